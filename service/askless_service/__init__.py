@@ -1,0 +1,1 @@
+"""The askless service: engine, stores, gRPC API and command line."""

@@ -1,0 +1,1 @@
+"""The mathematics: arrays in, arrays out. No protobuf, I/O, clock or global random state."""

@@ -1,0 +1,191 @@
+"""What a voter's statements establish. Nothing else decides what is implied or exact."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Bytes, Ints, kernel
+from askless_service.engine.statements import (
+    BELOW,
+    CHOICE,
+    LINK_BITS,
+    LINK_MASK,
+    SKIP,
+    TIED,
+    group_end,
+    spell_out,
+    statement_end,
+)
+
+# How a stands to b. Bit 0 says that a is at least as good as b, bit 1 the reverse.
+OPEN, BETTER, WORSE, EQUAL = range(4)
+
+# Between two large ties, each member is linked to this many on the other side, not to all.
+_MOST_LINKS = 4
+
+
+class Evidence:
+    """The answers, with their closure, tiers and skips.
+
+    `order[a, b]` is OPEN, BETTER, WORSE or EQUAL. Where statements conflict the later one wins,
+    and `consistent` is false. `askable[a, b]` says that a pair is open and was never skipped.
+    """
+
+    __slots__ = ("askable", "consistent", "order", "questions", "size", "skips", "stated", "tokens")
+
+    def __init__(self, size: int, tokens: Sequence[int] | Ints = ()) -> None:
+        self.size = size
+        self.tokens = np.asarray(tokens, np.int64)
+        self.stated, self.order, self.consistent, self.askable, self.skips, self.questions = _read(
+            self.tokens, size
+        )
+
+    def covers(self) -> Ints:
+        """Rows (better, worse) of the Hasse diagram, from which every strict pair follows."""
+        return covers(self.stated, self.order)
+
+    def tiers(self) -> list[list[int]]:
+        """The top of the ranking as far as it is established: groups of equals, best first."""
+        beaten = np.count_nonzero(self.order == BETTER, axis=1)
+        equal = np.count_nonzero(self.order == EQUAL, axis=1)
+        found: list[list[int]] = []
+        left = self.size
+        while left:
+            tier = np.flatnonzero(beaten + equal == left)
+            if not len(tier):
+                break
+            found.append(tier.tolist())
+            left -= len(tier)
+        return found
+
+
+@kernel
+def _read(tokens: Ints, size: int) -> tuple[Ints, Bytes, bool, Bools, Ints, int]:
+    tokens = spell_out(tokens)
+    stated = stated_pairs(tokens)
+    order, consistent = closure(stated, size)
+    askable = np.empty((size, size), np.bool_)
+    for a in range(size):
+        for b in range(size):
+            askable[a, b] = order[a, b] == OPEN
+    skips = np.zeros(size, np.int64)
+    questions = start = 0
+    while start < len(tokens):
+        end = statement_end(tokens, start)
+        if tokens[start] & LINK_MASK == SKIP:
+            for at in range(start, end):
+                skips[tokens[at] >> LINK_BITS] += 1
+                for other in range(start, end):
+                    askable[tokens[at] >> LINK_BITS, tokens[other] >> LINK_BITS] = False
+        questions += 1
+        start = end
+    return stated, order, consistent, askable, skips, questions
+
+
+@kernel
+def _put(rows: Ints, count: int, a: int, b: int, relation: int) -> int:
+    rows[count, 0], rows[count, 1], rows[count, 2] = a, b, relation
+    return count + 1
+
+
+@kernel
+def stated_pairs(tokens: Ints) -> Ints:
+    """Rows (a, b, BETTER or EQUAL) whose closure is all that spelt-out statements say.
+
+    A choice of several alternatives implies no single pair, so it adds none.
+    """
+    rows = np.empty(((_MOST_LINKS * 2 + 1) * len(tokens), 3), np.int64)
+    count = start = above = 0
+    says_something = False
+    while start < len(tokens):
+        end = group_end(tokens, start)
+        link = tokens[start] & LINK_MASK
+        if link != BELOW:
+            says_something = link != SKIP and not (link == CHOICE and end - start > 1)
+        elif says_something:
+            upper, lower = start - above, end - start
+            for turn in range(min(upper, lower, _MOST_LINKS)):
+                for at in range(max(upper, lower)):
+                    a = at if upper >= lower else (at + turn) % upper
+                    b = (at + turn) % lower if upper >= lower else at
+                    a, b = tokens[above + a] >> LINK_BITS, tokens[start + b] >> LINK_BITS
+                    count = _put(rows, count, a, b, BETTER)
+        for at in range(start + 1, end):
+            if tokens[at] & LINK_MASK == TIED:
+                a, b = tokens[start] >> LINK_BITS, tokens[at] >> LINK_BITS
+                count = _put(rows, count, a, b, EQUAL)
+        above, start = start, end
+    return rows[:count]
+
+
+@kernel
+def _extend(order: Bytes, a: int, b: int) -> None:
+    """Makes everything at least as good as a at least as good as all that b is."""
+    size = len(order)
+    for x in range(size):
+        if order[a, x] & WORSE and not order[b, x] & WORSE and x != a:
+            _copy_bit(order[x], order[b], BETTER)
+        elif order[b, x] & BETTER and not order[a, x] & BETTER and x != b:
+            _copy_bit(order[x], order[a], WORSE)
+    _copy_bit(order[a], order[b], BETTER)
+    _copy_bit(order[b], order[a], WORSE)
+
+
+@kernel
+def _copy_bit(target: Bytes, source: Bytes, bit: int) -> None:
+    mask = np.uint8(bit)
+    for x in range(len(target)):
+        target[x] |= source[x] & mask
+
+
+@kernel
+def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
+    """The transitive closure of stated pairs, newest first, and whether none had to give way."""
+    order = np.zeros((size, size), np.uint8)
+    for a in range(size):
+        order[a, a] = EQUAL
+    consistent = True
+    for row in range(len(stated) - 1, -1, -1):
+        a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
+        if order[a, b] == OPEN:
+            _extend(order, a, b)
+            if relation == EQUAL:
+                _extend(order, b, a)
+        elif order[a, b] != relation:
+            consistent = False
+    return order, consistent
+
+
+@kernel
+def covers(stated: Ints, order: Bytes) -> Ints:
+    """Rows (better, worse) that hold in `order` with nothing between them, each once.
+
+    Ties carry no row of their own. Instead each of their members gets the tier's rows.
+    """
+    size = len(order)
+    leader = np.arange(size)
+    for row in range(len(stated)):
+        if stated[row, 2] == EQUAL:
+            for a in (stated[row, 0], stated[row, 1]):
+                leader[a] = np.argmax(order[a] == EQUAL)
+    found = []
+    seen = np.zeros((size, size), np.bool_)
+    for row in range(len(stated)):
+        a, b = leader[stated[row, 0]], leader[stated[row, 1]]
+        if order[a, b] != BETTER or seen[a, b]:
+            continue
+        seen[a, b] = True
+        between = 0
+        for x in range(size):
+            between |= (order[a, x] == BETTER) & (order[b, x] == WORSE)
+        if between:
+            continue
+        for x in range(a, size):
+            if leader[x] == a:
+                for y in range(b, size):
+                    if leader[y] == b:
+                        found.append((x, y))
+    rows = np.empty((len(found), 2), np.int64)
+    for row, (x, y) in enumerate(found):
+        rows[row, 0], rows[row, 1] = x, y
+    return rows

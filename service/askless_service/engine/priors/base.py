@@ -1,0 +1,58 @@
+"""What a prior must offer."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from askless_service.engine.priors.thurstone import Thurstone
+
+_ENTROPY_SAMPLES = 2000
+
+
+class Prior(ABC):
+    """An immutable distribution over rankings of the alternatives 0 to `size` - 1.
+
+    A ranking is an array of alternatives, best first. Logarithms are natural; entropy is in bits.
+    """
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of alternatives."""
+
+    @abstractmethod
+    def sample(self, count: int, rng: np.random.Generator) -> Ints:
+        """Independent rankings, one in each row."""
+
+    @abstractmethod
+    def log_likelihood(self, rankings: Ints) -> Floats:
+        """The log probability of each row, a whole ranking."""
+
+    @abstractmethod
+    def insertion_order(self) -> Ints:
+        """The order in which an insertion sort should take up the alternatives."""
+
+    @abstractmethod
+    def log_slots(self, chain: Ints, newcomer: int) -> Floats:
+        """For j from 0 to len(chain): log P(`chain` is in order, with j of it above `newcomer`).
+
+        These are joint probabilities, so priors mix by adding them. They are finite. `chain` is
+        normally the start of the insertion order; for any other they may be approximate.
+        """
+
+    @abstractmethod
+    def over(self, sources: Ints) -> "Prior":
+        """This prior for another list, whose alternative i is `sources[i]` here, or new if -1."""
+
+    @abstractmethod
+    def as_thurstone(self) -> "Thurstone":
+        """Gaussian utilities that stand in for this prior wherever slots are not enough."""
+
+    def entropy(self) -> float:
+        """In bits. Estimated from samples unless a subclass has a formula."""
+        rankings = self.sample(_ENTROPY_SAMPLES, np.random.default_rng(0))
+        return float(-self.log_likelihood(rankings).mean() / np.log(2))

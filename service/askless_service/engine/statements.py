@@ -1,0 +1,164 @@
+"""The one encoding of what a voter said: every answer and ballot is a run of statements.
+
+A statement lists groups of alternatives, best group first. Each alternative is one token,
+`alternative << 3 | link`, where the link says how it stands to the token before:
+
+    RANKING  opens a statement in which every group beats the next
+    CHOICE   opens a statement of two groups, where the best of all is in the first
+    SKIP     opens a statement that lists a question the voter could not answer
+    BELOW    opens the next group
+    TIED     joins the group, whose members are equally good
+    BESIDE   joins the group, whose members' order is unknown
+    REST     is a last group: every alternative below this number that the statement left out
+
+Stored sessions and ballots hold these tokens, so the numbers are part of the storage format.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from askless_service.engine.arrays import Ints, kernel
+
+RANKING, CHOICE, SKIP, BELOW, TIED, BESIDE, REST = range(7)
+LINK_BITS = 3
+LINK_MASK = (1 << LINK_BITS) - 1
+
+
+def _group(members: Sequence[int], first: int, others: int) -> list[int]:
+    return [member << LINK_BITS | (others if at else first) for at, member in enumerate(members)]
+
+
+def order(alternatives: Sequence[int]) -> list[int]:
+    """A ranking without ties, best first."""
+    return _group(alternatives, RANKING, BELOW)
+
+
+def tiers(groups: Sequence[Sequence[int]]) -> list[int]:
+    """A ranking whose groups are ties, best first."""
+    return [
+        token
+        for at, members in enumerate(groups)
+        for token in _group(members, BELOW if at else RANKING, TIED)
+    ]
+
+
+def worse(alternatives: Sequence[int]) -> list[int]:
+    """Continues a ranking with alternatives that are all worse, in no known order."""
+    return _group(alternatives, BELOW, BESIDE)
+
+
+def rest(offered: int) -> list[int]:
+    """Ends a ranking: whatever it left out of the first `offered` alternatives is worse."""
+    return [offered << LINK_BITS | REST]
+
+
+def choice(chosen: Sequence[int], others: Sequence[int]) -> list[int]:
+    """The best of `chosen` and `others` is one of `chosen`."""
+    return _group(chosen, CHOICE, BESIDE) + worse(others)
+
+
+def skip(shown: Sequence[int]) -> list[int]:
+    """A question that the voter could not answer."""
+    return _group(shown, SKIP, BESIDE)
+
+
+def split(tokens: Sequence[int]) -> Iterator[list[int]]:
+    """Each statement in turn."""
+    starts = [at for at, token in enumerate(tokens) if token & LINK_MASK <= SKIP]
+    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
+        yield list(tokens[start:end])
+
+
+def groups(statement: Sequence[int]) -> list[list[int]]:
+    """The groups that one statement lists, best first, without its REST."""
+    found: list[list[int]] = []
+    for token in statement:
+        if token & LINK_MASK <= BELOW:
+            found.append([])
+        if token & LINK_MASK != REST:
+            found[-1].append(token >> LINK_BITS)
+    return found
+
+
+@kernel
+def spell_out(tokens: Ints) -> Ints:
+    """The same statements with each REST replaced by the group that it stands for."""
+    room = len(tokens)
+    for token in tokens:
+        if token & LINK_MASK == REST:
+            room += token >> LINK_BITS
+    if room == len(tokens):
+        return tokens
+    spelt = np.empty(room, np.int64)
+    length = start = 0
+    for at, token in enumerate(tokens):
+        if token & LINK_MASK <= SKIP:
+            start = at
+        if token & LINK_MASK != REST:
+            spelt[length] = token
+            length += 1
+            continue
+        listed = np.zeros(token >> LINK_BITS, np.bool_)
+        for earlier in tokens[start:at]:
+            if earlier >> LINK_BITS < len(listed):
+                listed[earlier >> LINK_BITS] = True
+        link = BELOW
+        for alternative in range(len(listed)):
+            if not listed[alternative]:
+                spelt[length] = alternative << LINK_BITS | link
+                length += 1
+                link = BESIDE
+    return spelt[:length]
+
+
+@kernel
+def group_end(tokens: Ints, start: int) -> int:
+    """Where the group that begins at `start` ends."""
+    end = start + 1
+    while end < len(tokens) and TIED <= tokens[end] & LINK_MASK <= BESIDE:
+        end += 1
+    return end
+
+
+@kernel
+def statement_end(tokens: Ints, start: int) -> int:
+    """Where the statement that begins at `start` ends."""
+    end = start + 1
+    while end < len(tokens) and tokens[end] & LINK_MASK > SKIP:
+        end += 1
+    return end
+
+
+@kernel
+def renumber(tokens: Ints, numbers: Ints) -> Ints:
+    """Calls each alternative `numbers[alternative]`, and leaves out those numbered -1.
+
+    `numbers` must keep the alternatives' order wherever the tokens hold a REST. A choice that
+    loses a chosen alternative says nothing about the others, so it is left out whole.
+    """
+    kept = np.empty(len(tokens), np.int64)
+    length = start = 0
+    while start < len(tokens):
+        end = statement_end(tokens, start)
+        kind = tokens[start] & LINK_MASK
+        first, opener = length, kind
+        for at in range(start, end):
+            alternative, link = tokens[at] >> LINK_BITS, tokens[at] & LINK_MASK
+            if link == REST:
+                number = np.count_nonzero(numbers[:alternative] >= 0) if length > first else -1
+            else:
+                number = numbers[alternative]
+                if link == BELOW and length > first:
+                    opener = BELOW
+                if opener >= 0:
+                    link = opener
+            if number >= 0:
+                kept[length] = number << LINK_BITS | link
+                length += 1
+                opener = -1
+            elif kind == CHOICE and at < group_end(tokens, start):
+                length = first
+                break
+        start = end
+    return kept[:length]

@@ -1,0 +1,92 @@
+from itertools import product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askless_service.engine import statements as say
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence
+from askless_service.engine.profile import Profile
+
+SIZE = 6
+answers = st.lists(
+    st.tuples(st.integers(0, SIZE - 1), st.integers(0, SIZE - 1), st.booleans()).filter(
+        lambda answer: answer[0] != answer[1]
+    ),
+    max_size=14,
+)
+
+
+def tokens_of(said):
+    return [t for a, b, tie in said for t in (say.tiers([[a, b]]) if tie else say.choice([a], [b]))]
+
+
+def warshall(at_least):
+    for via, a, b in product(range(SIZE), repeat=3):
+        at_least[a, b] |= at_least[a, via] and at_least[via, b]
+    return at_least
+
+
+@given(answers)
+def test_closure_agrees_with_warshall_and_the_later_answer_wins(said):
+    at_least, consistent = np.eye(SIZE, dtype=bool), True
+    for a, b, tie in reversed(said):
+        if at_least[a, b] != at_least[b, a] if tie else at_least[b, a]:
+            consistent = False
+            continue
+        at_least[a, b] = True
+        at_least[b, a] |= tie
+        warshall(at_least)
+    evidence = Evidence(SIZE, tokens_of(said))
+    assert (evidence.order == at_least + 2 * at_least.T).all()
+    assert evidence.consistent == consistent
+
+
+@given(answers)
+def test_covers_are_the_strict_pairs_with_nothing_between(said):
+    evidence = Evidence(SIZE, tokens_of(said))
+    better = (evidence.order == BETTER).astype(int)
+    expected = np.argwhere(better & (better @ better == 0))
+    assert sorted(evidence.covers().tolist()) == expected.tolist()
+
+
+def test_a_truncated_ranking_beats_what_was_on_offer_and_nothing_added_later():
+    evidence = Evidence(5, say.order([2, 0]) + say.rest(4))
+    assert evidence.order[0].tolist() == [EQUAL, BETTER, 2, BETTER, OPEN]
+    assert evidence.order[1, 3] == OPEN
+
+
+def test_large_ties_still_order_every_pair():
+    evidence = Evidence(30, say.tiers([range(7), range(7, 16)]) + say.rest(30))
+    assert (evidence.order[:7, 7:] == BETTER).all()
+    assert (evidence.order[:16, 16:] == BETTER).all()
+    assert evidence.tiers() == [list(range(7)), list(range(7, 16))]
+
+
+def test_skips_and_choices_of_several_imply_nothing():
+    evidence = Evidence(4, say.skip([0, 1]) + say.choice([1, 2], [3]))
+    assert np.count_nonzero(evidence.order) == 4
+    assert not evidence.askable[1, 0]
+    assert evidence.askable[1, 2]
+    assert evidence.questions == 2
+
+
+def test_restricting_a_profile_keeps_what_it_says_of_the_others():
+    ballots = [
+        say.tiers([[1], [3, 0]]) + say.rest(5),
+        say.choice([1], [0, 2]),
+        say.order([1]) + say.rest(5),
+        say.tiers([[0], [1, 2], [4]]),
+    ]
+    kept = np.array([0, 2, 3, 4])
+    restricted = Profile.of(5, ballots).restricted(kept)
+    for row, ballot in enumerate(ballots):
+        expected = Evidence(5, ballot).order[np.ix_(kept, kept)]
+        assert (Evidence(4, restricted.ballot(row)).order == expected).all()
+
+
+def test_merging_adds_the_counts_of_equal_ballots():
+    first, second = say.order([0, 1]), say.order([1, 0])
+    merged = Profile.of(2, [first, second, first, first], [1, 2, 3, 4], [0, 0, 0, 1]).merged()
+    assert merged.counts.tolist() == [4, 2, 4]
+    assert [merged.ballot(row).tolist() for row in range(3)] == [first, second, first]
