@@ -1,0 +1,159 @@
+"""The fit from end to end: read the ballots, see whether a maximum exists, and climb to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.fitting.luce.ascent import Ascent
+from askless_service.engine.fitting.luce.choices import Choices
+from askless_service.engine.fitting.luce.existence import Existence, examine
+from askless_service.engine.fitting.luce.lattice import unfold
+from askless_service.engine.fitting.luce.likelihood import Likelihood
+from askless_service.engine.fitting.luce.partial_orders import (
+    PartialOrder,
+    implied_pairs,
+    separate,
+)
+from askless_service.engine.fitting.luce.standard_errors import (
+    MOST_FOR_STANDARD_ERRORS,
+    centred_errors,
+)
+from askless_service.engine.fitting.result import Fit
+from askless_service.engine.priors.plackett_luce import PlackettLuce
+from askless_service.engine.profile import Profile
+
+# Thinned lattices are drawn again around each new estimate, until it moves less than this.
+_MOST_DRAWS, _SETTLED = 6, 0.02
+
+# Where a maximum is in doubt, a part this small of a set's weight is on its way to nothing.
+_VANISHING = 1e-12
+
+
+@dataclass(frozen=True)
+class LuceFit(Fit[PlackettLuce]):
+    """Log weights, and their standard errors if asked for, are centred within each group.
+
+    `groups` lists the sets of alternatives that never meet, and is empty if all that appear do.
+    `regularised` says that some group had no maximum and was given imaginary comparisons.
+    An alternative that `never_appears` in a comparison is in no other list; its log weight is 0.
+    """
+
+    standard_errors: Floats | None
+    regularised: bool
+    never_wins: Ints
+    never_loses: Ints
+    never_appears: Ints
+    groups: list[Ints]
+
+
+def fit_plackett_luce(
+    profile: Profile,
+    *,
+    standard_errors: bool = False,
+    start: PlackettLuce | None = None,
+    tolerance: float = 1e-8,
+    max_iterations: int = 500,
+    seed: int = 0,
+) -> LuceFit:
+    """Maximises the likelihood to within `tolerance` in every log weight.
+
+    `start`, over the same alternatives, only saves time. `seed` matters only for partial orders
+    too wide to sum exactly. Raises ValueError if standard errors are asked for too many.
+    """
+    size = profile.size
+    if standard_errors and size > MOST_FOR_STANDARD_ERRORS:
+        raise ValueError(f"standard errors need at most {MOST_FOR_STANDARD_ERRORS} alternatives")
+    independent, orders = separate(profile)
+    choices = Choices.of(independent, size + 1)  # The extra one is the imaginary opponent.
+    existence = examine(choices.extended(*implied_pairs(orders)))
+    problem = _Problem(choices, orders, existence, tolerance, max_iterations, seed)
+    initial = np.zeros(size + 1) if start is None else np.append(start.log_weights, 0.0)
+    initial = _centred(initial, existence.groups)
+
+    helped = existence.lacking
+    ascent, iterations = problem.solve(helped, initial)
+    doubtful = ~existence.certain & ~helped
+    if doubtful.any() and _runs_away(ascent):
+        helped = helped | doubtful
+        ascent, more = problem.solve(helped, initial)
+        iterations += more
+
+    point, groups = ascent.point, existence.groups
+    errors = centred_errors(point, problem.linked(helped), groups) if standard_errors else None
+    wins, loses = existence.wins[:size], existence.loses[:size]
+    return LuceFit(
+        PlackettLuce(_centred(point.log_weights, groups)[:size]),
+        point.value - problem.imagined(helped, point.log_weights),
+        iterations,
+        ascent.converged,
+        standard_errors=None if errors is None else errors[:size],
+        regularised=bool(helped.any()),
+        never_wins=np.flatnonzero(loses & ~wins),
+        never_loses=np.flatnonzero(wins & ~loses),
+        never_appears=np.flatnonzero(~wins & ~loses),
+        groups=_listed(groups, np.flatnonzero(wins | loses)),
+    )
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """The alternatives that are `helped` get their imaginary comparisons with the last leaf."""
+
+    choices: Choices
+    orders: list[PartialOrder]
+    existence: Existence
+    tolerance: float
+    max_iterations: int
+    seed: int
+
+    def solve(self, helped: Bools, log_weights: Floats) -> tuple[Ascent, int]:
+        """The last ascent, and the iterations of all."""
+        members = np.flatnonzero(helped)
+        opponent = np.full(len(members), self.choices.leaves - 1)
+        base = self.choices.extended(
+            np.append(members, opponent),
+            np.append(opponent, members),
+            np.tile(self.existence.imaginary[members], 2),
+        )
+        linked, iterations = self.linked(helped), 0
+        choices, lattice = base, None
+        for _ in range(_MOST_DRAWS):
+            if self.orders:
+                choices, lattice = unfold(base, self.orders, log_weights, self.seed)
+            point = Likelihood(choices, lattice, log_weights)
+            ascent = Ascent(point, linked, self.tolerance, self.max_iterations - iterations)
+            iterations += ascent.iterations
+            moved = np.abs(_centred(ascent.point.log_weights - log_weights, linked)).max()
+            log_weights = ascent.point.log_weights
+            if not lattice or lattice.exact or moved < _SETTLED or not ascent.converged:
+                break
+        return ascent, iterations
+
+    def linked(self, helped: Bools) -> Ints:
+        """The groups, with all that meet the imaginary opponent as one."""
+        return np.where(helped, self.existence.groups[-1], self.existence.groups)
+
+    def imagined(self, helped: Bools, log_weights: Floats) -> float:
+        """The log likelihood of the imaginary comparisons."""
+        gaps = log_weights[helped] - log_weights[-1]
+        return float(self.existence.imaginary[helped] @ (gaps - 2 * np.logaddexp(0, gaps)))
+
+
+def _runs_away(ascent: Ascent) -> bool:
+    """Whether the likelihood still rises as some member of a chosen set loses all its weight."""
+    point = ascent.point
+    in_chosen_set = point.flows[point.choices.leaves :, 0] > 0
+    smaller = np.minimum(point.shares, point.other_shares)
+    return not ascent.converged or bool(np.any(smaller[in_chosen_set] < _VANISHING))
+
+
+def _centred(values: Floats, groups: Ints) -> Floats:
+    return values - np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+
+
+def _listed(groups: Ints, members: Ints) -> list[Ints]:
+    """The members of each group, in order of their first; nothing if there is only one group."""
+    members = members[np.argsort(groups[members], kind="stable")]
+    cuts = np.flatnonzero(np.diff(groups[members])) + 1
+    return sorted(np.split(members, cuts), key=lambda group: int(group[0])) if len(cuts) else []
