@@ -83,7 +83,8 @@ def test_samples_and_entropy_match_likelihoods_that_sum_to_one(family, phi, size
 
 
 @pytest.mark.parametrize(
-    ("family", "mean", "worst"), [(mallows, 1e-9, 1e-9), (mixture, 1, 1), (single_peaked, 1, 1)]
+    ("family", "mean", "worst"),
+    [(mallows, 1e-9, 1e-9), (mixture, 0.002, 0.01), (single_peaked, 0.02, 0.09)],
 )
 @pytest.mark.parametrize("phi", PHIS)
 @pytest.mark.parametrize("size", [3, 6])
@@ -93,7 +94,9 @@ def test_slots_match_brute_force(family, mean, worst, phi, size):
     assert distances.max() <= worst
 
 
-@pytest.mark.parametrize(("family", "tolerance"), [(mallows, 1e-9), (mixture, 1)])
+@pytest.mark.parametrize(
+    ("family", "tolerance"), [(mallows, 1e-9), (mixture, 0.03), (single_peaked, 0.41)]
+)
 @pytest.mark.parametrize("phi", PHIS)
 def test_slots_add_up_to_the_probability_of_the_chain(family, tolerance, phi):
     assert max(error for _, _, error in slot_errors(family(5, phi))) <= tolerance
@@ -121,6 +124,11 @@ def test_any_chain_has_finite_repeatable_slots(family, phi, length):
     assert np.isfinite(slots).all()
     assert logsumexp(slots) < 0.1
     assert np.array_equal(slots, family(60, phi).log_slots(np.array(chain, np.int64), newcomer))
+
+
+def test_single_peaked_slots_are_exact_without_noise():
+    chances, distances, errors = np.array(list(slot_errors(single_peaked(6, 1e-12)))).T
+    assert chances @ (distances + errors) < 1e-9
 
 
 def test_a_component_without_weight_changes_nothing():

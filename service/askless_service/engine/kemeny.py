@@ -209,7 +209,7 @@ def _by_program(margins: Floats, seconds: float) -> Ints | None:
     triangles = csr_array((np.tile([1.0, -1.0, 1.0], len(a)), columns, starts))
     result = milp(
         -margins[pairs],
-        integrality=1,
+        integrality=np.ones(len(pairs[0]), np.int64),
         bounds=Bounds(0, 1),
         constraints=LinearConstraint(triangles, 0, 1),
         options={"time_limit": seconds, "mip_rel_gap": 0, "presolve": False},

@@ -76,13 +76,13 @@ class Mallows(Prior):
 
 def powers(phi: float, count: int) -> Floats:
     """1, φ, φ², … up to φ^(count − 1)."""
-    return np.exp(np.arange(count) * log(phi))
+    return np.asarray(np.exp(np.arange(count) * log(phi)))
 
 
 def mean_jumps(phi: float, size: int) -> Floats:
     """How many earlier alternatives each one of the reference jumps over, on average."""
     odds = powers(phi, size)
-    return np.cumsum(odds * np.arange(size)) / np.cumsum(odds)
+    return np.asarray(np.cumsum(odds * np.arange(size)) / np.cumsum(odds))
 
 
 def utility_gap(phi: float) -> float:

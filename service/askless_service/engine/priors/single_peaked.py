@@ -36,8 +36,8 @@ class SinglePeaked(Prior):
 
     def log_likelihood(self, rankings: Ints) -> Floats:
         places = np.argsort(self._spots[rankings], axis=1)
-        sums = np.array([_log_sums(row, log(self.phi))[0] for row in places])
-        return sums - self._log_normaliser(self.size)
+        sums = np.array([_log_sums(row, log(self.phi), np.zeros(self.size))[0] for row in places])
+        return np.asarray(sums - self._log_normaliser(self.size))
 
     def insertion_order(self) -> Ints:
         """From the middle of the axis outwards."""
@@ -45,23 +45,31 @@ class SinglePeaked(Prior):
         return self.axis[np.argsort(offsets, kind="stable")]
 
     def log_slots(self, chain: Ints, newcomer: int) -> Floats:
-        """The same model on these alternatives alone, which is exact once they are all there.
+        """Mallows noise on these alternatives alone, around the reference's order of them.
+
+        That is exact without noise, at φ = 1, and for the last newcomer. With up to 6 alternatives,
+        the slots given the chain are within 0.02 of the truth in total variation on average, and
+        within 0.09 for every chain.
 
         A newcomer that lies between two of the chain, as it never does in the insertion order,
         is simply expected beside its nearest neighbour on the axis.
         """
-        if not len(chain):
+        size, log_phi = len(chain), log(self.phi)
+        if not size:
             return np.zeros(1)
-        log_phi = log(self.phi)
-        offsets = self._spots[chain] - self._spots[newcomer]
+        spot = int(self._spots[newcomer])
+        offsets = self._spots[chain] - spot
         if offsets.min() < 0 < offsets.max():
-            log_chain = _log_sums(np.argsort(offsets), log_phi)[0] - self._log_normaliser(
-                len(chain)
-            )
-            away = np.abs(np.arange(len(chain) + 1) - np.argmin(np.abs(offsets)) - 0.5) * log_phi
-            return np.asarray(log_chain + away - np.logaddexp.reduce(away))
-        sums = _log_slot_sums(np.argsort(-np.abs(offsets)), log_phi)
-        return sums - self._log_normaliser(len(chain) + 1)
+            away = np.abs(np.arange(size + 1) - np.argmin(np.abs(offsets)) - 0.5) * log_phi
+            log_chain = _log_sums(np.argsort(offsets), log_phi, np.zeros(size))[0]
+            away += log_chain - self._log_normaliser(size) - np.logaddexp.reduce(away)
+            return np.asarray(away)
+        # Seen so that the newcomer is on the right. Any gaps in the chain count as further left.
+        beyond = self.size - 1 - spot if offsets[0] < 0 else spot
+        before = self.size - 1 - size - beyond
+        runs = self._log_runs(before, beyond), self._log_runs(beyond, before)
+        sums = _log_slot_sums(np.argsort(-np.abs(offsets)), log_phi, *runs)
+        return np.asarray(sums - self._log_normaliser(size + 1))
 
     def over(self, sources: Ints) -> "SinglePeaked":
         """New alternatives go halfway from an end of the axis to its middle: a middling rank."""
@@ -89,6 +97,23 @@ class SinglePeaked(Prior):
     @cached_property
     def _noise(self) -> Mallows:
         return Mallows(np.arange(self.size), self.phi)
+
+    @cached_property
+    def _log_factorials(self) -> Floats:
+        return np.concatenate(([0.0], np.cumsum(np.log(np.arange(1, self.size)))))
+
+    def _log_runs(self, near: int, far: int) -> Floats:
+        """For an interval with `near` spots beyond one end and `far` beyond the other: for each j,
+        the log of how much likelier than in isolation a reference starts by taking just j from the
+        near end. The peak is often outside the interval, so long runs are common.
+
+        The factor is C(near + far + j, far) / 2^(near + far). A run to the far end has
+        Σ C(size − 1, i) over i ≤ far in place of that coefficient.
+        """
+        logs, outside = self._log_factorials, near + far
+        runs = logs[outside:] - logs[far] - logs[near : self.size - far]
+        runs[-1] = np.logaddexp.reduce((logs[-1] - logs - logs[::-1])[: far + 1])
+        return np.asarray(runs - outside * log(2))
 
     def _log_normaliser(self, size: int) -> float:
         return float(self._noise.log_normalisers[size] + (size - 1) * log(2))
@@ -126,34 +151,39 @@ def _log_add(a: float, b: float) -> float:
 
 
 @kernel
-def _log_sums(places: Ints, log_phi: float) -> Floats:
+def _log_sums(places: Ints, log_phi: float, runs: Floats) -> Floats:
     """For each l, log Σ φ^d over the references single-peaked on the axis from l to its end.
 
     `places` gives the ranking's place of each spot on the axis. With b(x) the number of the
     interval that the ranking puts below x: S[l, r] = φ^b(l) S[l + 1, r] + φ^b(r) S[l, r − 1].
+    For l = 0, a reference that starts with just j from the right has the log weight `runs[j]`.
     """
     sums, below_left = np.zeros(len(places)), np.zeros(len(places))
+    sums[0] = runs[-1]
     for right in range(len(places)):
         below_right = 0
         for left in range(right - 1, -1, -1):
             below_left[left] += places[right] > places[left]
             below_right += places[left] > places[right]
-            sums[left] = _log_add(
-                sums[left + 1] + below_left[left] * log_phi, sums[left] + below_right * log_phi
-            )
+            from_left = sums[left + 1] + below_left[left] * log_phi
+            if left == 0:
+                from_left += runs[-1 - right]
+            sums[left] = _log_add(from_left, sums[left] + below_right * log_phi)
     return sums
 
 
 @kernel
-def _log_slot_sums(places: Ints, log_phi: float) -> Floats:
+def _log_slot_sums(places: Ints, log_phi: float, left_runs: Floats, right_runs: Floats) -> Floats:
     """log Σ φ^d for each slot of a newcomer that extends the axis on the right.
 
     A reference takes some spots from the left and then the newcomer. What remains is an interval
     without the newcomer, whose sum serves every slot.
     """
     size = len(places)
-    remainders, below = _log_sums(places, log_phi), np.zeros(size, np.int64)
+    remainders, below = _log_sums(places, log_phi, right_runs[1:]), np.zeros(size, np.int64)
     for left in range(size):
+        if left:
+            remainders[left] += left_runs[left]
         for other in range(left + 1, size):
             below[left] += places[other] > places[left]
     sums = np.empty(size + 1)
@@ -163,5 +193,5 @@ def _log_slot_sums(places: Ints, log_phi: float) -> Floats:
             total = _log_add(total, (distance + below_newcomer) * log_phi + remainders[left])
             distance += below[left] + (places[left] < slot)
             below_newcomer -= places[left] >= slot
-        sums[slot] = _log_add(total, distance * log_phi)
+        sums[slot] = _log_add(total, distance * log_phi + left_runs[size])
     return sums
