@@ -1,0 +1,48 @@
+"""The maximum-likelihood Mallows model: a Kemeny ranking, and then φ."""
+
+from math import log
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats
+from askless_service.engine.fitting import mallows_em as em
+from askless_service.engine.fitting.mallows_ballots import Ballots
+from askless_service.engine.fitting.result import Fit
+from askless_service.engine.kemeny import kemeny
+from askless_service.engine.priors.mallows import Mallows
+from askless_service.engine.priors.mallows_mixture import MallowsMixture
+from askless_service.engine.profile import Profile
+
+# The pairs that an E-step samples, and the most steps.
+_STEPS, _MOST_ITERATIONS = 30_000_000, 40
+
+
+def mallows_from_wins(wins: Floats, voters: float) -> Fit[Mallows]:
+    """Fits whole rankings by `voters` voters, of whom `wins[a, b]` put a above b."""
+    return _in_closed_form(wins, np.full(len(wins), float(voters)))
+
+
+def fit_mallows(profile: Profile, *, start: Mallows | None = None) -> Fit[Mallows]:
+    """Fits any ballots: exactly if all are tiered, and otherwise by Monte Carlo EM.
+
+    EM takes only its first φ from `start`, since an old reference would stick. The fit has not
+    converged if its reference is not proved, or if it read only a sample of the ballots.
+    """
+    ballots = Ballots.of(profile, steps=_STEPS, pooled=True)
+    counts, wins = ballots.counts, ballots.known_wins(ballots.counts)
+    if not len(ballots.loose):
+        fit = _in_closed_form(wins, counts[0] * (1 - ballots.groups[0]))
+        return Fit(fit.prior, fit.log_likelihood, 1, fit.converged and ballots.whole)
+    first = Mallows(kemeny(wins, seconds=0)[0], start.phi if start else em.NEUTRAL_PHI)
+    mixture = MallowsMixture((first,), np.ones(1))
+    end = em.climb(ballots, counts, mixture, _MOST_ITERATIONS, prove=True)
+    log_likelihood = float(counts @ end.log_likelihoods)
+    return Fit(end.mixture.components[0], log_likelihood, end.iterations, end.converged)
+
+
+def _in_closed_form(wins: Floats, exposure: Floats) -> Fit[Mallows]:
+    reference, proved = kemeny(wins, seconds=em.KEMENY_SECONDS)
+    defiant = em.distance(wins, np.argsort(reference))
+    model = Mallows(reference, em.likeliest_phi(defiant, exposure))
+    log_likelihood = defiant * log(model.phi) - exposure @ np.diff(model.log_normalisers)
+    return Fit(model, float(log_likelihood), 1, proved)
