@@ -47,7 +47,7 @@ def test_covers_are_the_strict_pairs_with_nothing_between(said):
     evidence = Evidence(SIZE, tokens_of(said))
     better = (evidence.order == BETTER).astype(int)
     expected = np.argwhere(better & (better @ better == 0))
-    assert sorted(evidence.covers().tolist()) == expected.tolist()
+    assert sorted(evidence.constraints().tolist()) == expected.tolist()
 
 
 def test_a_truncated_ranking_beats_what_was_on_offer_and_nothing_added_later():

@@ -1,10 +1,11 @@
 """What a voter's statements establish. Nothing else decides what is implied or exact."""
 
+import heapq
 from collections.abc import Sequence
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Ints, kernel
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
 from askless_service.engine.statements import (
     BELOW,
     CHOICE,
@@ -28,21 +29,20 @@ class Evidence:
     """The answers, with their closure, tiers and skips.
 
     `order[a, b]` is OPEN, BETTER, WORSE or EQUAL. Where statements conflict the later one wins,
-    and `consistent` is false. `askable[a, b]` says that a pair is open and was never skipped.
+    and `consistent` is false. Fallible statements imply nothing, so they leave every pair open.
+    `askable[a, b]` says that a pair is open, and was neither skipped nor called a tie.
+    `skips` counts the skipped questions that showed each alternative.
     """
 
-    __slots__ = ("askable", "consistent", "order", "questions", "size", "skips", "stated", "tokens")
-
-    def __init__(self, size: int, tokens: Sequence[int] | Ints = ()) -> None:
-        self.size = size
-        self.tokens = np.asarray(tokens, np.int64)
+    def __init__(self, size: int, tokens: Sequence[int] | Ints = (), fallible: bool = False):
+        self.size, self.fallible = size, fallible
         self.stated, self.order, self.consistent, self.askable, self.skips, self.questions = _read(
-            self.tokens, size
+            np.asarray(tokens, np.int64), size, fallible
         )
 
-    def covers(self) -> Ints:
-        """Rows (better, worse) of the Hasse diagram, from which every strict pair follows."""
-        return covers(self.stated, self.order)
+    def constraints(self) -> Ints:
+        """Rows (better, worse): the Hasse diagram of hard answers, or all fallible ones."""
+        return strict_pairs(self.stated) if self.fallible else covers(self.stated, self.order)
 
     def tiers(self) -> list[list[int]]:
         """The top of the ranking as far as it is established: groups of equals, best first."""
@@ -60,14 +60,18 @@ class Evidence:
 
 
 @kernel
-def _read(tokens: Ints, size: int) -> tuple[Ints, Bytes, bool, Bools, Ints, int]:
+def _read(tokens: Ints, size: int, fallible: bool) -> tuple[Ints, Bytes, bool, Bools, Ints, int]:
     tokens = spell_out(tokens)
     stated = stated_pairs(tokens)
-    order, consistent = closure(stated, size)
+    order, consistent = closure(stated[:0] if fallible else stated, size)
     askable = np.empty((size, size), np.bool_)
     for a in range(size):
         for b in range(size):
             askable[a, b] = order[a, b] == OPEN
+    for row in range(len(stated)):
+        if stated[row, 2] == EQUAL:
+            askable[stated[row, 0], stated[row, 1]] = False
+            askable[stated[row, 1], stated[row, 0]] = False
     skips = np.zeros(size, np.int64)
     questions = start = 0
     while start < len(tokens):
@@ -158,7 +162,7 @@ def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
 
 @kernel
 def covers(stated: Ints, order: Bytes) -> Ints:
-    """Rows (better, worse) that hold in `order` with nothing between them, each once.
+    """Rows (better, worse) that hold in `order` with nothing between them, from the top down.
 
     Ties carry no row of their own. Instead each of their members gets the tier's rows.
     """
@@ -168,6 +172,10 @@ def covers(stated: Ints, order: Bytes) -> Ints:
         if stated[row, 2] == EQUAL:
             for a in (stated[row, 0], stated[row, 1]):
                 leader[a] = np.argmax(order[a] == EQUAL)
+    height = np.zeros(size, np.int64)
+    for a in range(size):
+        for b in range(size):
+            height[a] += order[a, b] == WORSE
     found = []
     seen = np.zeros((size, size), np.bool_)
     for row in range(len(stated)):
@@ -184,8 +192,68 @@ def covers(stated: Ints, order: Bytes) -> Ints:
             if leader[x] == a:
                 for y in range(b, size):
                     if leader[y] == b:
-                        found.append((x, y))
+                        found.append((height[a] * size + x) * size + y)
     rows = np.empty((len(found), 2), np.int64)
-    for row, (x, y) in enumerate(found):
-        rows[row, 0], rows[row, 1] = x, y
+    heapq.heapify(found)
+    for row in range(len(rows)):
+        rows[row, 0], rows[row, 1] = divmod(heapq.heappop(found) % (size * size), size)
     return rows
+
+
+@kernel
+def linear_extension(order: Bytes, scores: Floats) -> Ints:
+    """The ranking, best first, that follows the scores wherever `order` leaves a choice.
+
+    A pair whose scores go against `order` swaps them, until none does.
+    """
+    size = len(order)
+    scores, above = scores.copy(), np.zeros(size, np.int64)
+    for a in range(size):
+        for b in range(size):
+            above[a] += order[a, b] == WORSE
+    ranking = np.empty(size, np.int64)
+    for place in range(size):
+        top, best = -1, -1
+        for a in range(size):
+            if above[a] >= 0 and (top < 0 or scores[a] > scores[top]):
+                top = a
+        for a in range(size):
+            if above[a] == 0 and order[a, top] & BETTER and (best < 0 or scores[a] > scores[best]):
+                best = a
+        ranking[place], scores[top], above[best] = best, scores[best], -1
+        for b in range(size):
+            above[b] -= order[best, b] == BETTER
+    return ranking
+
+
+@kernel
+def constraints(ballot: Ints, size: int, fallible: bool) -> tuple[Ints, Ints]:
+    """The alternatives that a ballot compares, and rows (better, worse) of positions among them.
+
+    Hard statements are reduced to their Hasse diagram. Fallible ones all stay, repeats and
+    cycles included. The work follows the ballot's length, not the poll's.
+    """
+    tokens = spell_out(ballot)
+    stated = stated_pairs(tokens)
+    position, compared, count = np.full(size, -1), np.empty(len(tokens), np.int64), 0
+    for row in range(len(stated)):
+        for side in range(2):
+            alternative = stated[row, side]
+            if position[alternative] < 0:
+                position[alternative], compared[count] = count, alternative
+                count += 1
+            stated[row, side] = position[alternative]
+    if fallible or statement_end(tokens, 0) >= len(tokens):
+        return compared[:count], strict_pairs(stated)
+    return compared[:count], covers(stated, closure(stated, count)[0])
+
+
+@kernel
+def strict_pairs(stated: Ints) -> Ints:
+    """Rows (better, worse) of all stated pairs but the ties."""
+    rows, count = np.empty((len(stated), 2), np.int64), 0
+    for row in range(len(stated)):
+        if stated[row, 2] == BETTER:
+            rows[count, 0], rows[count, 1] = stated[row, 0], stated[row, 1]
+            count += 1
+    return rows[:count]

@@ -1,7 +1,7 @@
 """What a prior must offer."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,9 @@ class Prior(ABC):
 
     A ranking is an array of alternatives, best first. Logarithms are natural; entropy is in bits.
     """
+
+    # True where the prior's own slot probabilities beat its Gaussian stand-in even on short lists.
+    sorts_best_by_insertion: ClassVar[bool] = False
 
     @property
     @abstractmethod

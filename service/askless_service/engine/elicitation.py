@@ -1,0 +1,101 @@
+"""One voter's questions, from the first to the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from askless_service.engine import statements
+from askless_service.engine.arrays import Ints
+from askless_service.engine.belief import Belief
+from askless_service.engine.evidence import Evidence
+from askless_service.engine.goal import Goal
+from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.uniform import safeguarded
+from askless_service.engine.strategies.insertion import Insertion, insert
+from askless_service.engine.strategies.pairs import best_pair
+from askless_service.engine.strategies.playoff import play_off
+from askless_service.engine.strategies.sets import best_set
+
+
+@dataclass(frozen=True)
+class Method:
+    """How to ask. `algorithm_1` and `fallible` go only with what the other fields allow."""
+
+    goal: Goal = field(default_factory=Goal)
+    algorithm_1: bool = False
+    shown: int = 2
+    ask_worst: bool = False
+    fallible: bool = False
+
+    def asks_worst(self, question: Sequence[int]) -> bool:
+        return self.ask_worst and len(question) > 2
+
+
+@dataclass(frozen=True)
+class Result:
+    """Groups of equals, best first, and whether the answers alone establish them."""
+
+    tiers: list[list[int]]
+    exact: bool
+
+    def statement(self, size: int) -> list[int]:
+        """The tiers as a ranking, truncated if they list fewer than `size` alternatives."""
+        truncated = sum(map(len, self.tiers)) < size
+        return statements.tiers(self.tiers) + (statements.rest(size) if truncated else [])
+
+
+def answer(question: Sequence[int], best: int, worst: int | None = None) -> list[int]:
+    """The statement that a voter makes by picking the best, and perhaps the worst."""
+    others = [shown for shown in question if shown not in (best, worst)]
+    if worst is None:
+        return statements.choice([best], others)
+    return statements.order([best]) + statements.worse(others) + statements.worse([worst])
+
+
+class Elicitor:
+    """Asks by one method under one prior. It holds nothing of any voter, so voters can share it."""
+
+    def __init__(self, prior: Prior, method: Method) -> None:
+        self.prior, self.method = prior, method
+        self._utilities = safeguarded(prior)
+        goal = method.goal
+        sorts = not (goal.top_k or goal.settles_for_a_guess or method.fallible or method.shown > 2)
+        self._inserts = method.algorithm_1 or (
+            sorts and (prior.size > SHORT_LIST or prior.sorts_best_by_insertion)
+        )
+
+    @cached_property
+    def _insertion_order(self) -> Ints:
+        return self.prior.insertion_order()
+
+    def believe(self, tokens: Sequence[int] | Ints) -> Belief:
+        """What is known and believed after these answers."""
+        return Belief(self._utilities, Evidence(self.prior.size, tokens, self.method.fallible))
+
+    def ask(self, belief: Belief, state: Insertion, rng: np.random.Generator) -> list[int]:
+        """The alternatives to show next, or none if the session is over. Advances `state`."""
+        method, goal, evidence = self.method, self.method.goal, belief.evidence
+        if goal.met(belief):
+            return []
+        if self._inserts:
+            pair = insert(self.prior, self._insertion_order, evidence, state, method.algorithm_1)
+            if pair or not evidence.askable.any():
+                return pair
+        if 0 < goal.top_k < evidence.size - 1:
+            return play_off(belief, goal.contenders(evidence), method.shown, rng)
+        if method.shown > 2:
+            return best_set(belief, method.shown, method.ask_worst, rng)
+        return best_pair(belief, goal.settles_for_a_guess or method.fallible, rng)
+
+    def result(self, belief: Belief) -> Result:
+        """The ranking as it stands. With a top-k goal it ends with the tier that holds place k."""
+        wanted = min(self.method.goal.top_k or self.prior.size, self.prior.size)
+        tiers = belief.evidence.tiers()
+        exact = sum(map(len, tiers)) >= wanted
+        if not exact:
+            tiers = belief.ranking()
+        reached = np.cumsum([len(tier) for tier in tiers])
+        return Result(tiers[: int(np.searchsorted(reached, wanted)) + 1], exact)

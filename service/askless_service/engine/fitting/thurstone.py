@@ -1,0 +1,112 @@
+"""Fits the Thurstone prior by EM, with EP as the E-step.
+
+A ballot counts by the probability of all that it says, so truncated ballots, single pairs and
+sessions cut short all serve, and questions that were chosen adaptively cause no bias.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from askless_service.engine.arrays import Ints
+from askless_service.engine.fitting import thurstone_dense, thurstone_factored
+from askless_service.engine.fitting.result import Fit
+from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
+
+# One step of EM: the better prior, and the log likelihood of the one that it was given.
+Step = Callable[[Thurstone, Profile], tuple[Thurstone, float]]
+
+MOST_ITERATIONS = 100
+MOST_COMPONENTS = 6
+
+# EM has converged once an iteration gains less than this, in nats for each comparison.
+_TOLERANCE = 3e-4
+# The share of a mixture that stays with the single Gaussian, which guards against overfitting.
+_POOLED_SHARE = 0.25
+# EM first settles on a small sample, and reads at most the last. Sizes are in comparisons.
+_SAMPLE_SIZES = (20_000, 400_000)
+
+
+def fit_thurstone(
+    profile: Profile,
+    *,
+    components: int = 0,
+    start: Thurstone | None = None,
+    most_iterations: int = MOST_ITERATIONS,
+) -> Fit[Thurstone]:
+    """`components` of zero lets the mixture grow with the voters. A long list always has one.
+
+    `start` is an earlier result of this function, which the fit then needs only to adjust.
+    """
+    rng, size = np.random.default_rng(0), profile.size
+    if size < 2:
+        return Fit(Thurstone.independent(np.zeros(size)), 0.0, 0, True)
+    samples = list(_samples(profile.merged(), rng))
+    if start is not None and start.size != size:
+        start = None
+    if size > SHORT_LIST:
+        first = thurstone_factored.first_guess(profile, start, rng)
+        return _em(thurstone_factored.improve, first, samples, most_iterations)
+    count = components or int(min(MOST_COMPONENTS, np.sqrt(profile.voters / 10)))
+    pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
+    if count < 2:
+        return _em(thurstone_dense.improve, pooled, samples, most_iterations)
+    single = _em(thurstone_dense.improve, pooled, samples[:1], most_iterations)
+    if start and len(start.weights) == count + 1:
+        mixture, samples = _part(start, slice(1, None)), samples[-1:]
+    else:
+        mixture = thurstone_dense.scatter(single.prior, samples[0], count, rng)
+    mixed = _em(thurstone_dense.improve, mixture, samples, most_iterations)
+    return Fit(
+        Thurstone.mixture([(_POOLED_SHARE, single.prior), (1 - _POOLED_SHARE, mixed.prior)]),
+        mixed.log_likelihood,
+        single.iterations + mixed.iterations,
+        single.converged and mixed.converged,
+    )
+
+
+def _part(prior: Thurstone, which: slice) -> Thurstone:
+    weights = prior.weights[which] / prior.weights[which].sum()
+    return Thurstone(weights, prior.means[which], prior.factors[which], prior.variances[which])
+
+
+def _comparisons(profile: Profile) -> Ints:
+    """About how many comparisons each ballot holds."""
+    tokens = profile.tokens
+    running = np.cumsum(np.where(tokens & LINK_MASK == REST, tokens >> LINK_BITS, 1))
+    lengths = np.diff(np.concatenate(([0], running))[profile.starts])
+    return np.minimum(lengths, np.maximum(np.diff(profile.starts) // 2, profile.size))
+
+
+def _samples(profile: Profile, rng: np.random.Generator) -> Iterator[Profile]:
+    """Growing samples that each stand for all voters: common ballots always, others by lot."""
+    costs, luck = _comparisons(profile), rng.random(len(profile))
+    # Priority sampling: keeping the top priorities and raising counts to the cut is unbiased.
+    priorities = profile.counts / (1 - luck)
+    ranked = np.argsort(-priorities)
+    running = np.cumsum(costs[ranked])
+    for budget in _SAMPLE_SIZES:
+        kept = max(int(np.searchsorted(running, budget)), 2 * min(profile.size, 500))
+        if kept * 2 >= len(profile):
+            yield profile
+            return
+        rows = np.sort(ranked[:kept])
+        yield profile.take(rows, np.maximum(profile.counts[rows], priorities[ranked[kept]]))
+
+
+def _em(improve: Step, prior: Thurstone, samples: list[Profile], most: int) -> Fit[Thurstone]:
+    iterations, converged, likelihood = 0, False, -np.inf
+    for sample in samples:
+        enough = _TOLERANCE * max(float(_comparisons(sample) @ sample.counts), 1.0)
+        converged, likelihood = False, -np.inf
+        while not converged and iterations < most:
+            before, iterations = likelihood, iterations + 1
+            prior, likelihood = improve(prior, sample)
+            converged = abs(likelihood - before) < enough
+        if iterations == most:
+            converged &= sample is samples[-1]
+            break
+    return Fit(prior, likelihood, iterations, converged)

@@ -1,0 +1,119 @@
+"""One step of EM for a mixture of Gaussians with full covariances."""
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.evidence import constraints
+from askless_service.engine.inference.dense import condition
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+
+# Errors of EP average out over ballots, so a fit can stop it earlier than a session does.
+_TOLERANCE = 0.25
+# Imagined voters who draw a component toward the pooled Gaussian; for covariances, times m.
+_PULL_ON_WEIGHTS, _PULL_ON_MEANS, _PULL_ON_COVARIANCES = 2.0, 2.0, 2.0
+# How far toward one voter's utilities a new component starts.
+_SCATTER = 0.8
+
+
+def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
+    """The next prior, and this one's log likelihood.
+
+    Rankings fix neither the origin nor the unit of utility, so both are set after each step.
+    """
+    size = profile.size
+    counts, sums, squares, likelihood = _expect(
+        prior.weights,
+        prior.means,
+        prior.covariances,
+        profile.tokens,
+        profile.starts,
+        profile.counts,
+        profile.fallible,
+    )
+    centring = np.eye(size) - 1 / size
+    sums, squares = sums @ centring, centring @ squares @ centring
+    voters = max(counts.sum(), 1e-9)
+    mean, cov = _pool(voters, sums.sum(0), squares.sum(0), centring)
+    if len(counts) == 1:
+        means, covs = mean[None], cov[None]
+    else:
+        means = (sums + _PULL_ON_MEANS * mean) / (counts + _PULL_ON_MEANS)[:, None]
+        cross = (sums - counts[:, None] * means / 2)[:, :, None] * means[:, None]
+        pull = _PULL_ON_COVARIANCES * size
+        covs = squares - cross - cross.transpose(0, 2, 1) + pull * cov
+        covs /= (counts + pull)[:, None, None]
+    unit = np.trace(cov) / (size - 1)
+    weights = counts + _PULL_ON_WEIGHTS
+    return _thurstone(weights / weights.sum(), means / np.sqrt(unit), covs / unit), likelihood
+
+
+def scatter(pooled: Thurstone, profile: Profile, count: int, rng: np.random.Generator) -> Thurstone:
+    """A mixture to start from, with each component near one voter drawn at random."""
+    means = np.empty((count, profile.size))
+    for k, row in enumerate(rng.choice(len(profile), count, p=profile.counts / profile.voters)):
+        one = profile.take(np.array([row]), np.ones(1))
+        arrays = (one.tokens, one.starts, one.counts, one.fallible)
+        utilities = _expect(pooled.weights, pooled.means, pooled.covariances, *arrays)[1]
+        means[k] = pooled.means + _SCATTER * (utilities - pooled.means)
+    covs = np.repeat(pooled.covariances * (1 - _SCATTER**3), count, axis=0)
+    return _thurstone(np.full(count, 1 / count), means, covs)
+
+
+def _pool(voters: float, total: Floats, squares: Floats, centring: Floats) -> tuple[Floats, Floats]:
+    """One Gaussian for all, shrunk toward the uniform distribution by empirical Bayes.
+
+    An estimate whose entries have mean square t keeps the share t / (t + 1 / voters), so clear
+    structure is believed sooner than faint structure.
+    """
+    freedom = len(total) - 1
+    mean = total / voters
+    signal = max((mean @ mean / freedom - 1 / voters + 0.05) / 1.2, 0.02)
+    mean = mean * signal / (signal + 1 / voters)
+    cov = (squares - np.outer(total, mean) - np.outer(mean, total)) / voters + np.outer(mean, mean)
+    spread = max(np.trace(cov) / freedom, 1e-9)
+    structure = cov / spread - centring
+    signal = np.square(structure).sum() / freedom**2 + 0.02 / freedom
+    kept = min(signal / (signal + 1 / voters), voters / (voters + freedom))
+    return mean, (centring + kept * structure) * (voters * spread + 4) / (voters + 4)
+
+
+def _thurstone(weights: Floats, means: Floats, covs: Floats) -> Thurstone:
+    """Writes each covariance, up to a shift common to all utilities, as F Fᵀ + its least variance."""
+    centring = np.eye(means.shape[1]) - 1 / means.shape[1]
+    values, vectors = np.linalg.eigh(centring @ covs @ centring)
+    least = np.maximum(values[:, 1:2], 1e-3)
+    factors = vectors[:, :, 2:] * np.sqrt(np.maximum(values[:, 2:] - least, 0))[:, None]
+    return Thurstone(weights, means, np.ascontiguousarray(factors), least * np.ones_like(means))
+
+
+@kernel
+def _expect(
+    weights: Floats,
+    means: Floats,
+    covs: Floats,
+    tokens: Ints,
+    starts: Ints,
+    counts: Floats,
+    fallible: Bools,
+) -> tuple[Floats, Floats, Floats, float]:
+    """For each component its expected voters, Σ u and Σ u uᵀ; and the log likelihood."""
+    size = means.shape[1]
+    voters, sums, squares = np.zeros_like(weights), np.zeros_like(means), np.zeros_like(covs)
+    likelihood = 0.0
+    for row in range(len(counts)):
+        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], size, fallible[row])
+        for at in range(len(pairs)):
+            pairs[at, 0], pairs[at, 1] = compared[pairs[at, 0]], compared[pairs[at, 1]]
+        shares, mean, cov, log_evidence = condition(
+            weights, means, covs, pairs, fallible[row], _TOLERANCE
+        )
+        likelihood += counts[row] * log_evidence
+        for k in range(len(weights)):
+            share = shares[k] * counts[row]
+            voters[k] += share
+            for a in range(size):
+                sums[k, a] += share * mean[k, a]
+                for b in range(size):
+                    squares[k, a, b] += share * (cov[k, a, b] + mean[k, a] * mean[k, b])
+    return voters, sums, squares, likelihood

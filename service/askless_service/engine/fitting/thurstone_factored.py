@@ -1,0 +1,97 @@
+"""One step of EM for a long list: one Gaussian with a few factors and a diagonal."""
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.evidence import constraints
+from askless_service.engine.inference.factored import propagate
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+
+MOST_FACTORS = 8
+
+_TOLERANCE = 0.15
+# Imagined voters for whom an alternative is average, has no factors, and has unit variance.
+_PULL_ON_MEANS, _PULL_ON_FACTORS, _PULL_ON_VARIANCES = 2.0, 12.0, 12.0
+
+
+def first_guess(profile: Profile, start: Thurstone | None, rng: np.random.Generator) -> Thurstone:
+    """`start`'s first component, with faint random factors added so that new ones can grow."""
+    rank = int(min(MOST_FACTORS, np.sqrt(profile.voters / 4)))
+    start = start or Thurstone.independent(np.zeros(profile.size))
+    factors = rng.standard_normal((1, profile.size, rank)) * 0.15
+    strength = np.square(start.factors[0]).mean(0)
+    kept = [j for j in np.argsort(-strength)[:rank] if strength[j] > 0.15**2]
+    factors[0][:, : len(kept)] = start.factors[0][:, kept]
+    return Thurstone(np.ones(1), start.means[:1], factors, start.variances[:1])
+
+
+def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
+    """The next prior, and this one's log likelihood.
+
+    Each alternative's utility is regressed on w = (1, z) over the ballots that compare it.
+    """
+    rank = prior.factors.shape[2]
+    gram, cross, squares, likelihood = _expect(
+        prior.means[0],
+        prior.factors[0],
+        prior.variances[0],
+        profile.tokens,
+        profile.starts,
+        profile.counts,
+        profile.fallible,
+    )
+    ridge = np.diag([_PULL_ON_MEANS] + [_PULL_ON_FACTORS] * rank)
+    slopes = np.linalg.solve(gram + ridge, cross[:, :, None])[:, :, 0]
+    left = squares - 2 * (slopes * cross).sum(1) + np.einsum("xi,xij,xj->x", slopes, gram, slopes)
+    voters = gram[:, 0, 0]
+    typical = (left.sum() + _PULL_ON_VARIANCES) / (voters.sum() + _PULL_ON_VARIANCES)
+    variances = (left + _PULL_ON_VARIANCES * typical) / (voters + _PULL_ON_VARIANCES)
+    slopes -= slopes.mean(0)
+    unit = np.mean(variances + np.square(slopes[:, 1:]).sum(1))
+    slopes /= np.sqrt(unit)
+    variances = np.maximum(variances / unit, 1e-4)
+    parts = (slopes[:, 0], slopes[:, 1:], variances)
+    return Thurstone(np.ones(1), *(part[None].copy() for part in parts)), likelihood
+
+
+@kernel
+def _expect(
+    mean: Floats,
+    factors: Floats,
+    variances: Floats,
+    tokens: Ints,
+    starts: Ints,
+    counts: Floats,
+    fallible: Bools,
+) -> tuple[Floats, Floats, Floats, float]:
+    """For each alternative Σ w wᵀ, Σ u w and Σ u²; and the log likelihood."""
+    size, rank = factors.shape
+    gram, cross = np.zeros((size, rank + 1, rank + 1)), np.zeros((size, rank + 1))
+    squares, likelihood = np.zeros(size), 0.0
+    for row in range(len(counts)):
+        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], size, fallible[row])
+        own = factors[compared]
+        utility, kept, centre, root, log_evidence = propagate(
+            mean[compared], own, variances[compared], pairs, fallible[row], _TOLERANCE
+        )
+        count = counts[row]
+        likelihood += count * log_evidence
+        w, cov = np.ones(rank + 1), np.zeros((rank + 1, rank + 1))
+        for i in range(rank):
+            w[i + 1] = centre[i]
+            for j in range(rank):
+                for k in range(rank):
+                    cov[i + 1, j + 1] += root[k, i] * root[k, j]
+        for at, x in enumerate(compared):
+            squares[x] += count * (utility[at] ** 2 + kept[at] * variances[x])
+            for i in range(rank + 1):
+                together = 0.0
+                for j in range(rank):
+                    together += cov[i, j + 1] * kept[at] * own[at, j]
+                cross[x, i] += count * (utility[at] * w[i] + together)
+                if i:
+                    squares[x] += count * kept[at] * own[at, i - 1] * together
+                for j in range(rank + 1):
+                    gram[x, i, j] += count * (cov[i, j] + w[i] * w[j])
+    return gram, cross, squares, likelihood

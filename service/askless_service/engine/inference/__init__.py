@@ -1,0 +1,1 @@
+"""Expectation propagation (EP): Gaussian utilities given "a beats b" constraints."""

@@ -1,0 +1,116 @@
+"""Insertion sort guided by a prior's slot probabilities.
+
+Peters and Procaccia, "Preference Elicitation as Average-Case Sorting", Algorithm 1, bisects the
+unit interval. The default strategy instead splits the open slots as well as possible.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, Evidence
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.uniform import safeguarded_slots
+
+# Among up to this many slots the best search tree is found exactly; beyond, by the median.
+_PLANNED_SLOTS = 24
+
+
+@dataclass
+class Insertion:
+    """How far the sort has come. It follows from the answers, and is kept only to save work.
+
+    `chain` is the ranking so far, best first, and `taken` counts the alternatives dealt with.
+    `slots` are the next one's probabilities, and [low, high] is Algorithm 1's interval.
+    `repeats` counts the questions that Algorithm 1 as printed asks although it has the answer.
+    """
+
+    chain: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    taken: int = 0
+    slots: Floats = field(default_factory=lambda: np.empty(0))
+    low: float = 0.0
+    high: float = 1.0
+    repeats: int = 0
+
+
+def insert(
+    prior: Prior, order: Ints, evidence: Evidence, state: Insertion, bisect: bool
+) -> list[int]:
+    """The next pair, or none once every alternative has had its turn. Advances `state`.
+
+    An alternative that ties with one in the chain, or that skips leave unplaced, stays out of it.
+    """
+    while state.taken < len(order):
+        newcomer, chain = int(order[state.taken]), state.chain
+        relations = evidence.order[newcomer].take(chain)
+        tally = np.bincount(relations, minlength=4).tolist()
+        first, last = tally[WORSE], len(chain) - tally[BETTER]
+        askable = evidence.askable[newcomer].take(chain[first:last])
+        if askable.any() and not len(state.slots):
+            joint = (
+                prior.log_slots(chain, newcomer)
+                if bisect
+                else safeguarded_slots(prior, chain, newcomer)
+            )
+            state.slots = np.exp(joint - np.logaddexp.reduce(joint))
+        rival = _bisect(state, relations) if bisect and len(state.slots) else -1
+        if askable.any():
+            if rival < 0 or not askable[rival - first]:
+                rival = first + _split(state.slots[first : last + 1], askable)
+            return [newcomer, int(chain[rival])]
+        if not tally[OPEN] and not tally[EQUAL]:
+            state.chain = np.concatenate((chain[:first], [newcomer], chain[first:]))
+        state.taken, state.slots, state.low, state.high = state.taken + 1, np.empty(0), 0.0, 1.0
+    return []
+
+
+def _bisect(state: Insertion, relations: Bytes) -> int:
+    """Runs Algorithm 1's search on known answers. Returns the first rival it lacks, or -1."""
+    marks = np.cumsum(state.slots) - state.slots / 2
+    # Equal slots put marks exactly on midpoints, where rounding must not decide the side.
+    grid = np.clip(np.round(marks * 1024), 1, 1023) / 1024
+    marks = np.where(np.abs(marks - grid) < 1e-12, grid, marks)
+    while np.count_nonzero((marks >= state.low) & (marks <= state.high)) > 1:
+        middle = (state.low + state.high) / 2
+        if not state.low < middle < state.high:
+            break
+        rival = int(np.searchsorted(marks, middle, side="right")) - 1
+        inside = 0 <= rival < len(relations)
+        if inside and relations[rival] == OPEN:
+            state.repeats -= 1
+            return rival
+        if relations[rival] == BETTER if inside else rival > 0:
+            state.high = middle
+        else:
+            state.low = middle
+        state.repeats += 1
+    return -1
+
+
+@kernel
+def _split(slots: Floats, askable: Bools) -> int:
+    """The askable boundary between slots at which to search first.
+
+    With cost[i, j] the least expected number of questions to tell slots i to j apart,
+    cost[i, j] = mass(i..j) + min over k of cost[i, k] + cost[k + 1, j].
+    """
+    count = len(slots)
+    below = np.zeros(count + 1)
+    for slot in range(count):
+        below[slot + 1] = below[slot] + slots[slot] + 1e-300
+    planned = count if count <= _PLANNED_SLOTS else 0
+    cost = np.zeros((planned, planned))
+    for width in range(1, planned - 1):
+        for i in range(count - width):
+            j, least = i + width, np.inf
+            for k in range(i, j):
+                least = min(least, cost[i, k] + cost[k + 1, j])
+            cost[i, j] = least + below[j + 1] - below[i]
+    best, least = -1, np.inf
+    for k in range(count - 1):
+        price = cost[0, k] + cost[k + 1, count - 1] if planned else 0.0
+        price += 1e-9 * abs(2 * below[k + 1] - below[count])
+        if askable[k] and (best < 0 or price < least):
+            best, least = k, price
+    return best
