@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := .tools/bin
+ENGINE := $(shell find service/askless_service/engine -name '*.py')
+
+.PHONY: install serve test lint protos
+
+install: .venv/installed .venv/kernels-current
+
+serve: install
+	$(BIN)/askless serve $(ARGS)
+
+test: install .venv/dev-installed
+	PATH="$$(scripts/find-redis):$$PATH" $(BIN)/pytest $(ARGS)
+
+lint: .venv/dev-installed .tools/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(TOOLS)/buf lint protos
+	$(TOOLS)/buf format --diff --exit-code protos
+
+protos: .tools/installed
+	PATH="$(TOOLS):$$PATH" python -m grpc_tools.protoc -Iprotos --python_out=client --pyi_out=client \
+		--grpc_python_out=client --mypy_grpc_out=quiet:client protos/askless/v1/*.proto
+	rm client/askless/v1/ballot_pb2_grpc.py* client/askless/v1/prior_pb2_grpc.py*
+	$(TOOLS)/python -m grpc_tools.protoc -Iprotos -Iservice --python_out=service --pyi_out=service \
+		service/askless_service/app/records.proto
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# numba does not notice when a kernel that it has inlined from another file changes.
+.venv/kernels-current: $(ENGINE) | .venv/installed
+	find service -name '*.nb[ic]' -delete
+	touch $@
+
+# The generator is old on purpose: stubs need a runtime at least as new as their generator.
+.tools/installed: protos/requirements.txt
+	$(PYTHON) -m venv .tools
+	$(TOOLS)/pip install --quiet --requirement $<
+	touch $@

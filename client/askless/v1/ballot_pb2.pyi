@@ -1,0 +1,75 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Unranked(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    UNRANKED_UNSPECIFIED: _ClassVar[Unranked]
+    UNRANKED_WORSE: _ClassVar[Unranked]
+    UNRANKED_UNKNOWN: _ClassVar[Unranked]
+UNRANKED_UNSPECIFIED: Unranked
+UNRANKED_WORSE: Unranked
+UNRANKED_UNKNOWN: Unranked
+
+class Alternative(_message.Message):
+    __slots__ = ("id", "label", "metadata")
+    class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    label: str
+    metadata: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Ranking(_message.Message):
+    __slots__ = ("alternative_ids", "ranks", "unranked", "offered_ids")
+    ALTERNATIVE_IDS_FIELD_NUMBER: _ClassVar[int]
+    RANKS_FIELD_NUMBER: _ClassVar[int]
+    UNRANKED_FIELD_NUMBER: _ClassVar[int]
+    OFFERED_IDS_FIELD_NUMBER: _ClassVar[int]
+    alternative_ids: _containers.RepeatedScalarFieldContainer[str]
+    ranks: _containers.RepeatedScalarFieldContainer[int]
+    unranked: Unranked
+    offered_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, alternative_ids: _Optional[_Iterable[str]] = ..., ranks: _Optional[_Iterable[int]] = ..., unranked: _Optional[_Union[Unranked, str]] = ..., offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Choice(_message.Message):
+    __slots__ = ("offered_ids", "chosen_ids")
+    OFFERED_IDS_FIELD_NUMBER: _ClassVar[int]
+    CHOSEN_IDS_FIELD_NUMBER: _ClassVar[int]
+    offered_ids: _containers.RepeatedScalarFieldContainer[str]
+    chosen_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, offered_ids: _Optional[_Iterable[str]] = ..., chosen_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Ballot(_message.Message):
+    __slots__ = ("voter_id", "count", "rankings", "choices", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence")
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    RANKINGS_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
+    FALLIBLE_FIELD_NUMBER: _ClassVar[int]
+    REVIEWED_RANKING_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    voter_id: str
+    count: int
+    rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
+    choices: _containers.RepeatedCompositeFieldContainer[Choice]
+    fallible: bool
+    reviewed_ranking: Ranking
+    session_id: str
+    consistency: float
+    sequence: int
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ...) -> None: ...

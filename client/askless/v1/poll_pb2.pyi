@@ -1,0 +1,268 @@
+from askless.v1 import ballot_pb2 as _ballot_pb2
+from askless.v1 import elicitation_pb2 as _elicitation_pb2
+from askless.v1 import prior_pb2 as _prior_pb2
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class BallotMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    BALLOT_MODE_UNSPECIFIED: _ClassVar[BallotMode]
+    BALLOT_MODE_REPLACE: _ClassVar[BallotMode]
+    BALLOT_MODE_ACCUMULATE: _ClassVar[BallotMode]
+
+class RefitMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REFIT_MODE_UNSPECIFIED: _ClassVar[RefitMode]
+    REFIT_MODE_ON_CHANGE: _ClassVar[RefitMode]
+    REFIT_MODE_SCHEDULED: _ClassVar[RefitMode]
+    REFIT_MODE_MANUAL: _ClassVar[RefitMode]
+BALLOT_MODE_UNSPECIFIED: BallotMode
+BALLOT_MODE_REPLACE: BallotMode
+BALLOT_MODE_ACCUMULATE: BallotMode
+REFIT_MODE_UNSPECIFIED: RefitMode
+REFIT_MODE_ON_CHANGE: RefitMode
+REFIT_MODE_SCHEDULED: RefitMode
+REFIT_MODE_MANUAL: RefitMode
+
+class Poll(_message.Message):
+    __slots__ = ("id", "title", "alternatives", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_FAMILY_FIELD_NUMBER: _ClassVar[int]
+    REFIT_FIELD_NUMBER: _ClassVar[int]
+    BALLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    BALLOT_MODE_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_FIELD_NUMBER: _ClassVar[int]
+    REFIT_STATUS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    title: str
+    alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    settings: _elicitation_pb2.Settings
+    prior_family: _prior_pb2.PriorFamily
+    refit: Refit
+    ballot_count: int
+    prior_version: int
+    ballot_mode: BallotMode
+    closed: bool
+    refit_status: RefitStatus
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ...) -> None: ...
+
+class Refit(_message.Message):
+    __slots__ = ("mode", "cron", "time_zone")
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    CRON_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    mode: RefitMode
+    cron: str
+    time_zone: str
+    def __init__(self, mode: _Optional[_Union[RefitMode, str]] = ..., cron: _Optional[str] = ..., time_zone: _Optional[str] = ...) -> None: ...
+
+class RefitStatus(_message.Message):
+    __slots__ = ("last_time", "last_error", "last_seconds", "ballots_used", "next_time")
+    LAST_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
+    LAST_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    BALLOTS_USED_FIELD_NUMBER: _ClassVar[int]
+    NEXT_TIME_FIELD_NUMBER: _ClassVar[int]
+    last_time: _timestamp_pb2.Timestamp
+    last_error: str
+    last_seconds: float
+    ballots_used: int
+    next_time: _timestamp_pb2.Timestamp
+    def __init__(self, last_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_error: _Optional[str] = ..., last_seconds: _Optional[float] = ..., ballots_used: _Optional[int] = ..., next_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class CreatePollRequest(_message.Message):
+    __slots__ = ("poll", "request_id")
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    request_id: str
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class CreatePollResponse(_message.Message):
+    __slots__ = ("poll",)
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ...) -> None: ...
+
+class GetPollRequest(_message.Message):
+    __slots__ = ("poll_id",)
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
+
+class GetPollResponse(_message.Message):
+    __slots__ = ("poll",)
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ...) -> None: ...
+
+class ListPollsRequest(_message.Message):
+    __slots__ = ("page_size", "page_token")
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPollsResponse(_message.Message):
+    __slots__ = ("polls", "next_page_token")
+    POLLS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    polls: _containers.RepeatedCompositeFieldContainer[Poll]
+    next_page_token: str
+    def __init__(self, polls: _Optional[_Iterable[_Union[Poll, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class UpdatePollRequest(_message.Message):
+    __slots__ = ("poll", "update_mask")
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_MASK_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    update_mask: _field_mask_pb2.FieldMask
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ...) -> None: ...
+
+class UpdatePollResponse(_message.Message):
+    __slots__ = ("poll",)
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ...) -> None: ...
+
+class ClosePollRequest(_message.Message):
+    __slots__ = ("poll_id",)
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
+
+class ClosePollResponse(_message.Message):
+    __slots__ = ("poll",)
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ...) -> None: ...
+
+class DeletePollRequest(_message.Message):
+    __slots__ = ("poll_id",)
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
+
+class DeletePollResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class AddBallotsRequest(_message.Message):
+    __slots__ = ("poll_id", "ballots", "request_id")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
+    request_id: str
+    def __init__(self, poll_id: _Optional[str] = ..., ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class AddBallotsResponse(_message.Message):
+    __slots__ = ("ballot_count",)
+    BALLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ballot_count: int
+    def __init__(self, ballot_count: _Optional[int] = ...) -> None: ...
+
+class StageBallotsRequest(_message.Message):
+    __slots__ = ("poll_id", "import_id", "batch", "ballots")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_ID_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
+    BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    import_id: str
+    batch: int
+    ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
+    def __init__(self, poll_id: _Optional[str] = ..., import_id: _Optional[str] = ..., batch: _Optional[int] = ..., ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ...) -> None: ...
+
+class StageBallotsResponse(_message.Message):
+    __slots__ = ("committed",)
+    COMMITTED_FIELD_NUMBER: _ClassVar[int]
+    committed: bool
+    def __init__(self, committed: bool = ...) -> None: ...
+
+class CommitImportRequest(_message.Message):
+    __slots__ = ("poll_id", "import_id", "batches")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_ID_FIELD_NUMBER: _ClassVar[int]
+    BATCHES_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    import_id: str
+    batches: int
+    def __init__(self, poll_id: _Optional[str] = ..., import_id: _Optional[str] = ..., batches: _Optional[int] = ...) -> None: ...
+
+class CommitImportResponse(_message.Message):
+    __slots__ = ("ballot_count",)
+    BALLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ballot_count: int
+    def __init__(self, ballot_count: _Optional[int] = ...) -> None: ...
+
+class ListBallotsRequest(_message.Message):
+    __slots__ = ("poll_id", "page_size", "page_token")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListBallotsResponse(_message.Message):
+    __slots__ = ("ballots", "next_page_token")
+    BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
+    next_page_token: str
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class GetPriorRequest(_message.Message):
+    __slots__ = ("poll_id",)
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
+
+class GetPriorResponse(_message.Message):
+    __slots__ = ("prior",)
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    prior: _prior_pb2.Prior
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ...) -> None: ...
+
+class GetVoterRequest(_message.Message):
+    __slots__ = ("poll_id", "voter_id")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    voter_id: str
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
+
+class GetVoterResponse(_message.Message):
+    __slots__ = ("ballots", "sessions")
+    BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
+    sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ...) -> None: ...
+
+class DeleteVoterRequest(_message.Message):
+    __slots__ = ("poll_id", "voter_id")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    voter_id: str
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
+
+class DeleteVoterResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
