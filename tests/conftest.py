@@ -1,4 +1,13 @@
+import pytest
 from hypothesis import settings
 
-settings.register_profile("askless", deadline=None, derandomize=True, max_examples=60)
+from tests.servers import redis_server
+
+settings.register_profile("askless", deadline=None, derandomize=True, max_examples=100)
 settings.load_profile("askless")
+
+
+@pytest.fixture(scope="session")
+def redis_url(tmp_path_factory):
+    with redis_server(tmp_path_factory.mktemp("redis")) as url:
+        yield url

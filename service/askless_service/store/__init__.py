@@ -1,0 +1,1 @@
+"""Where all state lives: one narrow interface, on Redis and on SQLite."""

@@ -1,0 +1,71 @@
+"""The store's interface. It knows nothing of voting.
+
+A *space* holds records, counters and one append-only log, and is the unit of atomicity. Its name
+is made of letters, digits, "-" and "_". Keys and values are any bytes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+# Keys that start with this are also kept in order, for `range`. That costs memory.
+ORDERED = b"/"
+
+
+class StoreError(Exception):
+    """The store could not do what was asked. A write may or may not have been applied."""
+
+
+class StoreFullError(StoreError):
+    """The store is out of memory or disk."""
+
+
+class ConflictError(Exception):
+    """A batch's conditions did not hold, so nothing was written by this attempt.
+
+    A batch can be sent twice when a reply is lost, and then conflicts with itself. So each batch
+    changes a record that it expects, and a caller who meets a conflict reads again and looks
+    for their own write before making another.
+    """
+
+
+@dataclass
+class Batch:
+    """Changes to one space, applied together if every `expected` record still has that value.
+
+    None stands for an absent record: expected absent, or to be deleted.
+    """
+
+    expected: dict[bytes, bytes | None] = field(default_factory=dict)
+    writes: dict[bytes, bytes | None] = field(default_factory=dict)
+    increments: dict[bytes, int] = field(default_factory=dict)
+    appends: list[bytes] = field(default_factory=list)
+    # The whole space vanishes after this many seconds, unless a later batch renews it.
+    expire_after: float = 0.0
+    # Removes the whole space instead of changing it.
+    drop: bool = False
+
+
+class Store(ABC):
+    @abstractmethod
+    async def get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        """Records as of one instant. A counter reads as its decimal digits."""
+
+    @abstractmethod
+    async def commit(self, space: str, batch: Batch) -> dict[bytes, int]:
+        """Applies the batch or raises ConflictError. Returns the counters that it incremented."""
+
+    @abstractmethod
+    async def range(self, space: str, after: bytes, before: bytes, limit: int) -> list[bytes]:
+        """The first ORDERED keys strictly between two bounds, ascending."""
+
+    @abstractmethod
+    async def log(self, space: str, start: int, limit: int) -> list[bytes]:
+        """What was appended, from position `start`. Positions count from zero and never move."""
+
+    @abstractmethod
+    async def check(self) -> None:
+        """Raises StoreError unless the store is reachable and will keep what it is given."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

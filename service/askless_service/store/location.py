@@ -1,0 +1,23 @@
+"""Where a store is, in a form that another process can be given."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from askless_service.store.base import Store
+from askless_service.store.sqlite import SqliteStore
+
+
+@dataclass(frozen=True)
+class Location:
+    """A Redis URL, or the folder of an embedded store."""
+
+    # Kept out of reprs, as a URL may hold a password.
+    address: str | Path = field(repr=False)
+
+    def open(self) -> Store:
+        if isinstance(self.address, Path):
+            return SqliteStore(self.address)
+        # Imported here because it takes a tenth of a second.
+        from askless_service.store.redis import RedisStore
+
+        return RedisStore(self.address)

@@ -1,0 +1,111 @@
+"""One suite for every store."""
+
+import asyncio
+import secrets
+
+import pytest
+
+from askless_service.store.base import Batch, ConflictError
+from askless_service.store.lease import Lease
+from askless_service.store.location import Location
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+async def store(request, tmp_path):
+    address = tmp_path if request.param == "sqlite" else request.getfixturevalue("redis_url")
+    store = Location(address).open()
+    await store.check()
+    yield store
+    await store.close()
+
+
+@pytest.fixture
+def space():
+    return secrets.token_urlsafe(8)
+
+
+async def test_a_batch_applies_whole(store, space):
+    writes = {b"a": b"\0\xff", b"empty": b"", b"{}": b"x"}
+    counters = await store.commit(space, Batch({b"a": None}, writes, {b"n": 2**40}, [b"1", b"2"]))
+    assert counters == {b"n": 2**40}
+    assert await store.get(space, [*writes, b"n", b"no"]) == [*writes.values(), b"%d" % 2**40, None]
+    assert await store.log(space, 0, 10) == [b"1", b"2"]
+    assert await store.get(space + "x", [b"a"]) == [None]
+
+
+@pytest.mark.parametrize("expected", [{b"a": None}, {b"a": b"other"}, {b"b": b""}, {b"e": None}])
+async def test_a_batch_whose_condition_fails_changes_nothing(store, space, expected):
+    await store.commit(space, Batch(writes={b"a": b"1", b"e": b""}))
+    with pytest.raises(ConflictError):
+        await store.commit(space, Batch(expected, {b"a": None}, {b"n": 1}, [b"x"]))
+    assert await store.get(space, [b"a", b"n"]) == [b"1", None]
+    assert await store.log(space, 0, 10) == []
+
+
+async def test_of_racing_writers_one_wins(store, space):
+    batches = [Batch({b"k": None}, {b"k": b"%d" % i}, {b"n": 1}) for i in range(20)]
+    results = await asyncio.gather(
+        *(store.commit(space, batch) for batch in batches), return_exceptions=True
+    )
+    assert sum(isinstance(result, ConflictError) for result in results) == 19
+    assert await store.get(space, [b"n"]) == [b"1"]
+
+
+async def test_ranges_and_the_log_page_in_order(store, space):
+    keys = [b"/" + bytes([byte]) for byte in (0, 9, 65, 200, 255)]
+    await store.commit(space, Batch(writes=dict.fromkeys([*keys[::-1], b"+"], b""), appends=keys))
+    await store.commit(space, Batch(writes={keys[2]: None}, appends=[b"last"]))
+    assert await store.range(space, b"", b"0", 2) == keys[:2]
+    assert await store.range(space, keys[1], keys[4], 9) == [keys[3]]
+    assert await store.log(space, 3, 2) == keys[3:]
+    assert await store.log(space, 5, 2) == [b"last"]
+
+
+async def test_a_large_batch(store, space):
+    writes = {b"%d" % i: b"%d" % -i for i in range(25_000)}
+    await store.commit(space, Batch(dict.fromkeys(writes), writes))
+    assert await store.get(space, list(writes)) == list(writes.values())
+
+
+async def is_empty(store, space):
+    records, keys = await store.get(space, [b"/a"]), await store.range(space, b"", b"0", 1)
+    return records == [None] and not keys and not await store.log(space, 0, 1)
+
+
+async def test_a_dropped_space_is_empty(store, space):
+    await store.commit(space, Batch(writes={b"/a": b"1"}, appends=[b"x"]))
+    await store.commit(space, Batch({b"/a": b"1"}, drop=True))
+    assert await is_empty(store, space)
+
+
+async def test_a_space_expires_unless_renewed(store, space):
+    for name, seconds in ((space, 0.05), (space + "-kept", 3600)):
+        await store.commit(name, Batch(writes={b"/a": b"1"}, appends=[b"x"], expire_after=60))
+        await store.commit(name, Batch(expire_after=seconds))
+    await asyncio.sleep(0.1)
+    assert await is_empty(store, space)
+    assert not await is_empty(store, space + "-kept")
+    await store.commit(space, Batch({b"/a": None}, {b"b": b"new"}))
+    assert await store.get(space, [b"/a", b"b"]) == [None, b"new"]
+
+
+async def test_a_lease_has_one_holder_until_released(store, space):
+    leases = [Lease(store, space, b"lease", 60) for _ in range(5)]
+    held = await asyncio.gather(*(lease.acquire({}) for lease in leases))
+    assert sum(held) == 1
+    await leases[held.index(True)].release()
+    assert await leases[held.index(False)].acquire({})
+    await leases[held.index(False)].release()
+
+
+async def test_a_holder_who_was_replaced_cannot_write(store, space):
+    first, second = Lease(store, space, b"lease", 60), Lease(store, space, b"lease", 60)
+    assert await first.acquire({})
+    (record,) = await store.get(space, [b"lease"])
+    await store.commit(space, Batch(writes={b"lease": record.split()[0] + b" 1.0"}))
+    assert await second.acquire({})
+    assert not await first.commit(Batch(writes={b"result": b"late"}))
+    await first.release()
+    assert await second.commit(Batch(writes={b"result": b"fresh"}))
+    await second.release()
+    assert await store.get(space, [b"result", b"lease"]) == [b"fresh", None]
