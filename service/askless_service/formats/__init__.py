@@ -1,0 +1,1 @@
+"""Ballot files in and out. `reading` and `writing` are the ways in."""
