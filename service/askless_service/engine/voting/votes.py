@@ -1,0 +1,104 @@
+"""Weighted rankings, as the rules read them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+
+
+class TooLargeError(ValueError):
+    """A count that would take too much time or memory. The message names the limit."""
+
+
+class Votes(ABC):
+    """The rankings of `size` alternatives by voters whose weights add up to `voters`."""
+
+    size: int
+    voters: float
+
+    @property
+    @abstractmethod
+    def margins(self) -> Floats:
+        """The weight that prefers a to b, less the weight that prefers b to a."""
+
+    @property
+    def net_wins(self) -> Floats:
+        """The sum of each alternative's margins."""
+        return np.asarray(self.margins.sum(axis=1))
+
+    @abstractmethod
+    def first_choices(self, standing: Bools) -> Floats:
+        """The votes of each alternative that is still standing."""
+
+
+class Rankings(Votes):
+    """Whole rankings without ties: one row for each voter, best first."""
+
+    def __init__(self, rankings: Ints, weights: Floats) -> None:
+        self._rankings = np.ascontiguousarray(rankings, np.int64)
+        self._weights = np.ascontiguousarray(weights, np.float64)
+        self.size, self.voters = rankings.shape[1], float(weights.sum())
+
+    @cached_property
+    def margins(self) -> Floats:
+        return _margins(self._rankings, self._weights)
+
+    @property
+    def net_wins(self) -> Floats:
+        return _net_wins(self._rankings, self._weights)
+
+    def first_choices(self, standing: Bools) -> Floats:
+        return _first_choices(self._rankings, self._weights, standing)
+
+
+@dataclass
+class Blend(Votes):
+    """A weighted sum of other votes."""
+
+    size: int
+    voters: float
+    parts: Sequence[tuple[float, Votes]]
+
+    @cached_property
+    def margins(self) -> Floats:
+        return np.asarray(sum(weight * part.margins for weight, part in self.parts))
+
+    def first_choices(self, standing: Bools) -> Floats:
+        return np.asarray(sum(weight * part.first_choices(standing) for weight, part in self.parts))
+
+
+@kernel
+def _margins(rankings: Ints, weights: Floats) -> Floats:
+    size = rankings.shape[1]
+    wins = np.zeros((size, size))
+    for row in range(len(rankings)):
+        for place in range(size):
+            beaten = wins[rankings[row, place]]
+            for lower in range(place + 1, size):
+                beaten[rankings[row, lower]] += weights[row]
+    return wins - wins.T
+
+
+@kernel
+def _net_wins(rankings: Ints, weights: Floats) -> Floats:
+    size = rankings.shape[1]
+    net = np.zeros(size)
+    for row in range(len(rankings)):
+        for place in range(size):
+            net[rankings[row, place]] += weights[row] * (size - 1 - 2 * place)
+    return net
+
+
+@kernel
+def _first_choices(rankings: Ints, weights: Floats, standing: Bools) -> Floats:
+    votes = np.zeros(len(standing))
+    for row in range(len(rankings)):
+        place = 0
+        while not standing[rankings[row, place]]:
+            place += 1
+        votes[rankings[row, place]] += weights[row]
+    return votes
