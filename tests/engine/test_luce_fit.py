@@ -89,7 +89,7 @@ def test_truncated_rankings_agree_with_choix(size):
 def test_a_rest_does_not_cost_its_length():
     size = 20_000
     ballots = [say.order([a, a + 7000, a + 9000]) + say.rest(size) for a in range(1000)]
-    assert len(Choices.of(Profile.of(size, ballots), size).counts) < 100_000
+    assert len(Choices.of(Profile.of(size, ballots), size).rungs) < 10 * size
 
 
 def test_set_valued_choices_with_counts():

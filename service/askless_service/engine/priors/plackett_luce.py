@@ -33,8 +33,8 @@ class PlackettLuce(Prior):
 
     def log_likelihood(self, rankings: Ints) -> Floats:
         worst_first = self.log_weights[rankings[:, ::-1]]
-        draws: Floats = worst_first - np.logaddexp.accumulate(worst_first, axis=1)
-        return draws.sum(axis=1)
+        totals: Floats = np.sum(worst_first - np.logaddexp.accumulate(worst_first, axis=1), axis=1)
+        return totals
 
     def insertion_order(self) -> Ints:
         return np.argsort(-self.log_weights, kind="stable")

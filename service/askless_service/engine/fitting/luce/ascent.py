@@ -10,36 +10,40 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.luce.laplacian import approximate_inverse
-from askless_service.engine.fitting.luce.likelihood import Likelihood
+from askless_service.engine.fitting.luce.likelihood import TINY, Likelihood
 
 _MEMORY = 6  # Earlier steps that Anderson's method combines.
 _PATIENCE = 4  # Steps within which the imbalance must halve.
 _QUICK_PRODUCTS, _MOST_PRODUCTS = 30, 200  # Hessian products before and after elimination.
 _RESIDUAL = 1e-2  # What conjugate gradients may leave of the gradient.
 _SAFE_STEP = 1e-3  # Shorter steps gain less than rounding can hide, so they go unchecked.
-_TINY = 1e-300
+_TRUSTED_CHANGE = 2.0  # How far an extrapolation of log weights holds.
+_VANISHING = 1e-12  # A part of a chosen set this small is on its way to nothing.
+_ROUNDING = 1e-11  # The part of their span to which log weights can be known.
 
 
 class Ascent:
-    """Moves `point` towards the maximum. Weights are relative within each of the `groups`."""
+    """Moves `point` towards the maximum. Weights are relative within each of the `groups`.
 
-    def __init__(self, point: Likelihood, groups: Ints, tolerance: float, limit: int) -> None:
+    If the maximum is `in_doubt`, it gives up once a member of a chosen set is losing all weight.
+    """
+
+    def __init__(
+        self, point: Likelihood, groups: Ints, tolerance: float, limit: int, in_doubt: bool
+    ) -> None:
         self.point, self.iterations = point, 0
         self._groups, self._tolerance, self._limit = groups, tolerance, limit
-        self._eliminates = False
-        self._follow_chain()
-        self.converged = self._finish()
-
-    def _imbalance(self, point: Likelihood) -> Floats:
-        """The change of log weight that would balance each alternative if the others stood."""
-        return np.log(point.inflow + _TINY) - np.log(point.outflow + _TINY)
+        self._in_doubt, self._eliminates = in_doubt, False
+        with np.errstate(all="ignore"):  # A trial step may leave the floats, and is then refused.
+            self._follow_chain()
+            self.converged = self._finish()
 
     def _follow_chain(self) -> None:
         """Iterates w ← w · inflow / outflow, one Jacobi sweep of the chain's balance equations.
 
         Anderson's method takes the mix of the last few results that leaves least imbalance.
         """
-        point, step = self.point, self._imbalance(self.point)
+        point, step = self.point, self.point.imbalance
         errors = [float(np.linalg.norm(step))]
         turns, moves = np.empty((2, _MEMORY, len(step)))
         while self.iterations < self._limit and np.abs(step).max() > self._tolerance:
@@ -47,10 +51,11 @@ class Ascent:
             move = step
             if known:
                 gram = turns[:known] @ turns[:known].T
-                gram.flat[:: known + 1] += 1e-10 * gram.diagonal() + _TINY
-                move = step - np.linalg.solve(gram, turns[:known] @ step) @ moves[:known]
+                gram.flat[:: known + 1] += 1e-10 * gram.diagonal() + TINY
+                leap = np.linalg.solve(gram, turns[:known] @ step) @ moves[:known]
+                move = step - leap / max(1, np.abs(leap).max() / _TRUSTED_CHANGE)
             point = point.at(point.log_weights + move)
-            previous, step = step, self._imbalance(point)
+            previous, step = step, point.imbalance
             turns[self.iterations % _MEMORY] = step - previous
             moves[self.iterations % _MEMORY] = move + step - previous
             self.iterations += 1
@@ -64,29 +69,42 @@ class Ascent:
 
     def _finish(self) -> bool:
         while self.iterations < self._limit:
+            if self._in_doubt and self.point.least_part_of_a_chosen_set() < _VANISHING:
+                return False
             self.iterations += 1
             step, solved = self._newton_step()
-            if np.abs(step).max() <= self._tolerance:
+            if not np.isfinite(step).all():
+                return False
+            if np.abs(step).max() <= max(
+                self._tolerance, _ROUNDING * np.ptp(self.point.log_weights)
+            ):
                 self.point = self.point.at(self.point.log_weights + step)
                 return solved
             self._advance(step)
-            imbalance = self._imbalance(self.point)
+            imbalance = self.point.imbalance
             if np.abs(imbalance).max() > 1:  # Newton's method is slow to fetch back an outlier.
                 self._advance(imbalance)
         return False
 
     def _advance(self, step: Floats) -> None:
-        """Takes the step, halved until it gains."""
-        while np.isfinite(step).all():
-            ahead = self.point.at(self.point.log_weights + step)
-            if np.abs(step).max() < _SAFE_STEP or ahead.value >= self.point.value:
-                self.point = ahead
-                return
+        """Takes the step, halved until it gains.
+
+        First it is cut so that it cannot fling a gap between rivals far to the other side. The
+        whole might gain from that, but the next step would find no curvature to go by.
+        """
+        point = self.point
+        if np.ptp(step) > _TRUSTED_CHANGE:
+            a, b, weights = point.springs()
+            trusted = _TRUSTED_CHANGE + np.abs(point.log_weights[a] - point.log_weights[b])
+            step = step / np.max(np.abs(step[a] - step[b]) / trusted, initial=1, where=weights > 0)
+        self.point = point.at(point.log_weights + step)
+        while np.abs(step).max() > _SAFE_STEP and not self.point.value >= point.value:
             step = step / 2
+            self.point = point.at(point.log_weights + step)
 
     def _newton_step(self) -> tuple[Floats, bool]:
         """The step, and whether it was solved for. Elimination is used once it has been needed."""
-        traffic = self.point.inflow + self.point.outflow + _TINY
+        traffic = self.point.traffic
         if not self._eliminates:
             step, solved = self._solve(lambda force: 2 * force / traffic, traffic, _QUICK_PRODUCTS)
             if solved:
@@ -108,7 +126,7 @@ class Ascent:
             residual = residual - parts * np.bincount(groups, residual)[groups]
             guess = inverse(residual)
             guess -= np.bincount(groups, parts * guess)[groups]
-            previous, energy = energy, residual @ guess
+            previous, energy = energy, float(residual @ guess)
             goal = energy * _RESIDUAL**2 if goal is None else goal
             if energy <= max(goal, 1e-30 * traffic.min()):
                 return step, True

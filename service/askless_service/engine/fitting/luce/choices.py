@@ -1,12 +1,14 @@
 """Statements as choices between sets, with the sets built from each other.
 
-Every set is the union of two earlier ones, so one pass adds up the weights of them all, and
-nothing is ever subtracted. A ranking of k costs k − 1 unions: each suffix extends the next.
+A ladder lists sets worst first, and each of them may have been chosen over all before it. One
+running sum gives all its denominators, so a ranking of k costs k, and nothing is ever subtracted.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.profile import Profile
@@ -21,52 +23,89 @@ from askless_service.engine.statements import (
     TIED,
 )
 
+# Unsigned indices spare a kernel the check for negative ones.
+Indices = NDArray[np.uint32]
+
 _EMPTY = -1
+
+# The most rungs that a group needs for each member after its first.
+_MOST_RUNGS = 20
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Set i < `leaves` is alternative i. Set `leaves` + n is the union of `chosen[n]` and
-    `others[n]`, and `counts[n]` times, maybe none, its best was found in `chosen[n]`.
+    """Set i < `leaves` is alternative i. Set `leaves` + n is the union of ladder n, whose rungs
+    are the earlier sets `rungs[starts[n]:starts[n + 1]]`.
 
-    The log likelihood is Σ_n counts[n] · log(w(chosen[n]) / (w(chosen[n]) + w(others[n]))).
+    The log likelihood is Σ_j counts[j] · log(w(rung j) / w(rung j and those before it)).
     """
 
     leaves: int
-    chosen: Ints
-    others: Ints
+    starts: Indices
+    rungs: Indices
     counts: Floats
 
     @classmethod
     def of(cls, profile: Profile, leaves: int) -> "Choices":
         """Every statement as an independent observation. `leaves` may exceed the profile's size."""
         tokens, starts = profile.tokens, profile.starts
-        choices = cls(leaves, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-        if np.any(tokens & LINK_MASK == REST):
-            width = 1 << leaves.bit_length()
+        choices = cls(leaves, np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0))
+        if count_links(tokens, REST, REST):
+            width = 1 << int(leaves).bit_length()
             # Heap node h is the range of its children 2h and 2h + 1; h ≥ width is one alternative.
             ranges = np.arange(leaves + width - 1, leaves - 1, -1)
             ranges = np.append(ranges, np.minimum(np.arange(width), leaves - 1))
-            choices = choices.extended(ranges[:1:-2], ranges[-2:1:-2], np.zeros(width - 1))
+            choices = choices.with_pairs(ranges[:1:-2], ranges[-2:1:-2], np.zeros(width - 1))
             tokens, starts = _rests_as_ranges(tokens, starts, ranges)
-        return choices.extended(*_unions(tokens, starts, profile.counts, choices.sets))
+        room = _room(tokens)
+        bounds, rungs, counts = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
+        made = _build(tokens, starts, profile.counts, choices.sets, bounds, rungs, counts)
+        return choices._followed_by(
+            bounds[: made + 1], rungs[: bounds[made]], counts[: bounds[made]]
+        )
 
     @property
     def sets(self) -> int:
-        return self.leaves + len(self.counts)
+        return self.leaves + len(self.starts) - 1
 
-    def extended(self, chosen: Ints, others: Ints, counts: Floats) -> "Choices":
-        """These choices, followed by more."""
-        if not len(self.counts):
-            return Choices(self.leaves, *map(np.ascontiguousarray, (chosen, others, counts)))
+    @cached_property
+    def used(self) -> int:
+        """No set from this one on is a rung, so nobody needs its weight."""
+        return max(self.leaves, int(self.rungs.max(initial=0)) + 1)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(np.diff(self.starts).max(initial=0))
+
+    def with_pairs(self, chosen: Ints, others: Ints, counts: Floats) -> "Choices":
+        """These ladders and more of two rungs: `chosen[n]` over `others[n]`, `counts[n]` times."""
         if not len(counts):
             return self
-        return Choices(
-            self.leaves,
-            np.append(self.chosen, chosen),
-            np.append(self.others, others),
-            np.append(self.counts, counts),
+        return self._followed_by(
+            np.arange(0, 2 * len(counts) + 1, 2, dtype=np.uint32),
+            np.column_stack([others, chosen]).astype(np.uint32).ravel(),
+            np.column_stack([np.zeros(len(counts)), counts]).ravel(),
         )
+
+    def head(self, rungs: int) -> "Choices":
+        """The first ladders, with about this many rungs."""
+        starts = self.starts[: self.starts.searchsorted(np.uint32(rungs)) + 1]
+        return Choices(self.leaves, starts, self.rungs[: starts[-1]], self.counts[: starts[-1]])
+
+    def _followed_by(self, starts: Indices, rungs: Indices, counts: Floats) -> "Choices":
+        if len(self.rungs):
+            starts = np.append(self.starts[:-1], starts + len(self.rungs))
+            rungs, counts = np.append(self.rungs, rungs), np.append(self.counts, counts)
+        return Choices(self.leaves, starts, rungs, counts)
+
+
+@kernel
+def count_links(tokens: Ints, lowest: int, highest: int) -> int:
+    """How many tokens have a link in this range."""
+    found = 0
+    for at in range(len(tokens)):
+        found += (lowest <= tokens[at] & LINK_MASK) & (tokens[at] & LINK_MASK <= highest)
+    return found
 
 
 @kernel
@@ -106,51 +145,101 @@ def _rests_as_ranges(tokens: Ints, starts: Ints, ranges: Ints) -> tuple[Ints, In
 
 
 @kernel
-def _unions(tokens: Ints, starts: Ints, voters: Floats, first: int) -> tuple[Ints, Ints, Floats]:
-    """The unions, numbered from `first`, of statements without a REST, each read from its end.
+def _room(tokens: Ints) -> int:
+    """More than the rungs that `_build` writes. A last group in no order needs one a member."""
+    room, last_group = len(tokens) + 1, True
+    for back in range(len(tokens)):
+        link = tokens[np.uint64(len(tokens) - 1 - back)] & LINK_MASK
+        if link < TIED:
+            last_group = link <= SKIP
+        elif link == TIED or not last_group:
+            room += _MOST_RUNGS
+    return room
 
-    A tie T of k above a set L counts, for each member i, as 1/k choices of i from T ∪ L and
-    1 − 1/k choices of i from {i} ∪ L. For k ≤ 2 this is the mean over the orders of T.
-    """
-    room = len(tokens)
-    for token in tokens:
-        room += 8 * (token & LINK_MASK >= TIED)
-    chosen, others, counts = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
-    made = np.zeros(1, np.int64)
 
-    def union(a: int, b: int, count: float) -> int:
-        if a == _EMPTY or b == _EMPTY:
-            return max(a, b)
-        chosen[made[0]], others[made[0]], counts[made[0]] = a, b, count
-        made[0] += 1
-        return int(first + made[0] - 1)
-
-    suffixes = np.empty(len(tokens) + 1, np.int64)
+@kernel
+def _build(
+    tokens: Ints,
+    starts: Ints,
+    voters: Floats,
+    first: int,
+    bounds: Indices,
+    rungs: Indices,
+    counts: Floats,
+) -> int:
+    """Writes the ladders of statements without a REST, as sets from `first` on, and counts them."""
+    made = length = bounds[0] = 0
     for row in range(len(voters)):
-        below, end = _EMPTY, starts[row + 1]
+        end = starts[row + 1]
         for start in range(end - 1, starts[row] - 1, -1):
-            link = tokens[start] & LINK_MASK
+            link = tokens[np.uint64(start)] & LINK_MASK
             if link >= TIED:
                 continue
-            size = end - start
-            unordered = below == _EMPTY and tokens[end - 1] & LINK_MASK == BESIDE
-            if size == 1 or link == CHOICE or unordered:
-                group = _EMPTY
+            lowest = length == bounds[np.uint64(made)]
+            if link == SKIP:
+                pass
+            elif end - start == 1:
+                rungs[np.uint64(length)] = tokens[np.uint64(start)] >> LINK_BITS
+                counts[np.uint64(length)] = 0.0 if lowest else voters[row]
+                length += 1
+            elif lowest and tokens[end - 1] & LINK_MASK == BESIDE:
                 for at in range(start, end):
-                    group = union(tokens[at] >> LINK_BITS, group, 0.0)
-                below = union(group, below, voters[row])
+                    rungs[length], counts[length] = tokens[at] >> LINK_BITS, 0.0
+                    length += 1
             else:
-                suffixes[size] = below
-                for at in range(size - 1, -1, -1):
-                    suffixes[at] = union(tokens[start + at] >> LINK_BITS, suffixes[at + 1], 0.0)
-                prefix = _EMPTY
-                for at in range(size):
-                    member = tokens[start + at] >> LINK_BITS
-                    union(member, union(prefix, suffixes[at + 1], 0.0), voters[row] / size)
-                    union(member, below, voters[row] * (1 - 1 / size))
-                    prefix = union(member, prefix, 0.0)
-                below = suffixes[0]
-            if link <= SKIP:
-                below = _EMPTY
+                made, length = _add_group(
+                    tokens[start:end], voters[row], first, bounds, rungs, counts, made, length
+                )
+            if link <= SKIP and length > bounds[np.uint64(made)]:
+                made += 1
+                bounds[np.uint64(made)] = length
             end = start
-    return chosen[: made[0]], others[: made[0]], counts[: made[0]]
+    return made
+
+
+@kernel
+def _add_group(
+    group: Ints,
+    voters: float,
+    first: int,
+    bounds: Indices,
+    rungs: Indices,
+    counts: Floats,
+    made: int,
+    length: int,
+) -> tuple[int, int]:
+    """Puts a chosen set or a tie above the open ladder L. Returns the new `made` and `length`.
+
+    A tie T of k counts, for each member i, as 1/k choices of i from T ∪ L and 1 − 1/k choices
+    of i from {i} ∪ L. For k = 2 this is the mean over the orders of T.
+    """
+    below, size = _EMPTY, len(group)
+    if length > bounds[made]:
+        below, made = first + made, made + 1
+        bounds[made] = length
+    state = np.array([made, length])
+
+    def union(chosen: int, others: int, count: float) -> int:
+        if chosen == _EMPTY or others == _EMPTY:
+            return max(chosen, others)
+        at = state[1]
+        rungs[at], rungs[at + 1], counts[at], counts[at + 1] = others, chosen, 0.0, count
+        state[0], state[1] = state[0] + 1, at + 2
+        bounds[state[0]] = at + 2
+        return int(first + state[0] - 1)
+
+    is_choice = group[0] & LINK_MASK == CHOICE
+    suffixes = np.full(size + 1, _EMPTY if is_choice else below)
+    for at in range(size - 1, -1, -1):
+        suffixes[at] = union(group[at] >> LINK_BITS, suffixes[at + 1], 0.0)
+    if is_choice:
+        union(suffixes[0], below, voters)
+        return state[0], state[1]
+    prefix = _EMPTY
+    for at in range(size):
+        member = group[at] >> LINK_BITS
+        union(member, union(prefix, suffixes[at + 1], 0.0), voters / size)
+        union(member, below, voters * (1 - 1 / size))
+        prefix = union(member, prefix, 0.0)
+    rungs[state[1]], counts[state[1]] = suffixes[0], 0.0
+    return state[0], state[1] + 1

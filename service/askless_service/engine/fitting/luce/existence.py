@@ -8,12 +8,18 @@ fit can tell.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.fitting.luce.choices import Choices
+from askless_service.engine.fitting.luce.choices import Choices, Indices
 from askless_service.engine.fitting.luce.likelihood import Likelihood
+
+# For each alternative, how many rungs to look at first.
+_FIRST_RUNGS = 16
+
+_Vertices = NDArray[np.int32]  # As scipy numbers them.
 
 
 @dataclass(frozen=True)
@@ -32,19 +38,32 @@ class Existence:
 
 
 def examine(choices: Choices) -> Existence:
+    """The last leaf must be in no choice. Where a few ballots settle all, the rest go unread."""
+    rungs = _FIRST_RUNGS * choices.leaves
+    while 4 * rungs < len(choices.rungs):
+        found = _examine(choices.head(rungs))
+        if found.certain.all() and found.groups.max() == 1:
+            return found
+        rungs *= 4
+    return _examine(choices)
+
+
+def _examine(choices: Choices) -> Existence:
     """A strong component shares 1 / d imaginary wins and as many losses among its members, where d
     counts the components on its group's longest path. That is too few to upset any such path.
     """
     leaves = choices.leaves
     flows = Likelihood(choices, None, np.zeros(leaves)).flows
     wins, loses = flows[:leaves].T > 0
-    vertices, tails, heads, single = _arcs(choices.chosen, choices.others, choices.counts, flows)
+    vertices, tails, heads, single = _arcs(
+        choices.starts, choices.rungs, choices.counts, leaves, flows
+    )
     graph = _graph(vertices, tails, heads)
     strong = connected_components(graph, connection="strong")[1]
-    groups = strong[:leaves]
+    weak = strong
     if np.any(strong[tails] != strong[heads]):
-        groups = connected_components(graph, connection="weak")[1][:leaves]
-    groups = np.unique(groups, return_inverse=True)[1]
+        weak = connected_components(graph, connection="weak")[1]
+    groups = np.unique(weak[:leaves], return_inverse=True)[1]
     lacking = _is_split(groups, strong[:leaves])
     if not single.all():
         tails, heads = tails[single], heads[single]
@@ -59,18 +78,18 @@ def examine(choices: Choices) -> Existence:
     return Existence(wins, loses, groups, lacking, certain, imaginary)
 
 
-def _graph(vertices: int, tails: Ints, heads: Ints) -> coo_array:
+def _graph(vertices: int, tails: _Vertices, heads: _Vertices) -> csr_array:
     return coo_array((np.ones(len(tails)), (tails, heads)), shape=(vertices, vertices)).tocsr()
 
 
-def _is_split(groups: Ints, components: Ints) -> Bools:
+def _is_split(groups: Ints, components: _Vertices) -> Bools:
     """For each alternative, whether its group holds several components."""
     some = np.empty(len(groups), np.int64)
     some[groups] = components
     return np.bincount(groups, components != some[groups])[groups] > 0
 
 
-def _depths(tails: Ints, heads: Ints, sizes: Ints) -> Ints:
+def _depths(tails: _Vertices, heads: _Vertices, sizes: Ints) -> Ints:
     """The most components with members on any path from each component.
 
     scipy finishes, and so numbers, a component after all that it leads to.
@@ -81,7 +100,7 @@ def _depths(tails: Ints, heads: Ints, sizes: Ints) -> Ints:
 
 
 @kernel
-def _lengthen(tails: Ints, heads: Ints, own: Ints) -> Ints:
+def _lengthen(tails: _Vertices, heads: _Vertices, own: Ints) -> Ints:
     depths = own.copy()
     for arc in range(len(tails)):
         depths[tails[arc]] = max(depths[tails[arc]], own[tails[arc]] + depths[heads[arc]])
@@ -90,33 +109,42 @@ def _lengthen(tails: Ints, heads: Ints, own: Ints) -> Ints:
 
 @kernel
 def _arcs(
-    chosen: Ints, others: Ints, counts: Floats, flows: Floats
-) -> tuple[int, Ints, Ints, Bools]:
+    starts: Indices, rungs: Indices, counts: Floats, leaves: int, flows: Floats
+) -> tuple[int, _Vertices, _Vertices, Bools]:
     """The number of vertices, arcs that lead from every loser to its winners, and which of the
     arcs owe nothing to a choice of several.
 
-    A union has a vertex that leads to its members if it wins, and one they lead to if it loses.
+    A set has a vertex that leads to its members if it wins, and one they lead to if it loses.
     """
-    leaves = vertices = len(flows) - len(counts)
     as_winner, as_loser = np.arange(len(flows)), np.arange(len(flows))
-    tails, heads = np.empty(5 * len(counts), np.int32), np.empty(5 * len(counts), np.int32)
-    single = np.empty(5 * len(counts), np.bool_)
-    arcs = 0
-    for n in range(len(counts)):
-        if counts[n] > 0:
-            tails[arcs], heads[arcs] = as_loser[others[n]], as_winner[chosen[n]]
-            single[arcs] = chosen[n] < leaves
-            arcs += 1
-        if flows[leaves + n, 0] > 0:
-            for part in (chosen[n], others[n]):
-                tails[arcs], heads[arcs], single[arcs] = vertices, as_winner[part], False
-                arcs += 1
-            as_winner[leaves + n] = vertices
-            vertices += 1
-        if flows[leaves + n, 1] > 0:
-            for part in (chosen[n], others[n]):
-                tails[arcs], heads[arcs], single[arcs] = as_loser[part], vertices, True
-                arcs += 1
-            as_loser[leaves + n] = vertices
-            vertices += 1
-    return vertices, tails[:arcs], heads[:arcs], single[:arcs]
+    arcs = np.empty((3, 4 * len(rungs)), np.int32)
+    vertices, made = leaves, 0
+    for ladder in range(len(starts) - 1):
+        own, first, end = leaves + ladder, starts[ladder], starts[ladder + 1]
+        if own < len(flows) and flows[own, 0] > 0:
+            for at in range(first, end):
+                made = _put(arcs, made, vertices, as_winner[rungs[at]], 0)
+            as_winner[own], vertices = vertices, vertices + 1
+        if not (counts[end - 1] > 0 or (own < len(flows) and flows[own, 1] > 0)):
+            continue
+        front = as_loser[rungs[first]]  # All rungs so far lead here.
+        for at in range(first + 1, end):
+            rung = np.int64(rungs[at])
+            if counts[at] > 0:
+                made = _put(arcs, made, front, as_winner[rung], int(rung < leaves))
+            if counts[at] > 0 and rung < leaves:
+                front = rung
+            elif counts[at] == 0:  # A chosen set is always the last rung of a ladder not in use.
+                if at == first + 1 or counts[at - 1] > 0:
+                    made = _put(arcs, made, front, vertices, 1)
+                    front, vertices = vertices, vertices + 1
+                made = _put(arcs, made, as_loser[rung], front, 1)
+        if own < len(flows):
+            as_loser[own] = front
+    return vertices, arcs[0, :made], arcs[1, :made], arcs[2, :made] > 0
+
+
+@kernel
+def _put(arcs: _Vertices, made: int, tail: int, head: int, single: int) -> int:
+    arcs[0, made], arcs[1, made], arcs[2, made] = tail, head, single
+    return made + 1

@@ -26,9 +26,6 @@ from askless_service.engine.profile import Profile
 # Thinned lattices are drawn again around each new estimate, until it moves less than this.
 _MOST_DRAWS, _SETTLED = 6, 0.02
 
-# Where a maximum is in doubt, a part this small of a set's weight is on its way to nothing.
-_VANISHING = 1e-12
-
 
 @dataclass(frozen=True)
 class LuceFit(Fit[PlackettLuce]):
@@ -66,16 +63,15 @@ def fit_plackett_luce(
         raise ValueError(f"standard errors need at most {MOST_FOR_STANDARD_ERRORS} alternatives")
     independent, orders = separate(profile)
     choices = Choices.of(independent, size + 1)  # The extra one is the imaginary opponent.
-    existence = examine(choices.extended(*implied_pairs(orders)))
+    existence = examine(choices.with_pairs(*implied_pairs(orders)))
     problem = _Problem(choices, orders, existence, tolerance, max_iterations, seed)
     initial = np.zeros(size + 1) if start is None else np.append(start.log_weights, 0.0)
     initial = _centred(initial, existence.groups)
 
     helped = existence.lacking
     ascent, iterations = problem.solve(helped, initial)
-    doubtful = ~existence.certain & ~helped
-    if doubtful.any() and _runs_away(ascent):
-        helped = helped | doubtful
+    if not ascent.converged and problem.in_doubt(helped):
+        helped = ~existence.certain
         ascent, more = problem.solve(helped, initial)
         iterations += more
 
@@ -111,24 +107,29 @@ class _Problem:
         """The last ascent, and the iterations of all."""
         members = np.flatnonzero(helped)
         opponent = np.full(len(members), self.choices.leaves - 1)
-        base = self.choices.extended(
+        base = self.choices.with_pairs(
             np.append(members, opponent),
             np.append(opponent, members),
             np.tile(self.existence.imaginary[members], 2),
         )
         linked, iterations = self.linked(helped), 0
-        choices, lattice = base, None
         for _ in range(_MOST_DRAWS):
-            if self.orders:
-                choices, lattice = unfold(base, self.orders, log_weights, self.seed)
+            choices, lattice = (
+                unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
+            )
             point = Likelihood(choices, lattice, log_weights)
-            ascent = Ascent(point, linked, self.tolerance, self.max_iterations - iterations)
+            limit = self.max_iterations - iterations
+            ascent = Ascent(point, linked, self.tolerance, limit, self.in_doubt(helped))
             iterations += ascent.iterations
             moved = np.abs(_centred(ascent.point.log_weights - log_weights, linked)).max()
             log_weights = ascent.point.log_weights
             if not lattice or lattice.exact or moved < _SETTLED or not ascent.converged:
                 break
         return ascent, iterations
+
+    def in_doubt(self, helped: Bools) -> bool:
+        """Whether some group may still lack a maximum."""
+        return not np.all(self.existence.certain | helped)
 
     def linked(self, helped: Bools) -> Ints:
         """The groups, with all that meet the imaginary opponent as one."""
@@ -138,14 +139,6 @@ class _Problem:
         """The log likelihood of the imaginary comparisons."""
         gaps = log_weights[helped] - log_weights[-1]
         return float(self.existence.imaginary[helped] @ (gaps - 2 * np.logaddexp(0, gaps)))
-
-
-def _runs_away(ascent: Ascent) -> bool:
-    """Whether the likelihood still rises as some member of a chosen set loses all its weight."""
-    point = ascent.point
-    in_chosen_set = point.flows[point.choices.leaves :, 0] > 0
-    smaller = np.minimum(point.shares, point.other_shares)
-    return not ascent.converged or bool(np.any(smaller[in_chosen_set] < _VANISHING))
 
 
 def _centred(values: Floats, groups: Ints) -> Floats:

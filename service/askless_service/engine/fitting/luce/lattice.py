@@ -8,6 +8,7 @@ A wider level is thinned at random and the survivors weighted up, which leaves t
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.fitting.luce.choices import Choices
@@ -22,13 +23,15 @@ _LOWEST_LOG_WEIGHT = -200.0
 
 @dataclass(frozen=True)
 class Lattice:
-    """Step e is union `first` + e: it draws `chosen` from the set `sources[e]`, leaving `others`.
+    """Step e draws `drawn[e]` from the set `sources[e]` and leaves `targets[e]`. The steps are the
+    last ladders of their `Choices`.
 
     A path is worth the product of its steps' probabilities and `factors`. The log likelihood is
     `constant` + Σ_k voters[k] · log(the worth of all paths from the set `roots[k]`).
     """
 
-    first: int
+    drawn: Ints
+    targets: Ints
     sources: Ints
     factors: Floats
     roots: Ints
@@ -37,13 +40,11 @@ class Lattice:
     exact: bool
 
     def expect(self, choices: Choices, shares: Floats) -> tuple[Floats, float]:
-        """The E-step: all counts, with each step's expected count; and the log likelihood."""
-        steps = slice(self.first, self.first + len(self.sources))
-        counts, uses = choices.counts.copy(), np.zeros(choices.sets)
-        worths = np.zeros(choices.sets)
+        """The E-step, given each step's probability: all rungs' counts, and the log likelihood."""
+        counts, (worths, uses) = choices.counts.copy(), np.zeros((2, choices.sets))
         worths[: choices.leaves], uses[self.roots] = 1.0, self.voters
-        odds = shares[steps] * self.factors
-        _walk(self.sources, choices.others[steps], odds, worths, uses, counts[steps])
+        expected = counts[1 - 2 * len(shares) :: 2]
+        _walk(self.sources, self.targets, shares * self.factors, worths, uses, expected)
         return counts, self.constant + float(self.voters @ np.log(worths[self.roots]))
 
 
@@ -64,18 +65,16 @@ def unfold(
         steps, factors, log_scale, whole = _descend(
             order.above, weights, hooks, keys[order.members], width, rng.random(len(own))
         )
-        *piece, kept = _as_unions(steps, order.members, sets)
+        *piece, kept = _name_states(steps, order.members, sets)
         pieces.append((*piece, factors[kept]))
         roots.append(piece[2][-1])
         sets += len(kept)
         constant += order.count * (log_scale + np.log(weights / hooks).sum())
         exact &= whole
-    chosen, others, sources, factors = map(np.concatenate, zip(*pieces, strict=True))
+    drawn, targets, sources, factors = map(np.concatenate, zip(*pieces, strict=True))
     voters = np.array([order.count for order in orders])
-    lattice = Lattice(
-        len(choices.counts), sources, factors, np.array(roots), voters, constant, exact
-    )
-    return choices.extended(chosen, others, np.zeros(len(chosen))), lattice
+    lattice = Lattice(drawn, targets, sources, factors, np.array(roots), voters, constant, exact)
+    return choices.with_pairs(drawn, targets, np.zeros(len(drawn))), lattice
 
 
 @kernel
@@ -102,7 +101,7 @@ def _descend(
         total = reached.sum()
         chances = _chances(reached, width)
         whole &= len(reached) <= width
-        if level < size - 1:  # The last draw is certain, and becomes no union.
+        if level < size - 1:  # The last draw is certain, and becomes no ladder.
             log_scale += np.log(total)
         next_blockers = np.empty((width + 1, size), np.int16)
         masses, next_names = np.empty(width + 1), np.empty(width + 1, np.int64)
@@ -131,7 +130,12 @@ def _descend(
 
 @kernel
 def _moves(
-    blockers: Ints, masses: Floats, names: Ints, weights: Floats, hooks: Floats, keys: Ints
+    blockers: NDArray[np.int16],
+    masses: Floats,
+    names: Ints,
+    weights: Floats,
+    hooks: Floats,
+    keys: Ints,
 ) -> tuple[Ints, Floats]:
     """Rows (state, member drawn, target) for every draw allowed, and the mass of each target."""
     room = 0
@@ -178,10 +182,10 @@ def _chances(masses: Floats, width: int) -> Floats:
 
 
 @kernel
-def _as_unions(steps: Ints, members: Ints, first: int) -> tuple[Ints, Ints, Ints, Ints]:
-    """The chosen, other and source sets and the row of each step that leads on to the end.
+def _name_states(steps: Ints, members: Ints, first: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """The drawn, target and source sets and the row of each step that leads on to the end.
 
-    They come last step first, and a state is named after the first union that spells it.
+    They come last step first, and a state is named after the first ladder that spells it.
     """
     last = steps[-1, 2]
     sets, found = np.full(last + 1, -1), np.empty((4, len(steps)), np.int64)

@@ -8,8 +8,9 @@ import numpy as np
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence
+from askless_service.engine.fitting.luce.choices import count_links
 from askless_service.engine.profile import Profile
-from askless_service.engine.statements import BESIDE, CHOICE, LINK_BITS, LINK_MASK, SKIP
+from askless_service.engine.statements import BESIDE, CHOICE, LINK_BITS, LINK_MASK, RANKING, SKIP
 
 # Evidence takes memory in the square of a ballot's alternatives.
 _MOST_ALTERNATIVES = 2000
@@ -26,15 +27,15 @@ class PartialOrder:
 
 def separate(profile: Profile) -> tuple[Profile, list[PartialOrder]]:
     """Ballots whose statements are all independent, and the orders that no statement can say."""
-    if np.count_nonzero(profile.tokens & LINK_MASK <= SKIP) == np.count_nonzero(
-        np.diff(profile.starts)
+    if count_links(profile.tokens, RANKING, SKIP) == np.count_nonzero(
+        profile.starts[1:] > profile.starts[:-1]
     ):
         return profile, []
     opened = np.append(0, np.cumsum(profile.tokens & LINK_MASK <= SKIP))
     several = (np.diff(opened[profile.starts]) > 1) & ~profile.fallible
     independent, joint = profile.take(np.flatnonzero(~several)), np.flatnonzero(several)
     ballots, orders = list[list[int]](), list[PartialOrder]()
-    for row in joint:
+    for row in joint.tolist():
         tokens, unsaid = _restate(profile, row)
         ballots.append(tokens)
         orders += unsaid
@@ -119,8 +120,10 @@ def _leaders(order: Bytes) -> Ints:
     """For each alternative, the lowest that a path of comparisons leads to."""
     leaders = np.full(len(order), -1)
     for leader in range(len(order)):
+        if leaders[leader] >= 0:
+            continue
         waiting = [leader]
-        while leaders[leader] in (-1, leader) and waiting:
+        while waiting:
             reached = waiting.pop()
             for other in range(len(order)):
                 if order[reached, other] != OPEN and leaders[other] < 0:

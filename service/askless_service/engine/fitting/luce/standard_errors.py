@@ -22,13 +22,12 @@ def centred_errors(point: Likelihood, linked: Ints, groups: Ints) -> Floats:
     """
     information = _information(point)
     errors = np.full(len(groups), np.sqrt(_VAGUE_VARIANCE))
-    traffic = point.inflow + point.outflow
     for label in np.flatnonzero(np.bincount(linked) > 1):
         members = np.flatnonzero(linked == label)
-        covariance = _covariance(information[np.ix_(members, members)], traffic[members])
+        covariance = _covariance(information[np.ix_(members, members)], point.traffic[members])
         for group in np.unique(groups[members]):
             inside = groups[members] == group
-            means = (covariance @ inside)[inside] / inside.sum()
+            means = covariance[np.ix_(inside, inside)].mean(axis=1)
             variances = covariance.diagonal()[inside] - 2 * means + means.mean()
             errors[members[inside]] = np.sqrt(np.maximum(variances, 0))
     return errors
@@ -37,7 +36,7 @@ def centred_errors(point: Likelihood, linked: Ints, groups: Ints) -> Floats:
 def _information(point: Likelihood) -> Floats:
     choices, size = point.choices, point.choices.leaves
     information = np.zeros((size, size))
-    if point.lattice or np.any(np.maximum(choices.chosen, choices.others) >= size):
+    if point.lattice or choices.used > size or choices.longest > 2:
         for row in range(size):
             information[row] = point.curvature(np.eye(1, size, row)[0])
         return information
@@ -56,7 +55,7 @@ def _covariance(information: Floats, traffic: Floats) -> Floats:
         values, vectors = np.linalg.eigh(information)
         values[values < _FLAT * traffic.max()] = 1 / _VAGUE_VARIANCE
         covariance: Floats = vectors / values @ vectors.T
-        return covariance
-    covariance = lapack.dpotri(factor, overwrite_c=True)[0]
-    covariance += np.triu(covariance, 1).T
+    else:
+        covariance = lapack.dpotri(factor, overwrite_c=True)[0]
+        covariance += np.triu(covariance, 1).T
     return covariance
