@@ -1,42 +1,28 @@
 """Where every reader puts what it finds, and from which the messages are made."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
 from askless_service.formats.errors import quoted
+from askless_service.formats.names import clean, folded, make_distinct
 from askless_service.formats.options import LeftOut
 from askless_service.formats.orders import TIE, code_of, unpack
 from askless_service.formats.source import Source
 
 MAX_NAMED_VOTERS = 100_000
-MAX_COUNT = 10**15
+MAX_COUNT = 10**12
+LEFT_OUT_UNSAID = (
+    "this ballot leaves alternatives out, and the file does not say what that means. "
+    "Add --unranked worse if they rank below the rest, as in an election, "
+    "or --unranked unknown if the voter said nothing of them, as in a survey"
+)
 
 # A record is one ballot without its voter and count: a serialised message, or one of these
 # letters followed by an order (after _PAIRS, by any number of orders of two).
 Record = str | bytes
 _WORSE, _UNKNOWN, _PAIRS = "w", "u", "p"
-
-
-def clean(name: str) -> str:
-    """A name without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", name.strip())
-
-
-def make_distinct(alternatives: Iterable[Alternative]) -> None:
-    """Number the later of alternatives with one id: Write-In, Write-In (2)."""
-    alternatives = list(alternatives)
-    taken = {alternative.id for alternative in alternatives}
-    copies: Counter[str] = Counter()
-    for alternative in alternatives:
-        name = alternative.id
-        copies[name] += 1
-        if copies[name] > 1:
-            while (distinct := f"{name} ({copies[name]})") in taken:
-                copies[name] += 1
-            alternative.id = distinct
 
 
 @dataclass(frozen=True)
@@ -101,7 +87,6 @@ class BallotBox:
 
     def __init__(self, source: Source) -> None:
         self.title = ""
-        self.notes: list[str] = []
         self.alternatives: dict[str, Alternative] = {}
         self._source = source
         self._codes: dict[str, str] = {}
@@ -159,7 +144,9 @@ class BallotBox:
     def limit_named_voters(self) -> None:
         """Make all voters anonymous if there are more than an import can name."""
         if len(self._named) > MAX_NAMED_VOTERS:
-            self.notes.append(f"With over {MAX_NAMED_VOTERS:,} voters, all are read as anonymous.")
+            self._source.notes.append(
+                f"Over {MAX_NAMED_VOTERS:,} voters: all are read as anonymous."
+            )
             self._named.reverse()
             while self._named:
                 self.add_record(self._named.pop()[1], 1, "")
@@ -170,14 +157,16 @@ class BallotBox:
         if not alternatives:
             raise self._source.error("it holds no alternatives and no ballots", 0)
         if lines := [line for size, line in self._silent.items() if size < len(alternatives)]:
-            raise self._source.error(
-                "this ballot leaves alternatives out, and the file does not say what that means. "
-                "Add --unranked worse if they rank below the rest, as in an election, "
-                "or --unranked unknown if the voter said nothing of them, as in a survey",
-                min(lines),
-            )
+            raise self._source.error(LEFT_OUT_UNSAID, min(lines))
+        self._note_lookalikes()
         make_distinct(alternatives)
         ids = {code: alternative.id for code, alternative in self.alternatives.items()}
         title = clean(self.title) or self._source.path.stem
         ballots = Ballots(ids, self._named, self._counts)
-        return BallotFile(title, alternatives, ballots, self._blank, self.notes)
+        return BallotFile(title, alternatives, ballots, self._blank, self._source.notes)
+
+    def _note_lookalikes(self) -> None:
+        spellings: dict[str, str] = {}
+        for name in (alternative.id for alternative in self.alternatives.values()):
+            if (first := spellings.setdefault(folded(name), name)) != name:
+                self._source.notes.append(f"{quoted(first, name)} are read as two alternatives.")

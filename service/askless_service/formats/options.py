@@ -8,6 +8,8 @@ LeftOut = Literal["worse", "unknown"]
 Values = Literal["ranks", "scores", "names"]
 DecimalMark = Literal["point", "comma"]
 
+LEFT_OUT: dict[str, LeftOut] = {"worse": "worse", "unknown": "unknown"}
+
 
 @dataclass(frozen=True)
 class Options:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from askless.v1.ballot_pb2 import Alternative
-from askless_service.formats.ballot_box import BallotBox, clean
+from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.options import LeftOut
+from askless_service.formats.names import clean
+from askless_service.formats.options import LEFT_OUT, LeftOut
 from askless_service.formats.orders import TIE
 from askless_service.formats.source import Source
 
@@ -17,7 +18,7 @@ _ORDER = re.compile(rf"(?:{_TIER}(?:,{_TIER})*,?)?")
 
 
 def read(source: Source, box: BallotBox) -> None:
-    lines = filter(None, map(str.strip, source.lines()))
+    lines = source.filled_lines()
     first = next(lines, "")
     if first.isdecimal():
         _read_old_layout(int(first), lines, source, box)
@@ -31,8 +32,7 @@ def read(source: Source, box: BallotBox) -> None:
         raise source.error(f"its data type is {quoted(kind)}, not soc, soi, toc or toi", 0)
     box.title = header.get("TITLE", "")
     codes = _declare(header, source, box)
-    stated: dict[str, LeftOut] = {"worse": "worse", "unknown": "unknown"}
-    unranked = stated.get(header.get("UNRANKED", ""))
+    unranked = LEFT_OUT.get(header.get("UNRANKED", ""))
     voters = _read_orders(chain([first], lines), ":", codes, unranked, box)
     _check_total(source, "voters", header.get("NUMBER VOTERS", ""), voters)
 

@@ -1,15 +1,27 @@
-"""Read a ballot file of any shape."""
+"""Read a file of any shape: ballots, or alternatives with their attributes."""
 
+import re
+from itertools import islice
 from pathlib import Path
 
-from askless_service.formats import preflib
+from askless_service.formats import abif, blt, json_lines, preflib
 from askless_service.formats.ballot_box import BallotBox, BallotFile
-from askless_service.formats.options import Options
+from askless_service.formats.options import Format, Options
 from askless_service.formats.source import Progress, Source
+from askless_service.formats.tables import pairs, rankings
+from askless_service.formats.tables.table import Table
 
 __all__ = ["BallotFile", "Options", "read_ballots"]
 
 _NO_OPTIONS = Options()
+_READERS = {"preflib": preflib.read, "blt": blt.read, "abif": abif.read, "jsonl": json_lines.read}
+# How each format begins, once comments are gone. Whatever matches none is a table.
+_OPENINGS: dict[Format, str] = {
+    "preflib": r"\d+\n\d+ *,|\d+ *: *[\d{][\d{} ]*,",
+    "blt": r"\d+[ \t]+\d+\s*(#.*)?\n",
+    "abif": r"(\{.*\n)*(=.*:|\d+ *[:*](?!\d\d\b))",
+    "jsonl": r"\{",
+}
 
 
 def read_ballots(
@@ -22,6 +34,32 @@ def read_ballots(
     source = Source(path, options, progress)
     box = BallotBox(source)
     with source.locating_errors():
-        preflib.read(source, box)
+        file_format = options.file_format or _recognise(source)
+        if file_format in _READERS:
+            _READERS[file_format](source, box)
+        else:
+            _read_table(Table(source, workbook=file_format == "xlsx"), box)
         source.report(path.stat().st_size)
     return box.close()
+
+
+def _read_table(table: Table, box: BallotBox) -> None:
+    if comparison := pairs.find_comparison(table, box):
+        pairs.read(table, comparison, box)
+    else:
+        rankings.read(table, box)
+    box.limit_named_voters()
+
+
+def _recognise(source: Source) -> Format:
+    with source.path.open("rb") as file:
+        signature = file.read(4)
+    if signature == b"PK\x03\x04":
+        return "xlsx"
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise source.error("this is an old or a locked workbook. Save it as xlsx or CSV", 0)
+    head = list(islice(source.filled_lines(), 200))
+    if any(re.match(r"#\s*ALTERNATIVE NAME \d", line, re.IGNORECASE) for line in head):
+        return "preflib"
+    opening = "".join(line + "\n" for line in head if not line.startswith("#"))
+    return next((name for name, start in _OPENINGS.items() if re.match(start, opening)), "csv")

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import TextIOWrapper
 from pathlib import Path
 
 from askless_service.formats.errors import FileError
@@ -17,6 +18,7 @@ class Source:
     options: Options
     progress: Progress | None = None
     line: int = 0
+    notes: list[str] = field(default_factory=list)
     _reported: int = 0
 
     def __post_init__(self) -> None:
@@ -43,17 +45,24 @@ class Source:
         """The text from its start, with line ends as they are."""
         self.line = 0
         try:
-            with self.path.open(encoding=self.options.encoding, newline="") as file:
+            with (
+                self.path.open("rb") as raw,
+                TextIOWrapper(raw, self.options.encoding, newline="") as file,
+            ):
                 for self.line, text in enumerate(file, 1):
                     if not self.line % 8192:
-                        self.report(file.buffer.tell())
+                        self.report(raw.tell())
                     yield text
         except UnicodeDecodeError as error:
             raise self.error(
-                f"not {error.encoding} text. Save it as UTF-8, or name its encoding: "
-                "--encoding cp1252 for Excel's CSV, --encoding utf-16 for Unicode text",
+                f"not {error.encoding} text. Save it as UTF-8, or name its encoding, "
+                "such as --encoding cp1252 (Excel's CSV) or --encoding utf-16 (its Unicode text)",
                 self.line + 1 + error.object.count(b"\n", 0, error.start),
             ) from error
+
+    def filled_lines(self) -> Iterator[str]:
+        """The lines that are not empty, trimmed."""
+        return filter(None, map(str.strip, self.lines()))
 
     def report(self, position: int) -> None:
         """Tell `progress` how many more bytes have been read since it was last told."""

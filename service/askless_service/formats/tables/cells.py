@@ -1,0 +1,93 @@
+"""What one cell says."""
+
+import math
+import re
+from typing import Literal
+
+from askless_service.formats.errors import quoted
+from askless_service.formats.options import DecimalMark
+
+# With "either", 1.234 is as doubtful as 1,234 always is.
+Notation = DecimalMark | Literal["either"] | None
+
+_NO_VALUE = {"", "-", "–", "—", "-99", "n/a", "#n/a", "undervote", "skipped"}
+_NO_NUMBER = {"na", "nan", "null", "none", "\\n", "."}
+_ORDINAL_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_ORDINALS = {word: place for place, word in enumerate(_ORDINAL_WORDS.split(), 1)}
+_PLACE_NOUN = "(?:choice|place|pref|preference|rank)"
+_PLACE = re.compile(
+    rf"(?:(\d+)(?:st|nd|rd|th)|({'|'.join(_ORDINALS)}))(?:[ _]*{_PLACE_NOUN})?(?: \(.*\))?"
+    rf"|(?:{_PLACE_NOUN}[ _]*#?|#) ?(\d+)"
+)
+_POINT = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?(e[-+]?\d+)?")
+_COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[-+]?\d+)?")
+_DECORATION = re.compile(r"^'|\s*[$€£¥₹%]\s*|(?<=\d)[\s'’](?=\d{3}(?!\d))")
+
+
+def no_name(cell: str) -> bool:
+    return cell.strip().lower() in _NO_VALUE
+
+
+def no_number(cell: str) -> bool:
+    return no_name(cell) or cell.strip().lower() in _NO_NUMBER
+
+
+def place(cell: str) -> int | None:
+    """The place that `4th`, `First choice` or `Rank 2` names. A bare number names none."""
+    found = _PLACE.fullmatch(cell.strip().lower())
+    return None if not found else _ORDINALS.get(found[2]) or int(found[1] or found[3])
+
+
+def is_number(cell: str) -> bool:
+    return bool(_readings(cell))
+
+
+def number(cell: str, notation: Notation) -> float:
+    readings = _readings(cell)
+    if notation in ("point", "comma"):
+        readings = {mark: value for mark, value in readings.items() if mark == notation}
+    if not readings:
+        raise ValueError(f"{quoted(cell)} is not a number")
+    if len(set(readings.values())) > 1 and (notation == "either" or "," in cell):
+        raise ValueError(
+            f"{quoted(cell)} is {readings['point']:g} with --decimal point "
+            f"and {readings['comma']:g} with --decimal comma. Add one of them"
+        )
+    return next(iter(readings.values()))
+
+
+def whole_number(cell: str, notation: Notation) -> int:
+    if cell.isdecimal():
+        return int(cell)
+    if not (value := number(cell, notation)).is_integer():
+        raise ValueError(f"{quoted(cell)} is not a whole number")
+    return int(value)
+
+
+def truth(cell: str) -> bool:
+    word = cell.strip().lower()
+    if word not in ("true", "t", "yes", "y", "1", "false", "f", "no", "n", "0"):
+        raise ValueError(f"{quoted(cell)} is neither true nor false")
+    return word[0] in "ty1"
+
+
+def guarded(text: str) -> str:
+    """Text behind an apostrophe, where a spreadsheet would run it or a reader would trim it."""
+    return "'" + text if text != text.strip() or text.startswith(tuple("=+-@'＝＋－＠")) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") else cell.strip()
+
+
+def _readings(cell: str) -> dict[DecimalMark, float]:
+    """A cell's value under each decimal mark with which it is a number."""
+    text = _DECORATION.sub("", cell.strip().lower()).replace("−", "-")
+    text = re.sub(r"^\((.*)\)$", r"-\1", text)
+    readings: dict[DecimalMark, float] = {}
+    if re.match(r"[-+]?[.,]?\d", text):
+        if _POINT.fullmatch(text):
+            readings["point"] = float(text.replace(",", ""))
+        if _COMMA.fullmatch(text):
+            readings["comma"] = float(text.replace(".", "").replace(",", "."))
+    return {mark: value for mark, value in readings.items() if math.isfinite(value)}

@@ -1,0 +1,89 @@
+"""The rows of a delimited text or of a workbook, as text, each with the line it starts on."""
+
+import csv
+import re
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+
+from askless_service.formats.errors import quoted
+from askless_service.formats.names import folded
+from askless_service.formats.source import Source
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+
+Row = tuple[int, list[str]]
+
+
+def find_delimiter(source: Source) -> str:
+    """The delimiter that splits most of the first rows into equally many cells."""
+    head = list(islice(source.lines(), 500))
+    if head and (stated := re.fullmatch(r'"?sep=(.)"?[\r\n]+', head[0])):
+        return stated[1]
+
+    def regularity(delimiter: str) -> int:
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            rows = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+            widths.update(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    best = max("\t;|,", key=regularity)
+    return best if regularity(best) else ","
+
+
+def text_rows(source: Source, delimiter: str) -> Iterator[Row]:
+    # Without `strict`, a quote that is never closed would swallow the rest of the file.
+    reader = csv.reader(source.lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if line > 1 or not "".join(cells).startswith("sep="):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(f"a quote is misplaced or never closed ({error})", line) from error
+
+
+def sheet_rows(source: Source) -> Iterator[Row]:
+    import openpyxl
+
+    mark = "," if source.options.decimal == "comma" else "."
+    with source.path.open("rb") as file:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # They concern styles, not values.
+                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheet = workbook[_sheet_name(workbook, source)]
+            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                if not line % 1024:
+                    source.report(file.tell())
+                yield line, [_text(value, mark) for value in values]
+        except (BadZipFile, KeyError, OSError, SyntaxError, zlib.error) as error:
+            raise source.error(f"not a readable xlsx workbook ({error})", 0) from error
+
+
+def _sheet_name(workbook: "Workbook", source: Source) -> str:
+    wanted = source.options.sheet
+    names = []
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # Some writers state too few rows.
+        if wanted and folded(sheet.title) == folded(wanted):
+            return sheet.title
+        rows = sheet.iter_rows(values_only=True)
+        if sheet.sheet_state == "visible" and any(any(row) for row in rows):
+            names.append(sheet.title)
+    if wanted or len(names) > 1:
+        raise source.error(f"choose a sheet with --sheet: {quoted(*names)}", 0)
+    return names[0] if names else workbook.sheetnames[0]
+
+
+def _text(value: object, decimal_mark: str) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal_mark)
+    return "" if value is None else str(value)
