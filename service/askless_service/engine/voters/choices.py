@@ -1,0 +1,48 @@
+"""Many voters' comparisons in flat arrays."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Voter i made the comparisons `pairs[starts[i]:starts[i + 1]]`, and counts `counts[i]` times.
+
+    A pair is (better, worse), as rows of `values`, the alternatives' raw values. `linked[row]` says
+    that a pair is part of the same consistent order as the pair before it, such as a ranking or a
+    session of hard answers. Within such a run an alternative keeps one e; between runs e is drawn
+    afresh, so fallible answers, which may repeat and contradict each other, are never linked.
+    """
+
+    values: Floats
+    pairs: Ints
+    linked: Bools
+    starts: Ints
+    counts: Floats
+
+    @classmethod
+    def of_answers(cls, answers: Floats) -> Self:
+        """Separate answers, equally many from all, as [voter, answer, better or worse, value]."""
+        voters, each, _, attributes = answers.shape
+        pairs = np.arange(2 * voters * each).reshape(-1, 2)
+        values, starts = answers.reshape(-1, attributes), np.arange(voters + 1) * each
+        return cls(values, pairs, np.zeros(len(pairs), np.bool_), starts, np.ones(voters))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, voters: Ints, counts: Floats) -> "Choices":
+        """Some of the voters, with new counts."""
+        rows, starts = gather(self.starts, voters)
+        return Choices(self.values, self.pairs[rows], self.linked[rows], starts, counts)
+
+
+def gather(starts: Ints, voters: Ints) -> tuple[Ints, Ints]:
+    """The rows of these voters, one voter after another, and where each then starts."""
+    lengths = starts[voters + 1] - starts[voters]
+    packed = np.concatenate(([0], np.cumsum(lengths)))
+    return np.repeat(starts[voters] - packed[:-1], lengths) + np.arange(packed[-1]), packed
