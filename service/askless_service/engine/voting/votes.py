@@ -1,6 +1,5 @@
 """Weighted rankings, as the rules read them."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,25 +13,28 @@ class TooLargeError(ValueError):
     """A count that would take too much time or memory. The message names the limit."""
 
 
-class Votes(ABC):
-    """The rankings of `size` alternatives by voters whose weights add up to `voters`."""
+class Votes:
+    """The rankings of `size` alternatives by voters whose weights add up to `voters`.
+
+    A source that serves only some rules need offer only what they read.
+    """
 
     size: int
     voters: float
 
     @property
-    @abstractmethod
     def margins(self) -> Floats:
         """The weight that prefers a to b, less the weight that prefers b to a."""
+        raise NotImplementedError
 
     @property
     def net_wins(self) -> Floats:
         """The sum of each alternative's margins."""
         return np.asarray(self.margins.sum(axis=1))
 
-    @abstractmethod
     def first_choices(self, standing: Bools) -> Floats:
         """The votes of each alternative that is still standing."""
+        raise NotImplementedError
 
 
 class Rankings(Votes):
@@ -53,6 +55,28 @@ class Rankings(Votes):
 
     def first_choices(self, standing: Bools) -> Floats:
         return _first_choices(self._rankings, self._weights, standing)
+
+
+class Pairwise(Votes):
+    """Only the margins."""
+
+    def __init__(self, margins: Floats, voters: float) -> None:
+        self.size, self.voters, self._margins = len(margins), voters, margins
+
+    @property
+    def margins(self) -> Floats:
+        return self._margins
+
+
+class FirstRound(Votes):
+    """Only the first choices while all are standing."""
+
+    def __init__(self, votes: Floats) -> None:
+        self.size, self.voters, self._votes = len(votes), float(votes.sum()), votes
+
+    def first_choices(self, standing: Bools) -> Floats:
+        assert standing.all()
+        return self._votes
 
 
 @dataclass

@@ -1,0 +1,91 @@
+"""Win probabilities: how often each alternative wins the counts that might be the true one."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats
+from askless_service.engine.voting import sampling
+from askless_service.engine.voting.counting import Ballots
+from askless_service.engine.voting.fresh_fit import FreshFit
+from askless_service.engine.voting.posteriors import complete
+from askless_service.engine.voting.rules import Rule, apply
+from askless_service.engine.voting.sampling import Sample
+from askless_service.engine.voting.votes import Blend, Pairwise, Votes
+
+_REFITS, _ROUNDS, _COUNTS = 24, 8, 400
+# The voters drawn under each refit, and the cells of all their draws.
+_MOST_VOTERS, _MOST_CELLS = 1000, 100_000_000
+# Up to this many incomplete ballots, whole votes and exact ties matter.
+_FEW_VOTERS = 50
+# On a long list, only the leaders by Borda take part in a count.
+_FINALISTS = 16
+# A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
+_SLOPE = 0.56
+
+
+def by_draws(
+    rule: Rule,
+    estimate: Votes,
+    settled: Votes,
+    incomplete: Sample,
+    fit: FreshFit,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draws the open pairs of the `incomplete` ballots under refits. `settled` is all the rest.
+
+    A few ballots are counted as drawn. For more, the difference between two draws is scaled to
+    the size of the poll and added to the `estimate`.
+    """
+    size, voters = estimate.size, estimate.voters
+    most = min(_MOST_VOTERS, _MOST_CELLS // (_REFITS * _ROUNDS * size**2))
+    drawn = sampling.of_voters(incomplete.ballots, most, rng)
+    share = min(len(drawn) / incomplete.worth, 1.0)
+    draws = [
+        Ballots(size, [orders])
+        for prior in fit.rivals(_REFITS, share, rng)
+        for orders in complete(prior, drawn, _ROUNDS, rng)
+    ]
+    if incomplete.worth <= min(_FEW_VOTERS, len(drawn)):
+        return _wins(rule, (Blend(size, voters, [(1, settled), (1, draw)]) for draw in draws))
+    firsts, scale = rng.integers(len(draws), size=_COUNTS // 2), float(np.sqrt(share / 2))
+    seconds = (firsts + rng.integers(_ROUNDS, len(draws) - _ROUNDS, len(firsts))) % len(draws)
+    counts = (
+        Blend(size, voters, [(1, estimate), (sign, draws[first]), (-sign, draws[second])])
+        for first, second in zip(firsts, seconds, strict=True)
+        for sign in (scale, -scale)
+    )
+    return _wins(rule, counts)
+
+
+def _wins(rule: Rule, counts: Iterable[Votes]) -> Floats:
+    return np.asarray(np.mean([apply(rule, votes, seconds=0).win_shares for votes in counts], 0))
+
+
+def by_errors(
+    rule: Rule, estimate: Votes, unasked: Floats, fit: FreshFit, rng: np.random.Generator
+) -> Floats:
+    """For long lists: moves the margins by Gaussian errors, two for each alternative.
+
+    One is the fit's error in its mean utility, which all voters share. The other sums the voters'
+    own luck with it, which is a third of the variance of each of its open pairs.
+    """
+    size, margins, voters = estimate.size, estimate.margins, estimate.voters
+
+    def sensitivities(margins: Floats, unasked: Floats) -> Floats:
+        evenness = np.maximum(1 - np.square(margins / voters), 0)
+        return np.array([_SLOPE * unasked * evenness**0.8, np.sqrt(unasked * evenness / 3)])
+
+    totals = np.array(
+        [sensitivities(*rows).sum(1) for rows in zip(margins, unasked, strict=True)]
+    ).T
+    scales, net_wins = np.array([fit.standard_errors(), np.ones(size)]), estimate.net_wins
+    wins = np.zeros(size)
+    for _ in range(_COUNTS):
+        errors = scales * rng.standard_normal((2, size))
+        scores = net_wins + (totals * errors).sum(0)
+        finalists = np.argsort(-scores)[: 1 if rule is Rule.BORDA else _FINALISTS]
+        among, own = np.ix_(finalists, finalists), errors[:, finalists]
+        moves = sensitivities(margins[among], unasked[among]) * (own[:, :, None] - own[:, None])
+        wins[finalists] += apply(rule, Pairwise(margins[among] + moves.sum(0), voters)).win_shares
+    return wins / _COUNTS

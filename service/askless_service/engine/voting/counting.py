@@ -1,0 +1,180 @@
+"""Counts what ballots state. The work follows each ballot's length, not the poll's."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.evidence import BETTER, OPEN, WORSE
+from askless_service.engine.profile import Profile
+from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
+from askless_service.engine.voting.rules import Rule
+from askless_service.engine.voting.votes import FirstRound, Pairwise, TooLargeError, Votes
+
+# A ballot that mentions k alternatives has k² cells. These bound a count's time and its memory.
+MOST_CELLS_VISITED = 10_000_000_000
+MOST_CELLS_KEPT = 300_000_000
+
+_BATCH_CELLS = 2_000_000
+
+
+def batches(profile: Profile, sizes: Ints) -> Iterator[Profile]:
+    """Runs of ballots that are small enough to read at once, given each one's members."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes**2) // _BATCH_CELLS)) + 1
+    for first, last in pairwise([0, *cuts.tolist(), len(profile)]):
+        starts = profile.starts[first : last + 1]
+        tokens, rows = profile.tokens[starts[0] : starts[-1]], slice(first, last)
+        yield Profile(
+            profile.size, tokens, starts - starts[0], profile.counts[rows], profile.fallible[rows]
+        )
+
+
+class Count:
+    """One pass over the ballots, which gathers what a rule will need.
+
+    `wins[a, b]` is the weight that prefers a to b. If the count is `estimating`, `unasked[a, b]`
+    is the weight for which the pair is open, and `incomplete` marks the ballots with such pairs.
+    """
+
+    def __init__(self, rule: Rule, profile: Profile, *, estimating: bool) -> None:
+        size, sizes = profile.size, widths(profile)
+        _check_cells(int(sizes @ sizes), MOST_CELLS_VISITED, "a tally")
+        self._rule, self._voters = rule, profile.voters
+        self.wins, self._firsts, self._kept = np.zeros((size, size)), np.zeros(size), list[Orders]()
+        self.unasked = np.zeros((size, size) if estimating else (0, 0))
+        incomplete, truncated = [np.zeros(0, np.bool_)], np.zeros(size + 1)
+        for batch in batches(profile, sizes):
+            orders = read(batch, trusting=not estimating)
+            _add_wins(orders, self.wins)
+            if estimating:
+                incomplete.append(_deduct_settled(orders, self.unasked))
+                truncated += np.bincount(orders.rests, orders.weights, size + 1)
+                orders = orders._replace(weights=orders.weights * ~incomplete[-1])
+            if orders.weights.any():
+                self._gather(orders)
+        self.incomplete = np.concatenate(incomplete)
+        # A ballot whose REST number is at most a or b does not cover their pair.
+        uncovered = np.cumsum(truncated[:size])
+        for a, row in enumerate(self.unasked):
+            row += np.maximum(uncovered, uncovered[a])
+            row[a] = 0
+
+    def _gather(self, orders: Orders) -> None:
+        size = len(self.wins)
+        if self._rule is Rule.PLURALITY:
+            self._firsts += _first_choices(orders, np.ones(size, np.bool_))
+        elif self._rule is Rule.INSTANT_RUNOFF:
+            self._kept.append(orders)
+            most = min(MOST_CELLS_KEPT, MOST_CELLS_VISITED // size)
+            _check_cells(sum(len(kept.cells) for kept in self._kept), most, "this instant runoff")
+
+    def pairwise(self) -> Votes:
+        """The margins of `wins` as they now stand."""
+        return Pairwise(self.wins - self.wins.T, self._voters)
+
+    def choosers(self) -> Votes:
+        """For a rule that reads first choices, all the ballots that are not `incomplete`."""
+        if self._rule is Rule.PLURALITY:
+            return FirstRound(self._firsts)
+        return Ballots(len(self.wins), self._kept)
+
+
+def _check_cells(cells: int, most: int, what: str) -> None:
+    if cells > most:
+        raise TooLargeError(
+            f"for {what}, the squares of the ballots' lengths may add up to at most {most:,}"
+        )
+
+
+class Ballots(Votes):
+    """Votes that are partial orders."""
+
+    def __init__(self, size: int, orders: list[Orders]) -> None:
+        self.size, self.voters = size, float(sum(part.weights.sum() for part in orders))
+        self._orders, self._counted = orders, dict[bytes, Floats]()
+
+    @cached_property
+    def margins(self) -> Floats:
+        wins = np.zeros((self.size, self.size))
+        for orders in self._orders:
+            _add_wins(orders, wins)
+        return wins - wins.T
+
+    def first_choices(self, standing: Bools) -> Floats:
+        key = np.packbits(standing).tobytes()
+        if key not in self._counted:
+            votes = (_first_choices(orders, standing) for orders in self._orders)
+            self._counted[key] = sum(votes, np.zeros(self.size))
+        return self._counted[key]
+
+
+@kernel
+def _add_wins(orders: Orders, wins: Floats) -> None:
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        rest = orders.rests[row]
+        for i, a in enumerate(members):
+            for b in range(rest):
+                wins[a, b] += weight
+            for j, b in enumerate(members):
+                wins[a, b] += weight * (int(order[i, j] == BETTER) - int(rest > 0))
+
+
+@kernel
+def _deduct_settled(orders: Orders, unasked: Floats) -> Bools:
+    """Corrects, among the members, a count that takes a pair as open unless a REST covers it.
+
+    Returns which ballots leave any pair open.
+    """
+    incomplete = np.empty(len(orders.weights), np.bool_)
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        rest, gaps = orders.rests[row], 0
+        for i, a in enumerate(members):
+            for j, b in enumerate(members):
+                is_open = int(order[i, j] == OPEN) * int(i != j)
+                unasked[a, b] += weight * (is_open - int(rest == 0))
+                gaps += is_open
+        incomplete[row] = gaps > 0 or max(rest, len(members), 1) < len(unasked)
+    return incomplete
+
+
+@kernel
+def _first_choices(orders: Orders, standing: Bools) -> Floats:
+    """With s standing, each that a ballot does not compare gets 1/s of its vote, the average.
+
+    What is left is split among those that it compares and that no standing alternative beats.
+    """
+    size = len(standing)
+    below = np.zeros(size + 1, np.int64)
+    for a in range(size):
+        below[a + 1] = below[a] + standing[a]
+    votes, compared_by, truncated = np.zeros(size), np.zeros(size), np.zeros(size + 1)
+    alive, top, counted = np.empty(size, np.uint8), np.empty(size, np.uint8), 0.0
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        rest, compared, tops = orders.rests[row], 0, 0
+        for i, a in enumerate(members):
+            alive[i] = standing[a] and order[i, i] != OPEN
+            compared += alive[i]
+        for i in range(len(members)):
+            top[i] = alive[i]
+            for j in range(len(members) if alive[i] else 0):
+                if (order[i, j] == WORSE) & alive[j]:
+                    top[i] = 0
+                    break
+            tops += top[i]
+        counted += weight
+        if tops:
+            share = weight * ((below[rest] if rest else compared) / below[size]) / tops
+            truncated[rest] += weight
+            for i, a in enumerate(members):
+                votes[a] += share * top[i]
+                compared_by[a] += weight * alive[i] * (rest == 0)
+    offered_to = 0.0
+    for a in range(size - 1, -1, -1):
+        offered_to += truncated[a + 1]
+        votes[a] += standing[a] * (counted - offered_to - compared_by[a]) / below[size]
+    return votes

@@ -1,0 +1,181 @@
+"""Ballots as partial orders, each over only the alternatives that it mentions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure, stated_pairs
+from askless_service.engine.profile import Profile
+from askless_service.engine.statements import (
+    CHOICE,
+    LINK_BITS,
+    LINK_MASK,
+    RANKING,
+    REST,
+    SKIP,
+    TIED,
+    group_end,
+    spell_out,
+    statement_end,
+)
+
+# A pair that the voter chose to leave unordered: skipped, or left unranked at the bottom.
+DECLINED = 4
+
+
+class Orders(NamedTuple):
+    """Ballot i has k members, `members[starts[i]:starts[i + 1]]`, and k × k cells at `corners[i]`.
+
+    A cell says how one member stands to another: OPEN, BETTER, WORSE, EQUAL or DECLINED. On the
+    diagonal, OPEN marks a member that is compared with nothing. The members beat every other
+    alternative below `rests[i]`, and pairs of those others are declined.
+    """
+
+    members: Ints
+    starts: Ints
+    cells: Bytes
+    corners: Ints
+    rests: Ints
+    weights: Floats
+
+
+def widths(profile: Profile) -> Ints:
+    """How many members each ballot has."""
+    return _widths(profile.size, profile.tokens, profile.starts)
+
+
+def read(profile: Profile, *, trusting: bool, whole: bool = False) -> Orders:
+    """With `trusting`, chains of fallible answers imply pairs as other chains do.
+
+    With `whole`, every ballot's members are all the alternatives, in ascending order.
+    """
+    sizes = np.full(len(profile), profile.size) if whole else widths(profile)
+    starts, corners = (np.concatenate(([0], np.cumsum(step))) for step in (sizes, sizes**2))
+    members, cells = np.empty(starts[-1], np.int64), np.zeros(corners[-1], np.uint8)
+    orders = Orders(members, starts, cells, corners, np.zeros_like(sizes), profile.counts)
+    _read(orders, profile.size, profile.tokens, profile.starts, profile.fallible, trusting, whole)
+    return orders
+
+
+@kernel
+def ballot_of(orders: Orders, row: int) -> tuple[Ints, Bytes]:
+    """One ballot's members, and its cells as a square."""
+    members = orders.members[orders.starts[row] : orders.starts[row + 1]]
+    cells = orders.cells[orders.corners[row] : orders.corners[row + 1]]
+    return members, cells.reshape(len(members), len(members))
+
+
+@kernel
+def _is_one_ranking(ballot: Ints) -> bool:
+    if len(ballot) == 0 or ballot[0] & LINK_MASK != RANKING:
+        return False
+    return statement_end(ballot, 0) == len(ballot)
+
+
+@kernel
+def _listed(ballot: Ints) -> tuple[Ints, int]:
+    """A truncated ranking and its REST number, apart. Any other ballot spelt out, and zero."""
+    if not _is_one_ranking(ballot) or ballot[-1] & LINK_MASK != REST:
+        return spell_out(ballot), 0
+    rest = ballot[-1] >> LINK_BITS
+    for token in ballot[:-1]:
+        if token >> LINK_BITS >= rest:
+            return spell_out(ballot), 0
+    return ballot[:-1], rest
+
+
+@kernel
+def _widths(size: int, tokens: Ints, starts: Ints) -> Ints:
+    found, last_seen = np.zeros(len(starts) - 1, np.int64), np.full(size, -1)
+    for row in range(len(found)):
+        for token in _listed(tokens[starts[row] : starts[row + 1]])[0]:
+            found[row] += last_seen[token >> LINK_BITS] != row
+            last_seen[token >> LINK_BITS] = row
+    return found
+
+
+@kernel
+def _read(
+    orders: Orders,
+    size: int,
+    tokens: Ints,
+    starts: Ints,
+    fallible: Bools,
+    trusting: bool,
+    whole: bool,
+) -> None:
+    position = np.full(size, -1)
+    for row in range(len(fallible)):
+        members, order = ballot_of(orders, row)
+        ballot, count = tokens[starts[row] : starts[row + 1]], 0
+        if whole:
+            ballot = spell_out(ballot)
+            for alternative in range(size):
+                members[alternative] = position[alternative] = alternative
+        else:
+            ballot, orders.rests[row] = _listed(ballot)
+        local = np.empty_like(ballot)
+        for at, token in enumerate(ballot):
+            alternative = token >> LINK_BITS
+            if position[alternative] < 0:
+                position[alternative], members[count] = count, alternative
+                count += 1
+            local[at] = position[alternative] << LINK_BITS | token & LINK_MASK
+        for alternative in members:
+            position[alternative] = -1
+        _write_statements(local, orders.rests[row] > 0, order)
+        if not _is_one_ranking(local):
+            _reconcile(local, fallible[row], trusting or not fallible[row], order)
+
+
+@kernel
+def _write_statements(tokens: Ints, truncated: bool, order: Bytes) -> None:
+    """Fills the cells of the pairs that appear together in a statement."""
+    start = end = kind = 0
+    while start < len(tokens):
+        lower = group_end(tokens, start)
+        if start == end:
+            kind, end = tokens[start] & LINK_MASK, statement_end(tokens, start)
+            if kind == CHOICE and lower - start > 1:
+                start = end
+                continue
+        declined = kind == SKIP or (kind == RANKING and lower == end and not truncated)
+        for at in range(start, lower):
+            a = tokens[at] >> LINK_BITS
+            if kind != SKIP:
+                order[a, a] = EQUAL
+            for other in range(at + 1, end):
+                b = tokens[other] >> LINK_BITS
+                if other >= lower:
+                    order[a, b], order[b, a] = BETTER, WORSE
+                elif tokens[other] & LINK_MASK == TIED:
+                    order[a, b] = order[b, a] = EQUAL
+                elif declined and order[a, b] == OPEN:
+                    order[a, b] = order[b, a] = DECLINED
+        start = lower
+
+
+@kernel
+def _reconcile(tokens: Ints, fallible: bool, implies: bool, order: Bytes) -> None:
+    """Makes several statements one order. Where they conflict the later one wins.
+
+    Before that, a fallible answer is dropped if the opposite one was given more often.
+    """
+    size, stated = len(order), stated_pairs(tokens)
+    if fallible:
+        lead, count = np.zeros((size, size), np.int32), 0
+        for row in range(len(stated)):
+            lead[stated[row, 0], stated[row, 1]] += stated[row, 2] == BETTER
+        for row in range(len(stated)):
+            a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
+            if relation == EQUAL or lead[a, b] >= lead[b, a]:
+                stated[count, 0], stated[count, 1], stated[count, 2] = a, b, relation
+                count += 1
+        stated = stated[:count]
+    closed = closure(stated, size)[0]
+    for a in range(size):
+        for b in range(size):
+            answered = OPEN < order[a, b] < DECLINED
+            if a != b and (answered or (implies and closed[a, b] != OPEN)):
+                order[a, b] = closed[a, b]

@@ -1,0 +1,159 @@
+"""Each ballot's open pairs under a fitted prior: their probabilities, and draws of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.belief import draw
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, constraints
+from askless_service.engine.inference import dense, factored
+from askless_service.engine.inference.posterior import Factored
+from askless_service.engine.inference.sites import TOLERANCE, normal_cdf
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+from askless_service.engine.voting.counting import batches
+from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
+
+# Up to this many alternatives, a ballot's posterior covers them all. Beyond, it covers those that
+# the ballot mentions, and other pairs keep the prior's probabilities.
+WHOLE_LIST = 100
+
+
+class _Problem(NamedTuple):
+    """A prior and ballots, as kernels take them. A long list has no `covs`."""
+
+    weights: Floats
+    means: Floats
+    factors: Floats
+    variances: Floats
+    covs: Floats
+    tokens: Ints
+    starts: Ints
+    fallible: Bools
+
+
+def _problem(prior: Thurstone, ballots: Profile) -> _Problem:
+    covs = prior.covariances if prior.size <= dense.SHORT_LIST else np.zeros((0, 0, 0))
+    arrays = (prior.weights, prior.means, prior.factors, prior.variances, covs)
+    weights, means, factors, variances, covs = map(np.ascontiguousarray, arrays)
+    return _Problem(
+        weights, means, factors, variances, covs, ballots.tokens, ballots.starts, ballots.fallible
+    )
+
+
+def scopes(ballots: Profile) -> Ints:
+    """How many alternatives each ballot's posterior covers."""
+    return np.full(len(ballots), ballots.size) if ballots.size <= WHOLE_LIST else widths(ballots)
+
+
+def prior_chances(prior: Thurstone, firsts: Ints, seconds: Ints) -> Floats:
+    """P(firsts[i] beats seconds[i]) for a voter who has said nothing."""
+    unconditioned = Factored(prior.weights, prior.means, prior.factors, prior.variances, 0.0)
+    return unconditioned.probabilities(firsts, seconds)
+
+
+def add_expected_wins(prior: Thurstone, ballots: Profile, unasked: Floats, wins: Floats) -> None:
+    """Splits `unasked[a, b]` between `wins[a, b]` and `wins[b, a]`, by posterior probabilities.
+
+    `ballots` may be a sample: all voters get the prior's probability, and the sample corrects it.
+    """
+    size = prior.size
+    # Above the diagonal: Σ weight × P(a beats b). Below: Σ weight, over the same ballots.
+    sums = np.zeros((size, size))
+    for batch in batches(ballots, scopes(ballots)):
+        orders = read(batch, trusting=False, whole=size <= WHOLE_LIST)
+        _add_chances(_problem(prior, batch), orders, sums)
+    for a in range(size - 1):
+        later, others = slice(a + 1, size), np.arange(a + 1, size)
+        chances = prior_chances(prior, np.full_like(others, a), others)
+        weight = unasked[a, later]
+        won = np.clip(sums[a, later] + (weight - sums[later, a]) * chances, 0, weight)
+        wins[a, later] += won
+        wins[later, a] += weight - won
+
+
+def complete(
+    prior: Thurstone, ballots: Profile, rounds: int, rng: np.random.Generator
+) -> list[Orders]:
+    """The ballots, `rounds` times over, each time with their open pairs drawn afresh."""
+    orders = read(ballots, trusting=False, whole=True)
+    normals = rng.standard_normal((len(ballots), rounds, prior.size))
+    shifts = rng.integers(rounds, size=len(ballots))
+    drawn = np.tile(orders.cells, (rounds, 1))
+    _draw_open_pairs(_problem(prior, ballots), orders, normals, shifts, drawn)
+    return [orders._replace(cells=cells) for cells in drawn]
+
+
+@kernel
+def _posterior(problem: _Problem, row: int, members: Ints) -> tuple[Floats, Floats, Floats]:
+    """The weights, means and covariances of one ballot's members."""
+    ballot = problem.tokens[problem.starts[row] : problem.starts[row + 1]]
+    size, fallible = problem.means.shape[1], problem.fallible[row]
+    compared, pairs = constraints(ballot, size, fallible)
+    position, count = np.full(size, -1), 0
+    for at, member in enumerate(members):
+        position[member] = at
+    for at in range(len(pairs)):
+        a, b = position[compared[pairs[at, 0]]], position[compared[pairs[at, 1]]]
+        if min(a, b) >= 0:
+            pairs[count, 0], pairs[count, 1] = a, b
+            count += 1
+    if len(problem.covs):
+        return dense.condition(
+            problem.weights, problem.means, problem.covs, pairs[:count], fallible, TOLERANCE
+        )[:3]
+    factors, variances = problem.factors[0][members], problem.variances[0][members]
+    mean, kept, _, root, _ = factored.propagate(
+        problem.means[0][members], factors, variances, pairs[:count], fallible, TOLERANCE
+    )
+    left, cov = np.zeros_like(factors), np.zeros((1, len(members), len(members)))
+    for a in range(len(members)):
+        for i in range(len(root)):
+            for j in range(i + 1):
+                left[a, i] += kept[a] * root[i, j] * factors[a, j]
+        for b in range(a + 1):
+            shared = kept[a] * variances[a] * (a == b)
+            for i in range(len(root)):
+                shared += left[a, i] * left[b, i]
+            cov[0, a, b] = cov[0, b, a] = shared
+    return problem.weights, mean.reshape(1, len(mean)), cov
+
+
+@kernel
+def _add_chances(problem: _Problem, orders: Orders, sums: Floats) -> None:
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        shares, means, covs = _posterior(problem, row, members)
+        for i, a in enumerate(members):
+            for j, b in enumerate(members):
+                if a < b and order[i, j] == OPEN:
+                    sums[b, a] += weight
+                    for k, share in enumerate(shares):
+                        variance = max(covs[k, i, i] + covs[k, j, j] - 2 * covs[k, i, j], 1e-300)
+                        z = (means[k, i] - means[k, j]) / np.sqrt(variance)
+                        sums[a, b] += weight * share * normal_cdf(z)
+
+
+@kernel
+def _draw_open_pairs(
+    problem: _Problem, orders: Orders, normals: Floats, shifts: Ints, drawn: Bytes
+) -> None:
+    """`draw` goes through a mixture's components in order, so each ballot shifts its rounds."""
+    rounds, size = normals.shape[1:]
+    places, law = np.empty(size, np.int64), np.empty((size, size), np.uint8)
+    for row in range(len(normals)):
+        members, order = ballot_of(orders, row)
+        for a in range(size):
+            for b in range(size):
+                law[a, b] = EQUAL if a == b else OPEN if problem.fallible[row] else order[a, b]
+        shares, means, covs = _posterior(problem, row, members)
+        for turn, ranking in enumerate(draw(shares, means, covs, law, normals[row])):
+            cells = drawn[(turn + shifts[row]) % rounds, orders.corners[row] :]
+            for place, alternative in enumerate(ranking):
+                places[alternative] = place
+            for a in range(size):
+                for b in range(size):
+                    relation = BETTER if places[a] < places[b] else WORSE
+                    cells[a * size + b] = relation if order[a, b] == OPEN else order[a, b]
+                cells[a * size + a] = EQUAL
