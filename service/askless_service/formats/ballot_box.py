@@ -90,6 +90,7 @@ class BallotBox:
         self.alternatives: dict[str, Alternative] = {}
         self._source = source
         self._codes: dict[str, str] = {}
+        self._folded_codes: dict[str, str] = {}
         self._named: list[tuple[str, Record]] = []
         self._counts: dict[Record, int] = {}
         self._blank = 0
@@ -101,13 +102,18 @@ class BallotBox:
         code = code_of(len(self.alternatives))
         self.alternatives[code] = alternative
         self._codes.setdefault(alternative.id, code)
+        self._folded_codes.setdefault(folded(alternative.id), code)
         return code
 
     def mention(self, name: str) -> str:
-        """The code of the alternative with this name, which is declared if it is new."""
+        """The code of the alternative with this name, however typed. A new one is declared."""
         if name not in self._codes:
             if not (id_ := clean(name)):
                 raise ValueError("an alternative has no name")
+            if id_ not in self._codes and (code := self._folded_codes.get(folded(id_))):
+                known = self.alternatives[code].id
+                self._source.notes.append(f"{quoted(id_)} is read as {quoted(known)}.")
+                self._codes[id_] = code
             self._codes[name] = self._codes.get(id_) or self.declare(Alternative(id=id_))
         return self._codes[name]
 
@@ -158,15 +164,8 @@ class BallotBox:
             raise self._source.error("it holds no alternatives and no ballots", 0)
         if lines := [line for size, line in self._silent.items() if size < len(alternatives)]:
             raise self._source.error(LEFT_OUT_UNSAID, min(lines))
-        self._note_lookalikes()
         make_distinct(alternatives)
         ids = {code: alternative.id for code, alternative in self.alternatives.items()}
         title = clean(self.title) or self._source.path.stem
         ballots = Ballots(ids, self._named, self._counts)
         return BallotFile(title, alternatives, ballots, self._blank, self._source.notes)
-
-    def _note_lookalikes(self) -> None:
-        spellings: dict[str, str] = {}
-        for name in (alternative.id for alternative in self.alternatives.values()):
-            if (first := spellings.setdefault(folded(name), name)) != name:
-                self._source.notes.append(f"{quoted(first, name)} are read as two alternatives.")

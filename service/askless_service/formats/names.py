@@ -9,12 +9,13 @@ from askless.v1.ballot_pb2 import Alternative
 
 def clean(name: str) -> str:
     """A name without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", name.strip())
+    return unicodedata.normalize("NFC", name.replace("\xa0", " ").strip().strip("\0\u200b\ufeff "))
 
 
 def folded(name: str) -> str:
-    """A name without its case and spacing, for comparing."""
-    return " ".join(clean(name).casefold().split())
+    """A name without its case, spacing, letter width or final full stop, for comparing."""
+    plain = unicodedata.normalize("NFKC", clean(name)).casefold()
+    return " ".join(plain.split()).removesuffix(".")
 
 
 def make_distinct(alternatives: Sequence[Alternative]) -> None:

@@ -19,8 +19,8 @@ _READERS = {"preflib": preflib.read, "blt": blt.read, "abif": abif.read, "jsonl"
 _OPENINGS: dict[Format, str] = {
     "preflib": r"\d+\n\d+ *,|\d+ *: *[\d{][\d{} ]*,",
     "blt": r"\d+[ \t]+\d+\s*(#.*)?\n",
-    "abif": r"(\{.*\n)*(=.*:|\d+ *[:*](?!\d\d\b))",
-    "jsonl": r"\{",
+    "abif": r"(\{.*\n)*(=.*:|\d+ *[:*](.*>|.*\n(\d+ *[:*]|=|$)))",
+    "jsonl": r'\{|(.*\n)?[ []*\{"',
 }
 
 
@@ -51,13 +51,17 @@ def _read_table(table: Table, box: BallotBox) -> None:
     box.limit_named_voters()
 
 
-def _recognise(source: Source) -> Format:
+def _is_workbook(source: Source) -> bool:
     with source.path.open("rb") as file:
         signature = file.read(4)
-    if signature == b"PK\x03\x04":
-        return "xlsx"
     if signature == b"\xd0\xcf\x11\xe0":
         raise source.error("this is an old or a locked workbook. Save it as xlsx or CSV", 0)
+    return signature == b"PK\x03\x04"
+
+
+def _recognise(source: Source) -> Format:
+    if _is_workbook(source):
+        return "xlsx"
     head = list(islice(source.filled_lines(), 200))
     if any(re.match(r"#\s*ALTERNATIVE NAME \d", line, re.IGNORECASE) for line in head):
         return "preflib"

@@ -22,6 +22,7 @@ _PLACE = re.compile(
 _POINT = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?(e[-+]?\d+)?")
 _COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[-+]?\d+)?")
 _DECORATION = re.compile(r"^'|\s*[$€£¥₹%]\s*|(?<=\d)[\s'’](?=\d{3}(?!\d))")
+_SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|average|mean|median)\s*:?\s*", re.IGNORECASE)
 
 
 def no_name(cell: str) -> bool:
@@ -71,9 +72,18 @@ def truth(cell: str) -> bool:
     return word[0] in "ty1"
 
 
+def is_summary(row: list[str]) -> bool:
+    """Whether a row is a word like `Total` and then nothing but numbers."""
+    if not _SUMMARY.fullmatch(row[0]):
+        return False
+    return {is_number(cell) for cell in row[1:] if cell.strip()} == {True}
+
+
 def guarded(text: str) -> str:
-    """Text behind an apostrophe, where a spreadsheet would run it or a reader would trim it."""
-    return "'" + text if text != text.strip() or text.startswith(tuple("=+-@'＝＋－＠")) else text
+    """Text behind an apostrophe, where a spreadsheet would run it or a reader would alter it."""
+    formula = text.startswith(tuple("=+-@＝＋－＠"))
+    altered = text != unguarded(text) or _SUMMARY.fullmatch(text)
+    return "'" + text if formula or altered else text
 
 
 def unguarded(cell: str) -> str:

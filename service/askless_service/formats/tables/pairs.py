@@ -7,7 +7,7 @@ from functools import lru_cache
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.names import clean
+from askless_service.formats.names import clean, folded
 from askless_service.formats.orders import TIE
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.table import Table, key
@@ -91,13 +91,14 @@ def _by_side(
     sides = table.columns[left_at], table.columns[right_at]
     meanings = {key(sides[0]): "left", key(sides[1]): "right", "left": "left", "right": "right"}
     meanings |= dict.fromkeys(_TIES, "tie")
-    meaning_of = lru_cache(maxsize=10_000)(lambda cell: meanings.get(key(cell)))
+    meaning_of = lru_cache(maxsize=100_000)(lambda cell: meanings.get(key(cell)))
+    spelling = lru_cache(maxsize=100_000)(folded)
 
     def comparison(row: list[str]) -> str:
         left, right = box.mention(row[left_at]), box.mention(row[right_at])
         cell = row[winner_at]
-        names = {clean(row[right_at]): "right", clean(row[left_at]): "left"}
-        named, meant = names.get(clean(cell)), meaning_of(cell)
+        names = {spelling(row[right_at]): "right", spelling(row[left_at]): "left"}
+        named, meant = names.get(spelling(cell)), meaning_of(cell)
         if named and meant and named != meant:
             raise ValueError(f"the winner {quoted(cell)} is both a name and a verdict")
         match named or meant:
@@ -109,6 +110,7 @@ def _by_side(
                 return TIE.join(sorted((left, right)))
         if cells.no_name(cell):
             return ""
-        raise ValueError(f"the winner {quoted(cell)} is none of {quoted(*sides, 'tie', *names)}")
+        allowed = quoted(*sides, "tie", row[left_at], row[right_at])
+        raise ValueError(f"the winner {quoted(cell)} is none of {allowed}")
 
     return comparison

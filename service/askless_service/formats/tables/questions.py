@@ -12,6 +12,8 @@ from askless_service.formats.tables.table import Table, key
 
 # `Question [Label]`. The first form is the one that is exported, and allows any label.
 _GRID_HEADING = re.compile(r"(rank) \[(.*)\]|(.*?)\[((?:[^][]|\[[^][]*\])*)\]", re.DOTALL)
+# `Q1_3`. With DO, the column holds the display order.
+_QUALTRICS_HEADING = re.compile(r"(.+?)([_ ]DO)?[_ ]\d+", re.IGNORECASE)
 _PERSON = "voter|respondent|response|participant|user|judge|student|ballot|session|submission|row"
 _NOT_AN_ALTERNATIVE = re.compile(
     rf"(({_PERSON})(id|no|number|name)?|id|no|nr|number|#|index|unnamed\d*|timestamp|name"
@@ -70,11 +72,11 @@ def _qualtrics(table: Table) -> list[Question]:
     del table.sample[: 1 + has_json]
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for at, heading in table.columns.items():
-        if (found := re.fullmatch(r"(.+)_\d+", heading)) and not found[1].endswith("_DO"):
+        if (found := _QUALTRICS_HEADING.fullmatch(heading)) and not found[2]:
             groups[found[1]].append(at)
     questions = []
     for code, positions in groups.items():
-        wordings = [(texts.get(at) or table.columns[at]).split(" - ") for at in positions]
+        wordings = [re.split(" [-–] ", texts.get(at) or table.columns[at]) for at in positions]
         stems = zip(*(parts[:-1] for parts in wordings), strict=False)
         shared = [parts[0] for parts in takewhile(lambda parts: len(set(parts)) == 1, stems)]
         labels = [clean(" - ".join(parts[len(shared) :])) for parts in wordings]

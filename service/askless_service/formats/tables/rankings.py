@@ -11,7 +11,7 @@ from askless_service.formats.options import LEFT_OUT, LeftOut, Values
 from askless_service.formats.orders import TIE, order_by
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.questions import Question, choose_question, mostly_numbers
-from askless_service.formats.tables.table import Table, is_summary
+from askless_service.formats.tables.table import Table
 
 _SOUNDS_LIKE_SCORES = re.compile(
     r"\b(scor(e|es|ing)|rat(e|ings?)|points|stars"
@@ -19,7 +19,8 @@ _SOUNDS_LIKE_SCORES = re.compile(
     r"|([2-9]|\d\d+)\W+((is|being|the|for) )*(best|most|highest))\b",
     re.IGNORECASE,
 )
-_TRIAL_STATUSES = {"Survey Preview", "Survey Test", "Spam"}
+# Qualtrics writes them as text or as numbers.
+_TRIAL_STATUSES = {"Survey Preview", "Survey Test", "Spam", "1", "2", "8"}
 
 RowReader = Callable[[list[str]], str]
 
@@ -35,13 +36,10 @@ def read(table: Table, box: BallotBox) -> None:
     box.title = "" if question.title == "rank" else question.title
     by_place = _holds_names(table, question)
     order_of = _names_reader(question, box) if by_place else _numbers_reader(table, question, box)
-    first_is_name = by_place and 0 in question.labels
     trials = 0
     for row in table:
         if status_at is not None and row[status_at] in _TRIAL_STATUSES:
             trials += 1
-        elif not first_is_name and voter_at != 0 and is_summary(row):
-            table.source.notes.append(f"Line {table.source.line} is left out, as a summary.")
         else:
             voter = "" if voter_at is None else cells.unguarded(row[voter_at])
             unranked = None if unranked_at is None else _left_out(row[unranked_at])

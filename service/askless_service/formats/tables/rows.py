@@ -69,18 +69,23 @@ def sheet_rows(source: Source) -> Iterator[Row]:
 
 
 def _sheet_name(workbook: "Workbook", source: Source) -> str:
+    """The sheet that was asked for, or else the only one that holds a table."""
     wanted = source.options.sheet
-    names = []
+    tables: list[str] = []
+    lists: list[str] = []
     for sheet in workbook.worksheets:
-        sheet.reset_dimensions()  # Some writers state too few rows.
+        sheet.reset_dimensions()  # Some programs state too few rows.
         if wanted and folded(sheet.title) == folded(wanted):
             return sheet.title
-        rows = sheet.iter_rows(values_only=True)
-        if sheet.sheet_state == "visible" and any(any(row) for row in rows):
-            names.append(sheet.title)
+        if sheet.sheet_state == "visible":
+            rows = islice(sheet.iter_rows(values_only=True), 100)
+            width = max((len(row) - row.count(None) for row in rows), default=0)
+            if width:
+                (tables if width > 1 else lists).append(sheet.title)
+    names = tables or lists or workbook.sheetnames[:1]
     if wanted or len(names) > 1:
-        raise source.error(f"choose a sheet with --sheet: {quoted(*names)}", 0)
-    return names[0] if names else workbook.sheetnames[0]
+        raise source.error(f"choose a sheet with --sheet: {quoted(*tables, *lists)}", 0)
+    return names[0]
 
 
 def _text(value: object, decimal_mark: str) -> str:

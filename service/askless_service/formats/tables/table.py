@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from statistics import median_low
 
 from askless_service.formats.errors import quoted
@@ -12,17 +12,11 @@ from askless_service.formats.tables import cells
 from askless_service.formats.tables.rows import Row, find_delimiter, sheet_rows, text_rows
 
 _SAMPLE_ROWS = 1000
-_SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|average|mean|median)\s*:?\s*", re.IGNORECASE)
 
 
 def key(heading: str) -> str:
     """A heading without case, spacing or punctuation: `Session ID` gives `sessionid`."""
     return re.sub(r"[\W_]+", "", clean(heading).casefold()) or heading.strip()
-
-
-def is_summary(row: list[str]) -> bool:
-    """Whether a row begins like a line of totals."""
-    return bool(_SUMMARY.fullmatch(row[0]))
 
 
 class Table:
@@ -94,13 +88,15 @@ class Table:
                         "A cell that holds the delimiter must be in quotes"
                     )
                 row = row[:width] + [""] * (width - len(row))
+            if cells.is_summary(row):
+                self.source.notes.append(f"Line {line} is left out, as a summary of the rest.")
             # Files that were joined end to end repeat the header.
-            if row[-1] != headings[-1] or [row[0].lstrip("\ufeff"), *row[1:]] != headings:
+            elif row[-1] != headings[-1] or [row[0].lstrip("\ufeff"), *row[1:]] != headings:
                 yield row
 
 
 def _has_data(row: list[str]) -> bool:
-    if len(row) == 1 and row[0].startswith("# "):
+    if len(row) == 1 and row[0].startswith(("# ", "```")):
         return False
     return bool("".join(row).strip(" \t\r\n\xa0\x1a"))
 
@@ -110,10 +106,12 @@ def _extent(row: list[str]) -> int:
 
 
 def _header_position(rows: list[list[str]]) -> int:
-    """Titles and notes above the header are narrower than the table, or mostly empty."""
+    """Titles, notes and group headings above the header are narrow, or have gaps."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     extents = [_extent(row) for row in rows]
-    for at in range(len(rows) - 1):
-        if 2 * filled[at] > max(filled) and extents[at] >= median_low(extents[at + 1 :]):
+    for at, (row, below) in enumerate(pairwise(rows)):
+        narrow = 2 * filled[at] <= max(filled) or extents[at] < median_low(extents[at + 1 :])
+        gaps = not all(cell.strip() for cell in row[1 : extents[at + 1]])
+        if not (narrow or (gaps and not any(map(cells.is_number, below)))):
             return at
     return filled.index(max(filled))

@@ -1,0 +1,133 @@
+import csv
+from collections.abc import Callable
+from io import StringIO
+from typing import get_args
+
+import pytest
+
+from askless.v1.ballot_pb2 import (
+    UNRANKED_UNKNOWN,
+    UNRANKED_WORSE,
+    Alternative,
+    Ballot,
+    Choice,
+    Ranking,
+)
+from askless_service.formats.errors import FileError
+from askless_service.formats.reading import BallotFile
+from askless_service.formats.writing import ExportFormat, write_ballots
+
+Read = Callable[..., BallotFile]
+Spelt = Callable[..., list[str]]
+
+AWKWARD = ["=1+1", 'two\nlines, "x"', "1st", "a] [\u2028é", "count", "A", "a"]
+
+
+def written(format: ExportFormat, ballots: list[Ballot], ids: list[str] | str = "abcd") -> str:
+    file = StringIO(newline="")
+    write_ballots(file, format, "Our\nvote", [Alternative(id=id_) for id_ in ids], iter(ballots))
+    return file.getvalue()
+
+
+def beats(*pairs: str) -> list[Choice]:
+    return [Choice(offered_ids=sorted(pair), chosen_ids=[pair[0]]) for pair in pairs]
+
+
+def tie(pair: str) -> Ranking:
+    return Ranking(alternative_ids=list(pair), ranks=[1, 1], unranked=UNRANKED_UNKNOWN)
+
+
+@pytest.mark.parametrize("format", get_args(ExportFormat))
+def test_round_trip(read: Read, format: ExportFormat) -> None:
+    tied = Ranking(alternative_ids=AWKWARD[:3], ranks=[1, 1, 3], unranked=UNRANKED_WORSE)
+    ballots = [
+        Ballot(count=3, rankings=[Ranking(alternative_ids=AWKWARD[::-1])]),
+        Ballot(count=1, rankings=[tied]),
+    ]
+    file = read(written(format, ballots, AWKWARD))
+    assert [alternative.id for alternative in file.alternatives] == AWKWARD
+    assert list(file.ballots) == ballots
+
+
+@pytest.mark.parametrize("format", get_args(ExportFormat))
+def test_poll_without_ballots(read: Read, format: ExportFormat) -> None:
+    file = read(written(format, []))
+    assert (len(file.alternatives), len(file.ballots)) == (4, 0)
+
+
+def test_json_lines_loses_nothing(read: Read) -> None:
+    reviewed = Ranking(alternative_ids="ab", unranked=UNRANKED_WORSE, offered_ids="abc")
+    ballots = [
+        Ballot(voter_id="v", choices=beats("ab", "ba"), fallible=True, consistency=0.5, sequence=2),
+        Ballot(voter_id="v", rankings=[tie("ab"), tie("cd")], reviewed_ranking=reviewed),
+        Ballot(voter_id="w", rankings=[Ranking(alternative_ids="abcd", unranked=UNRANKED_WORSE)]),
+    ]
+    file = read(written("jsonl", ballots))
+    assert (file.title, list(file.ballots)) == ("Our\nvote", ballots)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{", "not one JSON object"),
+        ('{"rankngs": []}', "rankngs"),
+        ('{"rankings": [{"alternativeIds": ["a", "z"]}]}', "'z' is not among"),
+        ('{"rankings": [{"alternativeIds": ["a"]}]}', "--unranked"),
+        ('{"choices": [{"offeredIds": ["a", "b"], "chosenIds": ["c"]}]}', "'c' is not among"),
+        ('{"count": -1, "choices": [{"offeredIds": ["a", "b"], "chosenIds": ["a"]}]}', "count"),
+    ],
+)
+def test_bad_json_lines(read: Read, line: str, message: str) -> None:
+    with pytest.raises(FileError, match=f"line 2: .*{message}"):
+        read(written("jsonl", []) + line)
+
+
+def test_csv_holds_no_formulas_and_gives_voters_back(read: Read) -> None:
+    voters = ["=cmd()", "+1", "-", "@x", "\t=1", "'quoted", " padded ", "Total"]
+    ballots = [Ballot(voter_id=id_, rankings=[Ranking(alternative_ids=AWKWARD)]) for id_ in voters]
+    text = written("csv", ballots, AWKWARD)
+    cells = [cell for row in csv.reader(StringIO(text, newline="")) for cell in row]
+    assert not any(cell.startswith(tuple("=+-@\t\r")) for cell in cells)
+    assert list(read(text).ballots) == ballots
+
+
+@pytest.mark.parametrize("format", ["csv", "preflib"])
+@pytest.mark.parametrize(
+    ("ballot", "expected"),
+    [
+        (Ballot(choices=beats("cd", "ab", "bc", "ad")), "a>b>c>d"),
+        (Ballot(choices=beats("ab", "cd"), rankings=[tie("bc")]), "a>b=c>d"),
+        (Ballot(choices=beats("ab", "bc", "bd")), "a>b>rest"),
+        (Ballot(choices=beats("dabc")), "d>rest"),
+        (Ballot(choices=beats("ba"), fallible=True), "b>a?"),
+        (Ballot(choices=beats("ab", "cd"), reviewed_ranking=tie("ab")), "a=b?"),
+    ],
+)
+def test_answers_that_amount_to_a_ranking(
+    ballots: Spelt, format: ExportFormat, ballot: Ballot, expected: str
+) -> None:
+    assert ballots(written(format, [ballot])) == [f"1: {expected}"]
+
+
+@pytest.mark.parametrize("format", ["csv", "preflib"])
+@pytest.mark.parametrize(
+    "ballot",
+    [
+        Ballot(choices=beats("ab", "cd")),
+        Ballot(choices=beats("ab", "ac", "cd")),
+        Ballot(choices=beats("ab", "ba")),
+        Ballot(choices=beats("abc")),
+        Ballot(choices=beats("ab", "bc"), fallible=True),
+        Ballot(choices=[Choice(offered_ids="abcd", chosen_ids="ab")]),
+    ],
+)
+def test_other_answers_are_refused(format: ExportFormat, ballot: Ballot) -> None:
+    with pytest.raises(FileError, match="JSON Lines"):
+        written(format, [ballot])
+
+
+def test_only_preflib_refuses_two_meanings_of_leaving_out(ballots: Spelt) -> None:
+    mixed = [Ballot(choices=beats("abcd")), Ballot(choices=beats("ab"))]
+    assert ballots(written("csv", mixed)) == ["1: a>rest", "1: a>b?"]
+    with pytest.raises(FileError, match="JSON Lines"):
+        written("preflib", mixed)
