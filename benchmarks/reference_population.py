@@ -42,7 +42,7 @@ class ReferencePopulation:
         return rng.uniform(-REACH, REACH, (*shape, len(self.mean)))
 
     def rankings(self, weights: Floats, values: Floats, rng: np.random.Generator) -> Ints:
-        """The alternatives in the rows of `values`, best first by X w + e. Leading axes broadcast."""
+        """The rows of `values`, best first by X w + e. Leading axes broadcast."""
         utilities = (values @ weights[..., None])[..., 0]
         return np.argsort(-rng.normal(utilities, self.noise / np.sqrt(2)), axis=-1)
 

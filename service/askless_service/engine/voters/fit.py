@@ -18,8 +18,10 @@ from askless_service.engine.voters.models import Population
 
 MOST_ITERATIONS = 200
 
-# Prior precisions: of log κ and each log s, and for each column of each entry of B.
-_PULL_ON_SCALES, _PULL_ON_CORRELATIONS = 2.0, 4.0
+# Prior precisions. Those of log κ and of B grow with the columns, because every parameter that is
+# fitted explains some noise away. An entry of B is held tighter for each bend that it joins.
+_PULL_ON_SCALES = 2.0
+_PULL_ON_KAPPA, _PULL_ON_CORRELATIONS, _PULL_ON_BENDS = 0.5, 4.0, 10.0
 # No trial step takes log κ or a log s further than this from the default's.
 _WIDEST = 5.0
 # The fit has converged once no parameter is more than about this many standard errors off.
@@ -29,7 +31,7 @@ _SAMPLE_SIZES = (15_000, 150_000)
 
 
 class PopulationFit(NamedTuple):
-    """`converged` is false if the limit on iterations ended the fit."""
+    """`converged` is false if the search ran out of iterations or could find no way up."""
 
     population: Population
     log_likelihood: float
@@ -66,7 +68,7 @@ def fit_population(
     # One Newton step gives the mean, and its doubt, the benefit of the voters outside the sample.
     slopes = _slopes(schema, population.mean, population.spread, choices)
     pull = np.linalg.inv(default.doubt) / _decisiveness(population) ** 2
-    doubt = np.linalg.inv(slopes.information + pull)
+    doubt: Floats = np.asarray(np.linalg.inv(slopes.information + pull))
     mean = population.mean + doubt @ (slopes.by_mean - pull @ population.mean)
     population = Population(schema, mean, population.spread, doubt)
     return PopulationFit(population, slopes.log_likelihood, iterations, converged)
@@ -120,11 +122,12 @@ class _Objective:
         kappa, scales = _decisiveness(start), start.spread.diagonal()
         logs, mixing = np.log(scales / kappa / self._usual), start.spread / scales[:, None]
         self._origin = np.r_[np.log(kappa), start.mean / kappa, logs, mixing[self._above]]
+        tighter = np.where(start.schema.bends, _PULL_ON_BENDS, 1)
         self._pull = np.r_[
-            _PULL_ON_SCALES,
+            _PULL_ON_SCALES + _PULL_ON_KAPPA * size,
             1 / default.doubt.diagonal(),
             np.full(size, _PULL_ON_SCALES),
-            np.full(len(self._above[0]), _PULL_ON_CORRELATIONS * size),
+            _PULL_ON_CORRELATIONS * size * np.outer(tighter, tighter)[self._above],
         ]
         self._at_start = _slopes(start.schema, start.mean, start.spread, choices)
         # Fisher's information, were all voters to know the same share of each weight's variance.

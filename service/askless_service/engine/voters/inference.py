@@ -19,7 +19,7 @@ from askless_service.engine.voters.choices import Choices
 NOISE = 0.5
 
 # Linked comparisons keep this share of their noise apart, so that they are never degenerate.
-_UNSHARED = 1e-3
+_UNSHARED = 1e-6
 _TOLERANCE = 0.05
 # A voter with more comparisons goes through EP for long lists, which is linear in them.
 _MOST_DENSE = 200

@@ -38,7 +38,7 @@ class Model(NamedTuple):
         return features @ self.mean, features @ self.root
 
     def as_prior(self, values: Floats) -> Thurstone:
-        """u = X w + e for these alternatives, rescaled to the mean variance of other priors, one."""
+        """u = X w + e for these alternatives, rescaled like other priors to variance one."""
         means, factors = self.utilities(values)
         factors -= factors.mean(0)
         directions, sizes, _ = np.linalg.svd(factors, full_matrices=False)
@@ -75,7 +75,7 @@ class Population:
     def newcomer(self) -> Model:
         """A voter who has answered nothing."""
         covariance = self.spread @ self.spread.T + self.doubt
-        return Model(self.schema, self.mean, np.linalg.cholesky(covariance))
+        return Model(self.schema, self.mean, np.asarray(np.linalg.cholesky(covariance)))
 
 
 @dataclass(frozen=True, eq=False)

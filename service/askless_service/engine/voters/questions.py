@@ -45,10 +45,10 @@ def make_up_pair(model: Model, rng: np.random.Generator) -> Floats:
     fresh = drawn[columns, rng.integers(_LEVELS, size=(_GENERATIONS, _PROFILES, len(columns)))]
     changed = rng.random(fresh.shape) < min(2 / len(columns), 0.5)
     changed[0], changed[1:, :2] = True, False
-    pair, askable = fresh[0, :2], np.ones((_PROFILES, _PROFILES), np.bool_)
+    pair = fresh[0, :2]
     for generation in range(_GENERATIONS):
         profiles = np.where(changed[generation], fresh[generation], pair[np.arange(_PROFILES) % 2])
-        pair = profiles[_best_pair(model, profiles, askable)]
+        pair = profiles[_best_pair(model, profiles, (profiles[:, None] != profiles).any(2))]
     return np.asarray(pair)
 
 
