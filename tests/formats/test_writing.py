@@ -13,6 +13,7 @@ from askless.v1.ballot_pb2 import (
     Choice,
     Ranking,
 )
+from askless.v1.poll_pb2 import Attribute
 from askless_service.formats.errors import FileError
 from askless_service.formats.reading import BallotFile
 from askless_service.formats.writing import ExportFormat, write_ballots
@@ -66,6 +67,18 @@ def test_json_lines_loses_nothing(read: Read) -> None:
     assert (file.title, list(file.ballots)) == ("Our\nvote", ballots)
 
 
+def test_json_lines_keeps_attributes_and_extra_alternatives(read: Read) -> None:
+    attributes = [Attribute(name="age", max=90)]
+    listed, extra = (
+        Alternative(id="a", numbers={"age": 30}),
+        Alternative(id="z", numbers={"age": 4}),
+    )
+    ballot = Ballot(count=1, choices=beats("za"), extra_alternatives=[extra])
+    write_ballots(text := StringIO(), "jsonl", "", [listed], [ballot], attributes)
+    file = read(text.getvalue())
+    assert (file.attributes, file.alternatives, *file.ballots) == (attributes, [listed], ballot)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -117,6 +130,7 @@ def test_answers_that_amount_to_a_ranking(
         Ballot(choices=beats("ab", "ac", "cd")),
         Ballot(choices=beats("ab", "ba")),
         Ballot(choices=beats("abc")),
+        Ballot(choices=beats("az"), extra_alternatives=[Alternative(id="z")]),
         Ballot(choices=beats("ab", "bc"), fallible=True),
         Ballot(choices=[Choice(offered_ids="abcd", chosen_ids="ab")]),
     ],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
+from askless.v1.poll_pb2 import Attribute
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import clean, folded, make_distinct
 from askless_service.formats.options import LeftOut
@@ -75,6 +76,8 @@ class Ballots:
 class BallotFile:
     title: str
     alternatives: list[Alternative]
+    attributes: list[Attribute]
+    """What describes the alternatives. Only JSON Lines has any."""
     ballots: Ballots
     blank: int
     """How many voters ranked nothing. They are not among `ballots`."""
@@ -87,6 +90,7 @@ class BallotBox:
 
     def __init__(self, source: Source) -> None:
         self.title = ""
+        self.attributes: list[Attribute] = []
         self.alternatives: dict[str, Alternative] = {}
         self._source = source
         self._codes: dict[str, str] = {}
@@ -168,4 +172,6 @@ class BallotBox:
         ids = {code: alternative.id for code, alternative in self.alternatives.items()}
         title = clean(self.title) or self._source.path.stem
         ballots = Ballots(ids, self._named, self._counts)
-        return BallotFile(title, alternatives, ballots, self._blank, self._source.notes)
+        return BallotFile(
+            title, alternatives, self.attributes, ballots, self._blank, self._source.notes
+        )

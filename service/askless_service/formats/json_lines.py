@@ -8,7 +8,7 @@ from typing import Any, TextIO
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot, Ranking
+from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot, Ranking
 from askless.v1.poll_pb2 import Poll
 from askless_service.formats.ballot_box import LEFT_OUT_UNSAID, BallotBox
 from askless_service.formats.errors import quoted
@@ -18,10 +18,8 @@ from askless_service.formats.source import Source
 _LEFT_OUT: dict[str, LeftOut] = {"UNRANKED_WORSE": "worse", "UNRANKED_UNKNOWN": "unknown"}
 
 
-def write(
-    file: TextIO, title: str, alternatives: Sequence[Alternative], ballots: Iterable[Ballot]
-) -> None:
-    messages: Iterable[Message] = chain([Poll(title=title, alternatives=alternatives)], ballots)
+def write(file: TextIO, poll: Poll, ballots: Iterable[Ballot]) -> None:
+    messages: Iterable[Message] = chain([poll], ballots)
     for message in messages:
         file.write(json.dumps(json_format.MessageToDict(message), ensure_ascii=False) + "\n")
 
@@ -33,7 +31,7 @@ def read(source: Source, box: BallotBox) -> None:
     if "alternatives" not in head:
         raise ValueError('the first line must list the alternatives: {"alternatives": [{"id": ...')
     _parse(head, poll)
-    box.title = poll.title
+    box.title, box.attributes = poll.title, list(poll.attributes)
     codes = {alternative.id: box.declare(alternative) for alternative in poll.alternatives}
     if len(codes) < len(poll.alternatives) or "" in codes:
         raise ValueError("each alternative needs an id of its own")
@@ -84,13 +82,14 @@ def _add_message(
 ) -> None:
     ballot = Ballot()
     _parse(fields, ballot)
+    extras = {alternative.id for alternative in ballot.extra_alternatives}
     rankings = list(ballot.rankings)
     if ballot.HasField("reviewed_ranking"):
         rankings.append(ballot.reviewed_ranking)
     for ranking in rankings:
-        _complete_ranking(ranking, ids, left_out)
+        _complete_ranking(ranking, ids, extras, left_out)
     for choice in ballot.choices:
-        _check_among(choice.offered_ids, ids)
+        _check_among(choice.offered_ids, ids, extras)
         _check_among(choice.chosen_ids, set(choice.offered_ids))
     count, voter = ballot.count or 1, ballot.voter_id
     ballot.count, ballot.voter_id = 0, ""
@@ -98,11 +97,13 @@ def _add_message(
     box.add_record(b"" if blank else ballot.SerializeToString(deterministic=True), count, voter)
 
 
-def _complete_ranking(ranking: Ranking, ids: Set[str], left_out: LeftOut | None) -> None:
+def _complete_ranking(
+    ranking: Ranking, ids: Set[str], extras: Set[str], left_out: LeftOut | None
+) -> None:
     """Check a ranking, and say what it means by leaving alternatives out if it does not."""
-    _check_among(ranking.offered_ids, ids)
+    _check_among(ranking.offered_ids, ids, extras)
     offered = set(ranking.offered_ids) or ids
-    _check_among(ranking.alternative_ids, offered)
+    _check_among(ranking.alternative_ids, offered, extras)
     if ranking.ranks and len(ranking.ranks) != len(ranking.alternative_ids):
         raise ValueError("a ranking needs one rank for each of its alternatives, or none")
     if 0 < len(ranking.alternative_ids) < len(offered) and not ranking.unranked:
@@ -111,8 +112,8 @@ def _complete_ranking(ranking: Ranking, ids: Set[str], left_out: LeftOut | None)
         ranking.unranked = UNRANKED_WORSE if left_out == "worse" else UNRANKED_UNKNOWN
 
 
-def _check_among(listed: Sequence[str], allowed: Set[str]) -> None:
-    if strangers := [id_ for id_ in listed if id_ not in allowed]:
+def _check_among(listed: Sequence[str], allowed: Set[str], extras: Set[str] = frozenset()) -> None:
+    if strangers := [id_ for id_ in listed if id_ not in allowed and id_ not in extras]:
         raise ValueError(f"{quoted(*strangers)} is not among the alternatives on offer")
     if len(set(listed)) < len(listed):
         raise ValueError(f"an alternative is listed twice in {quoted(*listed)}")

@@ -5,13 +5,14 @@ from itertools import islice
 from pathlib import Path
 
 from askless_service.formats import abif, blt, json_lines, preflib
+from askless_service.formats.alternatives import AlternativesFile, from_json, from_table
 from askless_service.formats.ballot_box import BallotBox, BallotFile
 from askless_service.formats.options import Format, Options
 from askless_service.formats.source import Progress, Source
 from askless_service.formats.tables import pairs, rankings
 from askless_service.formats.tables.table import Table
 
-__all__ = ["BallotFile", "Options", "read_ballots"]
+__all__ = ["AlternativesFile", "BallotFile", "Options", "read_alternatives", "read_ballots"]
 
 _NO_OPTIONS = Options()
 _READERS = {"preflib": preflib.read, "blt": blt.read, "abif": abif.read, "jsonl": json_lines.read}
@@ -41,6 +42,17 @@ def read_ballots(
             _read_table(Table(source, workbook=file_format == "xlsx"), box)
         source.report(path.stat().st_size)
     return box.close()
+
+
+def read_alternatives(path: Path, options: Options = _NO_OPTIONS) -> AlternativesFile:
+    """Alternatives and their attributes from CSV, xlsx or JSON, or a FileError."""
+    source = Source(path, options)
+    with source.locating_errors():
+        if _is_workbook(source):
+            return from_table(Table(source, workbook=True))
+        if re.match(r'\{|\[\s*([]{"]|$)', next(source.filled_lines(), "")):
+            return from_json(source)
+        return from_table(Table(source, workbook=False))
 
 
 def _read_table(table: Table, box: BallotBox) -> None:

@@ -16,6 +16,8 @@ Statement = tuple[Tiers, list[str]]
 
 def single_ranking(ballot: Ballot, ids: Collection[str]) -> tuple[Tiers, LeftOut | None]:
     """The one ranking that says all that a ballot says, and what it says of the rest of `ids`."""
+    if ballot.extra_alternatives:
+        raise _refusal(ballot)
     if ballot.HasField("reviewed_ranking"):
         statements = [_of_ranking(ballot.reviewed_ranking, ids)]
     elif all(len(choice.chosen_ids) == 1 for choice in ballot.choices):
@@ -41,7 +43,7 @@ def single_ranking(ballot: Ballot, ids: Collection[str]) -> tuple[Tiers, LeftOut
 
 def _refusal(ballot: Ballot) -> FileError:
     whose = f"the ballot of {quoted(ballot.voter_id)}" if ballot.voter_id else "a ballot"
-    return FileError(f"{whose} cannot be put as one ranking. Only JSON Lines (jsonl) can hold it")
+    return FileError(f"{whose} is not one ranking of the poll. Only JSON Lines (jsonl) can hold it")
 
 
 def _of_ranking(ranking: Ranking, ids: Collection[str]) -> Statement:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
 
 from askless.v1.ballot_pb2 import Alternative, Ballot
+from askless.v1.poll_pb2 import Attribute, Poll
 from askless_service.formats import json_lines
 from askless_service.formats.errors import FileError
 from askless_service.formats.names import clean
@@ -22,13 +23,15 @@ def write_ballots(
     title: str,
     alternatives: Sequence[Alternative],
     ballots: Iterable[Ballot],
+    attributes: Sequence[Attribute] = (),
 ) -> None:
     """Write to a file opened with UTF-8 and `newline=""`, in one pass over the ballots.
 
     A FileError says that the format cannot hold a ballot. What was written is then incomplete.
     """
     if format == "jsonl":
-        json_lines.write(file, title, alternatives, ballots)
+        poll = Poll(title=title, alternatives=alternatives, attributes=attributes)
+        json_lines.write(file, poll, ballots)
     elif format == "csv":
         _write_csv(file, alternatives, ballots)
     else:
