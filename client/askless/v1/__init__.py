@@ -1,0 +1,1 @@
+"""The messages and stubs that protoc generates from protos/askless/v1."""

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/ballot.proto\x12\naskless.v1\"\x92\x01\n\x0b\x41lternative\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x37\n\x08metadata\x18\x05 \x03(\x0b\x32%.askless.v1.Alternative.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"n\n\x07Ranking\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t\x12\r\n\x05ranks\x18\x02 \x03(\x05\x12&\n\x08unranked\x18\x03 \x01(\x0e\x32\x14.askless.v1.Unranked\x12\x13\n\x0boffered_ids\x18\x04 \x03(\t\"1\n\x06\x43hoice\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\x12\x12\n\nchosen_ids\x18\x02 \x03(\t\"\x86\x02\n\x06\x42\x61llot\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x12%\n\x08rankings\x18\x03 \x03(\x0b\x32\x13.askless.v1.Ranking\x12#\n\x07\x63hoices\x18\x04 \x03(\x0b\x32\x12.askless.v1.Choice\x12\x10\n\x08\x66\x61llible\x18\x06 \x01(\x08\x12-\n\x10reviewed_ranking\x18\x07 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x18\n\x0b\x63onsistency\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08sequence\x18\n \x01(\x03\x42\x0e\n\x0c_consistency*N\n\x08Unranked\x12\x18\n\x14UNRANKED_UNSPECIFIED\x10\x00\x12\x12\n\x0eUNRANKED_WORSE\x10\x01\x12\x14\n\x10UNRANKED_UNKNOWN\x10\x02\x42H\n\naskless.v1B\x0b\x42\x61llotProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/ballot.proto\x12\naskless.v1\"\xe9\x02\n\x0b\x41lternative\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x35\n\x07numbers\x18\x03 \x03(\x0b\x32$.askless.v1.Alternative.NumbersEntry\x12;\n\ncategories\x18\x04 \x03(\x0b\x32\'.askless.v1.Alternative.CategoriesEntry\x12\x37\n\x08metadata\x18\x05 \x03(\x0b\x32%.askless.v1.Alternative.MetadataEntry\x1a.\n\x0cNumbersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0f\x43\x61tegoriesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"n\n\x07Ranking\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t\x12\r\n\x05ranks\x18\x02 \x03(\x05\x12&\n\x08unranked\x18\x03 \x01(\x0e\x32\x14.askless.v1.Unranked\x12\x13\n\x0boffered_ids\x18\x04 \x03(\t\"1\n\x06\x43hoice\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\x12\x12\n\nchosen_ids\x18\x02 \x03(\t\"\xbb\x02\n\x06\x42\x61llot\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x12%\n\x08rankings\x18\x03 \x03(\x0b\x32\x13.askless.v1.Ranking\x12#\n\x07\x63hoices\x18\x04 \x03(\x0b\x32\x12.askless.v1.Choice\x12\x33\n\x12\x65xtra_alternatives\x18\x05 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x10\n\x08\x66\x61llible\x18\x06 \x01(\x08\x12-\n\x10reviewed_ranking\x18\x07 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x18\n\x0b\x63onsistency\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08sequence\x18\n \x01(\x03\x42\x0e\n\x0c_consistency*N\n\x08Unranked\x12\x18\n\x14UNRANKED_UNSPECIFIED\x10\x00\x12\x12\n\x0eUNRANKED_WORSE\x10\x01\x12\x14\n\x10UNRANKED_UNKNOWN\x10\x02\x42H\n\naskless.v1B\x0b\x42\x61llotProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,18 +32,26 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'askless.v1.ballot_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\naskless.v1B\013BallotProtoP\001Z\024askless/v1;asklessv1\252\002\nAskless.V1\272\002\007Askless'
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._loaded_options = None
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_options = b'8\001'
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._loaded_options = None
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_options = b'8\001'
   _globals['_ALTERNATIVE_METADATAENTRY']._loaded_options = None
   _globals['_ALTERNATIVE_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_UNRANKED']._serialized_start=616
-  _globals['_UNRANKED']._serialized_end=694
+  _globals['_UNRANKED']._serialized_start=884
+  _globals['_UNRANKED']._serialized_end=962
   _globals['_ALTERNATIVE']._serialized_start=40
-  _globals['_ALTERNATIVE']._serialized_end=186
-  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_start=139
-  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_end=186
-  _globals['_RANKING']._serialized_start=188
-  _globals['_RANKING']._serialized_end=298
-  _globals['_CHOICE']._serialized_start=300
-  _globals['_CHOICE']._serialized_end=349
-  _globals['_BALLOT']._serialized_start=352
-  _globals['_BALLOT']._serialized_end=614
+  _globals['_ALTERNATIVE']._serialized_end=401
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_start=255
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_end=301
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_start=303
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_end=352
+  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_start=354
+  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_end=401
+  _globals['_RANKING']._serialized_start=403
+  _globals['_RANKING']._serialized_end=513
+  _globals['_CHOICE']._serialized_start=515
+  _globals['_CHOICE']._serialized_end=564
+  _globals['_BALLOT']._serialized_start=567
+  _globals['_BALLOT']._serialized_end=882
 # @@protoc_insertion_point(module_scope)

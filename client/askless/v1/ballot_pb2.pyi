@@ -16,7 +16,21 @@ UNRANKED_WORSE: Unranked
 UNRANKED_UNKNOWN: Unranked
 
 class Alternative(_message.Message):
-    __slots__ = ("id", "label", "metadata")
+    __slots__ = ("id", "label", "numbers", "categories", "metadata")
+    class NumbersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class CategoriesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -26,11 +40,15 @@ class Alternative(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     id: str
     label: str
+    numbers: _containers.ScalarMap[str, float]
+    categories: _containers.ScalarMap[str, str]
     metadata: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., numbers: _Optional[_Mapping[str, float]] = ..., categories: _Optional[_Mapping[str, str]] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Ranking(_message.Message):
     __slots__ = ("alternative_ids", "ranks", "unranked", "offered_ids")
@@ -53,11 +71,12 @@ class Choice(_message.Message):
     def __init__(self, offered_ids: _Optional[_Iterable[str]] = ..., chosen_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Ballot(_message.Message):
-    __slots__ = ("voter_id", "count", "rankings", "choices", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence")
+    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     RANKINGS_FIELD_NUMBER: _ClassVar[int]
     CHOICES_FIELD_NUMBER: _ClassVar[int]
+    EXTRA_ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     FALLIBLE_FIELD_NUMBER: _ClassVar[int]
     REVIEWED_RANKING_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -67,9 +86,10 @@ class Ballot(_message.Message):
     count: int
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
     choices: _containers.RepeatedCompositeFieldContainer[Choice]
+    extra_alternatives: _containers.RepeatedCompositeFieldContainer[Alternative]
     fallible: bool
     reviewed_ranking: Ranking
     session_id: str
     consistency: float
     sequence: int
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ...) -> None: ...
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ...) -> None: ...

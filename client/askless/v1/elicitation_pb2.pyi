@@ -12,6 +12,7 @@ class Strategy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     STRATEGY_UNSPECIFIED: _ClassVar[Strategy]
     STRATEGY_INSERTION: _ClassVar[Strategy]
+    STRATEGY_LEARN_VOTER_MODEL: _ClassVar[Strategy]
 
 class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -22,6 +23,7 @@ class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SESSION_STATE_SUPERSEDED: _ClassVar[SessionState]
 STRATEGY_UNSPECIFIED: Strategy
 STRATEGY_INSERTION: Strategy
+STRATEGY_LEARN_VOTER_MODEL: Strategy
 SESSION_STATE_UNSPECIFIED: SessionState
 SESSION_STATE_ASKING: SessionState
 SESSION_STATE_REVIEW: SessionState

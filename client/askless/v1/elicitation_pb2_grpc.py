@@ -122,7 +122,7 @@ class ElicitationServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def FitPrior(self, request, context):
-        """Refits a poll's prior, or fits ballots sent along.
+        """Refits a poll's prior, and with it the voter models, or fits ballots sent along.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -65,7 +65,7 @@ class ElicitationServiceStub:
         askless.v1.elicitation_pb2.FitPriorRequest,
         askless.v1.elicitation_pb2.FitPriorResponse,
     ]
-    """Refits a poll's prior, or fits ballots sent along."""
+    """Refits a poll's prior, and with it the voter models, or fits ballots sent along."""
 
 class ElicitationServiceAsyncStub:
     """Learns one voter's ranking in as few questions as possible.
@@ -114,7 +114,7 @@ class ElicitationServiceAsyncStub:
         askless.v1.elicitation_pb2.FitPriorRequest,
         askless.v1.elicitation_pb2.FitPriorResponse,
     ]
-    """Refits a poll's prior, or fits ballots sent along."""
+    """Refits a poll's prior, and with it the voter models, or fits ballots sent along."""
 
 class ElicitationServiceServicer(metaclass=abc.ABCMeta):
     """Learns one voter's ranking in as few questions as possible.
@@ -177,6 +177,6 @@ class ElicitationServiceServicer(metaclass=abc.ABCMeta):
         request: askless.v1.elicitation_pb2.FitPriorRequest,
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.elicitation_pb2.FitPriorResponse, collections.abc.Awaitable[askless.v1.elicitation_pb2.FitPriorResponse]]:
-        """Refits a poll's prior, or fits ballots sent along."""
+        """Refits a poll's prior, and with it the voter models, or fits ballots sent along."""
 
 def add_ElicitationServiceServicer_to_server(servicer: ElicitationServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

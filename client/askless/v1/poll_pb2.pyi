@@ -32,10 +32,11 @@ REFIT_MODE_SCHEDULED: RefitMode
 REFIT_MODE_MANUAL: RefitMode
 
 class Poll(_message.Message):
-    __slots__ = ("id", "title", "alternatives", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status")
+    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status")
     ID_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_FAMILY_FIELD_NUMBER: _ClassVar[int]
     REFIT_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +48,7 @@ class Poll(_message.Message):
     id: str
     title: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    attributes: _containers.RepeatedCompositeFieldContainer[Attribute]
     settings: _elicitation_pb2.Settings
     prior_family: _prior_pb2.PriorFamily
     refit: Refit
@@ -55,7 +57,7 @@ class Poll(_message.Message):
     ballot_mode: BallotMode
     closed: bool
     refit_status: RefitStatus
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ...) -> None: ...
 
 class Refit(_message.Message):
     __slots__ = ("mode", "cron", "time_zone")
@@ -66,6 +68,54 @@ class Refit(_message.Message):
     cron: str
     time_zone: str
     def __init__(self, mode: _Optional[_Union[RefitMode, str]] = ..., cron: _Optional[str] = ..., time_zone: _Optional[str] = ...) -> None: ...
+
+class Attribute(_message.Message):
+    __slots__ = ("name", "categories", "min", "max")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    MIN_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    categories: _containers.RepeatedScalarFieldContainer[str]
+    min: float
+    max: float
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., min: _Optional[float] = ..., max: _Optional[float] = ...) -> None: ...
+
+class VoterModel(_message.Message):
+    __slots__ = ("effects", "comparisons", "prior_version")
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    COMPARISONS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    effects: _containers.RepeatedCompositeFieldContainer[Effect]
+    comparisons: int
+    prior_version: int
+    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., comparisons: _Optional[int] = ..., prior_version: _Optional[int] = ...) -> None: ...
+
+class Effect(_message.Message):
+    __slots__ = ("attribute", "importance", "levels", "summary")
+    ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
+    IMPORTANCE_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    attribute: str
+    importance: float
+    levels: _containers.RepeatedCompositeFieldContainer[Level]
+    summary: str
+    def __init__(self, attribute: _Optional[str] = ..., importance: _Optional[float] = ..., levels: _Optional[_Iterable[_Union[Level, _Mapping]]] = ..., summary: _Optional[str] = ...) -> None: ...
+
+class Level(_message.Message):
+    __slots__ = ("number", "category", "points", "low", "high")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    CATEGORY_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    HIGH_FIELD_NUMBER: _ClassVar[int]
+    number: float
+    category: str
+    points: float
+    low: float
+    high: float
+    def __init__(self, number: _Optional[float] = ..., category: _Optional[str] = ..., points: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class RefitStatus(_message.Message):
     __slots__ = ("last_time", "last_error", "last_seconds", "ballots_used", "next_time")
@@ -234,10 +284,12 @@ class GetPriorRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
 
 class GetPriorResponse(_message.Message):
-    __slots__ = ("prior",)
+    __slots__ = ("prior", "average_voter")
     PRIOR_FIELD_NUMBER: _ClassVar[int]
+    AVERAGE_VOTER_FIELD_NUMBER: _ClassVar[int]
     prior: _prior_pb2.Prior
-    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ...) -> None: ...
+    average_voter: VoterModel
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., average_voter: _Optional[_Union[VoterModel, _Mapping]] = ...) -> None: ...
 
 class GetVoterRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id")
@@ -248,12 +300,14 @@ class GetVoterRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
 
 class GetVoterResponse(_message.Message):
-    __slots__ = ("ballots", "sessions")
+    __slots__ = ("ballots", "sessions", "model")
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
     sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
-    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ...) -> None: ...
+    model: VoterModel
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ...) -> None: ...
 
 class DeleteVoterRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id")
