@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askless_service.engine import statements as say
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence, translate
 from askless_service.engine.profile import Profile
 
 SIZE = 6
@@ -71,18 +71,18 @@ def test_skips_and_choices_of_several_imply_nothing():
     assert evidence.questions == 2
 
 
-def test_restricting_a_profile_keeps_what_it_says_of_the_others():
+def test_leaving_an_alternative_out_keeps_what_is_said_of_the_others():
     ballots = [
         say.tiers([[1], [3, 0]]) + say.rest(5),
         say.choice([1], [0, 2]),
         say.order([1]) + say.rest(5),
         say.tiers([[0], [1, 2], [4]]),
+        say.choice([0], [1]) + say.choice([1], [2]) + say.tiers([[1, 3]]) + say.tiers([[4, 1]]),
     ]
-    kept = np.array([0, 2, 3, 4])
-    restricted = Profile.of(5, ballots).restricted(kept)
-    for row, ballot in enumerate(ballots):
+    kept, numbers = [4, 0, 2, 3], np.array([1, -1, 2, 3, 0])
+    for ballot in ballots:
         expected = Evidence(5, ballot).order[np.ix_(kept, kept)]
-        assert (Evidence(4, restricted.ballot(row)).order == expected).all()
+        assert (Evidence(4, translate(np.array(ballot), numbers, False)).order == expected).all()
 
 
 def test_merging_adds_the_counts_of_equal_ballots():

@@ -14,6 +14,7 @@ from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.uniform import safeguarded
+from askless_service.engine.strategies.checks import check
 from askless_service.engine.strategies.insertion import Insertion, insert
 from askless_service.engine.strategies.pairs import best_pair
 from askless_service.engine.strategies.playoff import play_off
@@ -71,6 +72,12 @@ class Elicitor:
     def _insertion_order(self) -> Ints:
         return self.prior.insertion_order()
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds on to."""
+        components, size, rank = self._utilities.factors.shape
+        return int(16 * components * size * (rank + 2 + min(size, SHORT_LIST)))
+
     def believe(self, tokens: Sequence[int] | Ints) -> Belief:
         """What is known and believed after these answers."""
         return Belief(self._utilities, Evidence(self.prior.size, tokens, self.method.fallible))
@@ -80,6 +87,8 @@ class Elicitor:
         method, goal, evidence = self.method, self.method.goal, belief.evidence
         if goal.met(belief):
             return []
+        if method.fallible and (pair := check(belief)):
+            return pair
         if self._inserts:
             pair = insert(self.prior, self._insertion_order, evidence, state, method.algorithm_1)
             if pair or not evidence.askable.any():

@@ -11,9 +11,11 @@ from askless_service.engine.statements import (
     CHOICE,
     LINK_BITS,
     LINK_MASK,
+    RANKING,
     SKIP,
     TIED,
     group_end,
+    renumber,
     spell_out,
     statement_end,
 )
@@ -123,7 +125,15 @@ def stated_pairs(tokens: Ints) -> Ints:
 
 
 @kernel
-def _extend(order: Bytes, a: int, b: int) -> None:
+def extend(order: Bytes, a: int, b: int, relation: int) -> None:
+    """Adds BETTER or EQUAL between an open pair, with all that follows from it."""
+    _raise(order, a, b)
+    if relation == EQUAL:
+        _raise(order, b, a)
+
+
+@kernel
+def _raise(order: Bytes, a: int, b: int) -> None:
     """Makes everything at least as good as a at least as good as all that b is."""
     size = len(order)
     for x in range(size):
@@ -152,9 +162,7 @@ def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
     for row in range(len(stated) - 1, -1, -1):
         a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
         if order[a, b] == OPEN:
-            _extend(order, a, b)
-            if relation == EQUAL:
-                _extend(order, b, a)
+            extend(order, a, b, relation)
         elif order[a, b] != relation:
             consistent = False
     return order, consistent
@@ -257,3 +265,30 @@ def strict_pairs(stated: Ints) -> Ints:
             rows[count, 0], rows[count, 1] = stated[row, 0], stated[row, 1]
             count += 1
     return rows[:count]
+
+
+def localised(tokens: Ints) -> tuple[Ints, Ints]:
+    """The alternatives that statements mention, and the statements in positions among them."""
+    tokens = spell_out(tokens)
+    mentioned, positions = np.unique(tokens >> LINK_BITS, return_inverse=True)
+    return mentioned, positions << LINK_BITS | tokens & LINK_MASK
+
+
+def translate(tokens: Ints, numbers: Ints, fallible: bool) -> Ints:
+    """Statements about `numbers[alternative]`, without the alternatives numbered -1.
+
+    What hard statements imply through one that is left out is kept: a > x and x > b leave a > b.
+    """
+    tokens = spell_out(tokens)
+    kept = renumber(tokens, numbers)
+    if fallible or len(kept) == len(tokens) or statement_end(tokens, 0) == len(tokens):
+        return kept
+    mentioned, local = localised(tokens)
+    staying = np.flatnonzero(numbers[mentioned] >= 0)
+    order = Evidence(len(mentioned), local).order.take(staying, 0).take(staying, 1)
+    rows = np.argwhere((order == BETTER) | np.triu(order == EQUAL, 1))
+    stated = np.column_stack((rows, order[rows[:, 0], rows[:, 1]])).astype(np.int64, order="C")
+    names = numbers[mentioned[staying]] << LINK_BITS
+    strict = names[covers(stated, order)] | [CHOICE, BELOW]
+    ties = names[rows[stated[:, 2] == EQUAL]] | [RANKING, TIED]
+    return np.concatenate((kept, strict.ravel(), ties.ravel()))

@@ -1,6 +1,7 @@
 """Many ballots in flat arrays: what a fit or a tally reads."""
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Self
@@ -9,7 +10,7 @@ import numpy as np
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.statements import BELOW, LINK_BITS, RANKING, renumber
+from askless_service.engine.statements import BELOW, LINK_BITS, LINK_MASK, RANKING, REST, TIED
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,58 @@ class Profile:
         totals = np.bincount(np.array(firsts, np.int64), self.counts)
         return self.take(rows, totals[rows].astype(np.float64))
 
-    def restricted(self, kept: Ints) -> "Profile":
-        """What the ballots say of the alternatives `kept` (ascending), numbered from zero."""
-        if len(kept) == self.size:
-            return self
-        numbers = np.full(self.size, -1)
-        numbers[kept] = np.arange(len(kept))
-        tokens, starts = _renumber_all(self.tokens, self.starts, numbers)
-        return Profile(len(kept), tokens, starts, self.counts, self.fallible)
+    def informative(self) -> "Profile":
+        """Without the ballots that are blank or hold nothing but skips."""
+        links = self.tokens & LINK_MASK
+        telling = (links == BELOW) | (links == TIED) | (links == REST)
+        rows = np.flatnonzero(np.diff(_starts(telling.astype(np.int64))[self.starts]))
+        return self if len(rows) == len(self) else self.take(rows)
+
+    def exposure(self) -> Floats:
+        """For each alternative, the voters who list it."""
+        return _exposure(self.size, self.tokens, self.starts, self.counts)
+
+    def replacing(self, ballots: Mapping[int, tuple[Sequence[int], bool]]) -> "Profile":
+        """The same voters, with other tokens and fallibility in some rows."""
+        rows = np.fromiter(ballots, np.int64)
+        new = Profile.of(self.size, [tokens for tokens, _ in ballots.values()])
+        both = Profile(
+            self.size,
+            np.concatenate((self.tokens, new.tokens)),
+            np.concatenate((self.starts, new.starts[1:] + len(self.tokens))),
+            np.concatenate((self.counts, self.counts[rows])),
+            np.concatenate((self.fallible, [fallible for _, fallible in ballots.values()])),
+        )
+        sources = np.arange(len(self))
+        sources[rows] = len(self) + np.arange(len(rows))
+        return both.take(sources)
+
+
+class ProfileBuilder:
+    """Collects ballots one at a time, in no more memory than the profile will take."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._tokens, self._starts = array("q"), array("q", [0])
+        self._counts, self._fallible = array("d"), array("b")
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def add(self, tokens: Iterable[int], count: float, fallible: bool) -> None:
+        self._tokens.extend(tokens)
+        self._starts.append(len(self._tokens))
+        self._counts.append(count)
+        self._fallible.append(fallible)
+
+    def build(self) -> Profile:
+        return Profile(
+            self._size,
+            np.frombuffer(self._tokens, np.int64),
+            np.frombuffer(self._starts, np.int64),
+            np.frombuffer(self._counts, np.float64),
+            np.frombuffer(self._fallible, np.bool_),
+        )
 
 
 def _starts(lengths: Ints) -> Ints:
@@ -102,11 +147,11 @@ def _starts(lengths: Ints) -> Ints:
 
 
 @kernel
-def _renumber_all(tokens: Ints, starts: Ints, numbers: Ints) -> tuple[Ints, Ints]:
-    kept, kept_starts = np.empty_like(tokens), np.zeros_like(starts)
-    for row in range(len(starts) - 1):
-        ballot = renumber(tokens[starts[row] : starts[row + 1]], numbers)
-        for at, token in enumerate(ballot):
-            kept[kept_starts[row] + at] = token
-        kept_starts[row + 1] = kept_starts[row] + len(ballot)
-    return kept[: kept_starts[-1]], kept_starts
+def _exposure(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
+    voters, last_row = np.zeros(size), np.full(size, -1)
+    for row in range(len(counts)):
+        for token in tokens[starts[row] : starts[row + 1]]:
+            if token & LINK_MASK != REST and last_row[token >> LINK_BITS] != row:
+                last_row[token >> LINK_BITS] = row
+                voters[token >> LINK_BITS] += counts[row]
+    return voters

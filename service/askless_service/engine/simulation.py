@@ -28,7 +28,7 @@ def interview(
     ranking: Ints,
     rng: np.random.Generator,
     mistakes: float = 0.0,
-    watch: Callable[[Belief], None] | None = None,
+    watch: Callable[[Belief], object] | None = None,
 ) -> Interview:
     """Questions a voter with this ranking, who reverses a share `mistakes` of their answers.
 

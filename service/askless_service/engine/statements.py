@@ -26,7 +26,10 @@ LINK_MASK = (1 << LINK_BITS) - 1
 
 
 def _group(members: Sequence[int], first: int, others: int) -> list[int]:
-    return [member << LINK_BITS | (others if at else first) for at, member in enumerate(members)]
+    tokens = [member << LINK_BITS | others for member in members]
+    if tokens:
+        tokens[0] += first - others
+    return tokens
 
 
 def order(alternatives: Sequence[int]) -> list[int]:
@@ -79,6 +82,14 @@ def groups(statement: Sequence[int]) -> list[list[int]]:
         if token & LINK_MASK != REST:
             found[-1].append(token >> LINK_BITS)
     return found
+
+
+def last_mentions(tokens: Sequence[int]) -> Iterator[int]:
+    """The alternatives of the last statement, at a cost that the earlier ones do not add to."""
+    for token in reversed(tokens):
+        yield token >> LINK_BITS
+        if token & LINK_MASK <= SKIP:
+            return
 
 
 @kernel
@@ -134,8 +145,8 @@ def statement_end(tokens: Ints, start: int) -> int:
 def renumber(tokens: Ints, numbers: Ints) -> Ints:
     """Calls each alternative `numbers[alternative]`, and leaves out those numbered -1.
 
-    `numbers` must keep the alternatives' order wherever the tokens hold a REST. A choice that
-    loses a chosen alternative says nothing about the others, so it is left out whole.
+    The tokens must be spelt out. A choice that loses a chosen alternative says nothing about
+    the others, so it is left out whole.
     """
     kept = np.empty(len(tokens), np.int64)
     length = start = 0
@@ -144,17 +155,11 @@ def renumber(tokens: Ints, numbers: Ints) -> Ints:
         kind = tokens[start] & LINK_MASK
         first, opener = length, kind
         for at in range(start, end):
-            alternative, link = tokens[at] >> LINK_BITS, tokens[at] & LINK_MASK
-            if link == REST:
-                number = np.count_nonzero(numbers[:alternative] >= 0) if length > first else -1
-            else:
-                number = numbers[alternative]
-                if link == BELOW and length > first:
-                    opener = BELOW
-                if opener >= 0:
-                    link = opener
+            number, link = numbers[tokens[at] >> LINK_BITS], tokens[at] & LINK_MASK
+            if link == BELOW and length > first:
+                opener = BELOW
             if number >= 0:
-                kept[length] = number << LINK_BITS | link
+                kept[length] = number << LINK_BITS | (opener if opener >= 0 else link)
                 length += 1
                 opener = -1
             elif kind == CHOICE and at < group_end(tokens, start):

@@ -78,7 +78,7 @@ def _comparisons(profile: Profile) -> Ints:
     tokens = profile.tokens
     running = np.cumsum(np.where(tokens & LINK_MASK == REST, tokens >> LINK_BITS, 1))
     lengths = np.diff(np.concatenate(([0], running))[profile.starts])
-    return np.minimum(lengths, np.maximum(np.diff(profile.starts) // 2, profile.size))
+    return np.asarray(np.minimum(lengths, np.maximum(np.diff(profile.starts) // 2, profile.size)))
 
 
 def _samples(profile: Profile, rng: np.random.Generator) -> Iterator[Profile]:

@@ -68,7 +68,7 @@ def _pool(voters: float, total: Floats, squares: Floats, centring: Floats) -> tu
     """
     freedom = len(total) - 1
     mean = total / voters
-    signal = max((mean @ mean / freedom - 1 / voters + 0.05) / 1.2, 0.02)
+    signal = max((float(mean @ mean) / freedom - 1 / voters + 0.05) / 1.2, 0.02)
     mean = mean * signal / (signal + 1 / voters)
     cov = (squares - np.outer(total, mean) - np.outer(mean, total)) / voters + np.outer(mean, mean)
     spread = max(np.trace(cov) / freedom, 1e-9)
@@ -79,7 +79,7 @@ def _pool(voters: float, total: Floats, squares: Floats, centring: Floats) -> tu
 
 
 def _thurstone(weights: Floats, means: Floats, covs: Floats) -> Thurstone:
-    """Writes each covariance, up to a shift common to all utilities, as F Fᵀ + its least variance."""
+    """Writes each covariance, up to a shift of all utilities, as F Fᵀ + its least variance."""
     centring = np.eye(means.shape[1]) - 1 / means.shape[1]
     values, vectors = np.linalg.eigh(centring @ covs @ centring)
     least = np.maximum(values[:, 1:2], 1e-3)

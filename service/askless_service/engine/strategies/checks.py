@@ -1,0 +1,50 @@
+"""Questions whose answer is already clear, which tell a careful voter from a random one.
+
+Informative questions cannot: any answer to an even pair is as plausible as any other.
+"""
+
+import numpy as np
+
+from askless_service.engine.arrays import Ints, kernel
+from askless_service.engine.belief import Belief
+from askless_service.engine.evidence import BETTER, OPEN, Evidence, closure, extend
+
+EVERY, MOST = 6, 12
+
+
+def check(belief: Belief) -> list[int]:
+    """If a check is due: the least asked and surest pair that the voter's own answers imply."""
+    evidence = belief.evidence
+    if (evidence.questions + 1) % EVERY or evidence.questions >= EVERY * MOST:
+        return []
+    implied = closure(evidence.stated, evidence.size)[0] == BETTER
+    firsts, seconds = np.nonzero(implied & evidence.askable)
+    if not len(firsts):
+        return []
+    asked = np.zeros(implied.shape)
+    np.add.at(asked, (evidence.stated[:, 0], evidence.stated[:, 1]), 1)
+    sure = belief.probabilities(firsts.copy(), seconds.copy()) - asked[firsts, seconds]
+    at = int(np.argmax(sure))
+    return [int(firsts[at]), int(seconds[at])]
+
+
+def consistency(evidence: Evidence) -> float | None:
+    """Of the answers that earlier ones already implied, the share that agreed with them."""
+    agreed, implied = _agreements(evidence.stated, evidence.size)
+    return agreed / implied if implied else None
+
+
+@kernel
+def _agreements(stated: Ints, size: int) -> tuple[int, int]:
+    order, agreed, implied = closure(stated[:0], size)[0], 0, 0
+    for row in range(len(stated)):
+        a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
+        if order[a, b] == OPEN:
+            extend(order, a, b, relation)
+            continue
+        implied += 1
+        agreed += order[a, b] == relation
+        if order[a, b] != relation:
+            # The later answer wins, so that one slip is not held against the voter again.
+            order = closure(stated[: row + 1], size)[0]
+    return agreed, implied
