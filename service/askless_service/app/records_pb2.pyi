@@ -48,15 +48,27 @@ class Definition(_message.Message):
     def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class StoredPrior(_message.Message):
-    __slots__ = ("prior", "exposure")
+    __slots__ = ("prior", "exposure", "population")
     PRIOR_FIELD_NUMBER: _ClassVar[int]
     EXPOSURE_FIELD_NUMBER: _ClassVar[int]
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
     prior: _prior_pb2.Prior
     exposure: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ...) -> None: ...
+    population: StoredPopulation
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ...) -> None: ...
+
+class StoredPopulation(_message.Message):
+    __slots__ = ("mean", "spread", "doubt")
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    SPREAD_FIELD_NUMBER: _ClassVar[int]
+    DOUBT_FIELD_NUMBER: _ClassVar[int]
+    mean: _containers.RepeatedScalarFieldContainer[float]
+    spread: _containers.RepeatedScalarFieldContainer[float]
+    doubt: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
-    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "replaced")
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "stand_in", "values")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     STATEMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -66,7 +78,8 @@ class StoredBallot(_message.Message):
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     EXTRAS_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
-    REPLACED_FIELD_NUMBER: _ClassVar[int]
+    STAND_IN_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     statements: _containers.RepeatedScalarFieldContainer[int]
@@ -76,8 +89,9 @@ class StoredBallot(_message.Message):
     members: _containers.RepeatedScalarFieldContainer[int]
     extras: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     sequence: int
-    replaced: bool
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., replaced: bool = ...) -> None: ...
+    stand_in: bytes
+    values: bytes
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., stand_in: _Optional[bytes] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("ballots", "session")
@@ -88,7 +102,7 @@ class Entry(_message.Message):
     def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "tags", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "guide", "insertion")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "tags", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "guide", "insertion", "by_model", "made_up")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -106,13 +120,15 @@ class StoredSession(_message.Message):
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     GUIDE_FIELD_NUMBER: _ClassVar[int]
     INSERTION_FIELD_NUMBER: _ClassVar[int]
+    BY_MODEL_FIELD_NUMBER: _ClassVar[int]
+    MADE_UP_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
     request: bytes
     settings: _elicitation_pb2.Settings
     prior_version: int
-    stated_prior: bool
+    stated_prior: bytes
     pending: _containers.RepeatedScalarFieldContainer[int]
     tags: _containers.RepeatedScalarFieldContainer[int]
     undone: _containers.RepeatedScalarFieldContainer[str]
@@ -123,7 +139,9 @@ class StoredSession(_message.Message):
     consistency: float
     guide: _containers.RepeatedScalarFieldContainer[int]
     insertion: StoredInsertion
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: bool = ..., pending: _Optional[_Iterable[int]] = ..., tags: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., guide: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ...) -> None: ...
+    by_model: bool
+    made_up: bool
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., tags: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., guide: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., by_model: bool = ..., made_up: bool = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")

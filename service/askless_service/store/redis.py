@@ -76,14 +76,17 @@ def _script_arguments(batch: Batch) -> list[str | bytes | int]:
 class RedisStore(Store):
     def __init__(self, url: str) -> None:
         # Commands travel in one pipeline at a time, so few connections are ever needed.
-        self._client = Redis.from_url(
-            url,
-            protocol=2,
-            max_connections=4,
-            socket_connect_timeout=2,
-            socket_timeout=5,
-            retry=Retry(ConstantBackoff(0.02), 1),
-        )
+        try:
+            self._client = Redis.from_url(
+                url,
+                protocol=2,
+                max_connections=4,
+                socket_connect_timeout=2,
+                socket_timeout=5,
+                retry=Retry(ConstantBackoff(0.02), 1),
+            )
+        except ValueError:
+            raise StoreError("The Redis URL must look like redis://HOST:PORT/0.") from None
         self._batcher = Batcher[_Command, Any](self._pipeline)
 
     async def get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:

@@ -1,0 +1,190 @@
+from askless.v1 import ballot_pb2 as _ballot_pb2
+from askless.v1 import poll_pb2 as _poll_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    RULE_UNSPECIFIED: _ClassVar[Rule]
+    RULE_BORDA: _ClassVar[Rule]
+    RULE_PLURALITY: _ClassVar[Rule]
+    RULE_COPELAND: _ClassVar[Rule]
+    RULE_SCHULZE: _ClassVar[Rule]
+    RULE_KEMENY: _ClassVar[Rule]
+    RULE_INSTANT_RUNOFF: _ClassVar[Rule]
+
+class Counting(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    COUNTING_UNSPECIFIED: _ClassVar[Counting]
+    COUNTING_STATED: _ClassVar[Counting]
+    COUNTING_ESTIMATED: _ClassVar[Counting]
+
+class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SOURCE_UNSPECIFIED: _ClassVar[Source]
+    SOURCE_MODEL: _ClassVar[Source]
+    SOURCE_SESSION: _ClassVar[Source]
+RULE_UNSPECIFIED: Rule
+RULE_BORDA: Rule
+RULE_PLURALITY: Rule
+RULE_COPELAND: Rule
+RULE_SCHULZE: Rule
+RULE_KEMENY: Rule
+RULE_INSTANT_RUNOFF: Rule
+COUNTING_UNSPECIFIED: Counting
+COUNTING_STATED: Counting
+COUNTING_ESTIMATED: Counting
+SOURCE_UNSPECIFIED: Source
+SOURCE_MODEL: Source
+SOURCE_SESSION: Source
+
+class Outcome(_message.Message):
+    __slots__ = ("ranking", "scores", "win_probabilities", "voter_count", "winner_ids", "approximate")
+    class ScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class WinProbabilitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    RANKING_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    WIN_PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    VOTER_COUNT_FIELD_NUMBER: _ClassVar[int]
+    WINNER_IDS_FIELD_NUMBER: _ClassVar[int]
+    APPROXIMATE_FIELD_NUMBER: _ClassVar[int]
+    ranking: _ballot_pb2.Ranking
+    scores: _containers.ScalarMap[str, float]
+    win_probabilities: _containers.ScalarMap[str, float]
+    voter_count: int
+    winner_ids: _containers.RepeatedScalarFieldContainer[str]
+    approximate: bool
+    def __init__(self, ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ..., win_probabilities: _Optional[_Mapping[str, float]] = ..., voter_count: _Optional[int] = ..., winner_ids: _Optional[_Iterable[str]] = ..., approximate: bool = ...) -> None: ...
+
+class TallyRequest(_message.Message):
+    __slots__ = ("poll_id", "rule", "counting")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    COUNTING_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    rule: Rule
+    counting: Counting
+    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ...) -> None: ...
+
+class PairwiseShare(_message.Message):
+    __slots__ = ("first_id", "second_id", "share", "reverse_share")
+    FIRST_ID_FIELD_NUMBER: _ClassVar[int]
+    SECOND_ID_FIELD_NUMBER: _ClassVar[int]
+    SHARE_FIELD_NUMBER: _ClassVar[int]
+    REVERSE_SHARE_FIELD_NUMBER: _ClassVar[int]
+    first_id: str
+    second_id: str
+    share: float
+    reverse_share: float
+    def __init__(self, first_id: _Optional[str] = ..., second_id: _Optional[str] = ..., share: _Optional[float] = ..., reverse_share: _Optional[float] = ...) -> None: ...
+
+class TallyResponse(_message.Message):
+    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting")
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATED_SHARE_FIELD_NUMBER: _ClassVar[int]
+    CONDORCET_WINNER_ID_FIELD_NUMBER: _ClassVar[int]
+    COUNTING_FIELD_NUMBER: _ClassVar[int]
+    outcome: Outcome
+    shares: _containers.RepeatedCompositeFieldContainer[PairwiseShare]
+    estimated_share: float
+    condorcet_winner_id: str
+    counting: Counting
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ...) -> None: ...
+
+class DecideRequest(_message.Message):
+    __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    ELECTORATE_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDE_SESSION_IDS_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    rule: Rule
+    electorate: Electorate
+    explain: bool
+    override_session_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Electorate(_message.Message):
+    __slots__ = ("weights",)
+    class WeightsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    weights: _containers.ScalarMap[str, float]
+    def __init__(self, weights: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Prediction(_message.Message):
+    __slots__ = ("voter_id", "ranking", "accuracy", "weight", "source", "session_id", "utilities", "contributions")
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    RANKING_FIELD_NUMBER: _ClassVar[int]
+    ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    CONTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
+    voter_id: str
+    ranking: _ballot_pb2.Ranking
+    accuracy: float
+    weight: float
+    source: Source
+    session_id: str
+    utilities: _containers.RepeatedScalarFieldContainer[float]
+    contributions: _containers.RepeatedCompositeFieldContainer[Contribution]
+    def __init__(self, voter_id: _Optional[str] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., accuracy: _Optional[float] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, str]] = ..., session_id: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ..., contributions: _Optional[_Iterable[_Union[Contribution, _Mapping]]] = ...) -> None: ...
+
+class Contribution(_message.Message):
+    __slots__ = ("attribute", "utilities")
+    ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
+    UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    attribute: str
+    utilities: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, attribute: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class DecideResponse(_message.Message):
+    __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time")
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_VOTER_IDS_FIELD_NUMBER: _ClassVar[int]
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    outcome: Outcome
+    predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
+    prior_version: int
+    absent_voter_ids: _containers.RepeatedScalarFieldContainer[str]
+    poll_id: str
+    rule: Rule
+    alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    attributes: _containers.RepeatedCompositeFieldContainer[_poll_pb2.Attribute]
+    time: _timestamp_pb2.Timestamp
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""The gRPC surface: handlers, access, errors and the server."""

@@ -1,0 +1,40 @@
+"""Keeps a poll's counts and each voter's record in step with their ballots."""
+
+from askless_service.app import records
+from askless_service.app.poll_state import Change, PollState
+from askless_service.app.records_pb2 import StoredBallot, Voter
+
+
+def voter_of(change: Change, voter_id: str) -> Voter:
+    """The voter's record, which the change must have read."""
+    return change.get(Voter, records.voter_key(voter_id)) or Voter()
+
+
+def counted_keys(poll: PollState, voter: Voter) -> list[bytes]:
+    """The entries whose ballots count: all that are cast, or only the last."""
+    return [voter.entries[at] for at in (voter.cast if poll.accumulates else voter.cast[-1:])]
+
+
+def cast(change: Change, key: bytes, ballot: StoredBallot) -> None:
+    """Counts the ballot in the entry `key`. The caller writes that entry afterwards."""
+    if not ballot.voter_id:
+        change.count(1, 1)
+        return
+    voter = voter_of(change, ballot.voter_id)
+    change.count(0 if voter.cast else 1, 1)
+    if key not in voter.entries:
+        voter.entries.append(key)
+    voter.cast.append(list(voter.entries).index(key))
+    ballot.sequence = voter.sequence = voter.sequence + 1
+    change.put(records.voter_key(ballot.voter_id), voter)
+
+
+def withdraw(change: Change, key: bytes, ballot: StoredBallot) -> None:
+    """Takes a cast ballot back. One that it had replaced counts again."""
+    if not ballot.voter_id:
+        change.count(-1, 1)
+        return
+    voter = voter_of(change, ballot.voter_id)
+    voter.cast.remove(list(voter.entries).index(key))
+    change.count(0 if voter.cast else -1, 1)
+    change.put(records.voter_key(ballot.voter_id), voter)

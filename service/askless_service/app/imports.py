@@ -1,0 +1,138 @@
+"""Ballots that were collected elsewhere."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+
+from askless.v1 import poll_pb2 as pb
+from askless.v1.ballot_pb2 import Ballot
+from askless_service.app import agenda, casting, limits, records
+from askless_service.app.ballots import to_stored
+from askless_service.app.context import Context, retrying
+from askless_service.app.errors import InvalidError, PreconditionError
+from askless_service.app.poll_state import Change, PollState, open_poll
+from askless_service.app.records import CHANGES, ENTRY, RECEIPT, STAGED, VOTERS, digest
+from askless_service.app.records_pb2 import Entry, Receipt, StagedBatch
+
+# Anonymous ballots share an entry, which costs far less than one each.
+_BALLOTS_IN_AN_ENTRY = 500
+
+
+async def add_ballots(context: Context, request: pb.AddBallotsRequest) -> pb.AddBallotsResponse:
+    limits.check_id("request_id", request.request_id, optional=True)
+    name = digest("add", request.request_id or secrets.token_bytes(16))
+    return pb.AddBallotsResponse(ballot_count=await _add(context, request, name))
+
+
+@retrying
+async def _add(context: Context, request: pb.AddBallotsRequest, name: bytes) -> int:
+    poll, change = await open_poll(context, request.poll_id, RECEIPT + name, VOTERS, CHANGES)
+    receipt = Receipt(request=digest(request))
+    if earlier := change.get(Receipt, RECEIPT + name):
+        if earlier != receipt:
+            raise InvalidError("request_id", "was used before, with other ballots")
+        return await _repeat(poll, change)
+    poll.check_open()
+    change.put(RECEIPT + name, receipt)
+    return await _admit(poll, change, name, [await _prepare(poll, change, name, request.ballots)])
+
+
+@retrying
+async def stage_ballots(
+    context: Context, request: pb.StageBallotsRequest
+) -> pb.StageBallotsResponse:
+    name = _import_name(request.import_id)
+    if not 0 <= request.batch < limits.BATCHES_IN_AN_IMPORT:
+        raise InvalidError("batch", f"must be from 0 to {limits.BATCHES_IN_AN_IMPORT - 1:,}")
+    key = _staged_key(name, request.batch)
+    poll, change = await open_poll(context, request.poll_id, RECEIPT + name, key)
+    if change.get(Receipt, RECEIPT + name):
+        return pb.StageBallotsResponse(committed=True)
+    poll.check_open()
+    for replaced in (change.get(StagedBatch, key) or StagedBatch()).entries:
+        change.delete(replaced)
+    change.put(key, await _prepare(poll, change, key, request.ballots))
+    await change.commit()
+    return pb.StageBallotsResponse()
+
+
+@retrying
+async def commit_import(
+    context: Context, request: pb.CommitImportRequest
+) -> pb.CommitImportResponse:
+    name = _import_name(request.import_id)
+    if not 0 < request.batches <= limits.BATCHES_IN_AN_IMPORT:
+        raise InvalidError("batches", f"must be from 1 to {limits.BATCHES_IN_AN_IMPORT:,}")
+    *keys, beyond = (_staged_key(name, batch) for batch in range(request.batches + 1))
+    wanted = (RECEIPT + name, VOTERS, CHANGES, beyond, *keys)
+    poll, change = await open_poll(context, request.poll_id, *wanted)
+    if change.get(Receipt, RECEIPT + name):
+        return pb.CommitImportResponse(ballot_count=await _repeat(poll, change))
+    poll.check_open()
+    if change.get(StagedBatch, beyond):
+        raise InvalidError("batches", f"more than {request.batches} were staged")
+    batches = []
+    for number, key in enumerate(keys):
+        if (batch := change.get(StagedBatch, key)) is None:
+            raise PreconditionError("BATCH_MISSING", f"Batch {number} has not been staged.")
+        batches.append(batch)
+        change.delete(key)
+    named, unit = sum(len(batch.named) for batch in batches), "ballots with a voter_id"
+    limits.check_size("import_id", named, limits.NAMED_VOTERS_IN_AN_IMPORT, unit)
+    change.put(RECEIPT + name, Receipt())
+    return pb.CommitImportResponse(ballot_count=await _admit(poll, change, name, batches))
+
+
+def _import_name(import_id: str) -> bytes:
+    limits.check_id("import_id", import_id)
+    return digest("import", import_id)
+
+
+def _staged_key(name: bytes, batch: int) -> bytes:
+    return STAGED + name + b"%d" % batch
+
+
+async def _repeat(poll: PollState, change: Change) -> int:
+    await agenda.remind(change.context, poll, change.counters[CHANGES])
+    return change.counters[VOTERS]
+
+
+async def _prepare(
+    poll: PollState, change: Change, name: bytes, ballots: Sequence[Ballot]
+) -> StagedBatch:
+    """Checks ballots, and writes the anonymous ones as entries that the log does not list yet."""
+    limits.check_size("ballots", len(ballots), limits.BALLOTS_IN_A_BATCH, "ballots")
+    if not ballots:
+        raise InvalidError("ballots", "needs at least one")
+    stored = await asyncio.to_thread(to_stored, "ballots", ballots, poll.roster)
+    anonymous = [ballot for ballot in stored if not ballot.voter_id]
+    batch = StagedBatch(
+        named=[ballot for ballot in stored if ballot.voter_id],
+        anonymous_voters=sum(ballot.count or 1 for ballot in anonymous),
+    )
+    for start in range(0, len(anonymous), _BALLOTS_IN_AN_ENTRY):
+        batch.entries.append(ENTRY + digest(name, f"anonymous {start}"))
+        change.put(
+            batch.entries[-1], Entry(ballots=anonymous[start : start + _BALLOTS_IN_AN_ENTRY])
+        )
+    return batch
+
+
+async def _admit(poll: PollState, change: Change, name: bytes, batches: list[StagedBatch]) -> int:
+    """Makes prepared ballots count, by one write."""
+    named = [ballot for batch in batches for ballot in batch.named]
+    await change.read(*{records.voter_key(ballot.voter_id) for ballot in named})
+    for batch in batches:
+        change.batch.appends += batch.entries
+        change.count(batch.anonymous_voters, batch.anonymous_voters)
+
+    def cast_named() -> None:
+        for at, ballot in enumerate(named):
+            key = ENTRY + digest(name, f"named {at}")
+            casting.cast(change, key, ballot)
+            change.put(key, Entry(ballots=[ballot]))
+            change.batch.appends.append(key)
+
+    await asyncio.to_thread(cast_named)
+    await agenda.commit(change, poll)
+    return change.counters[VOTERS]

@@ -1,0 +1,149 @@
+"""Reading a poll's ballots: a page for a caller, or all of them for a fit or a tally."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+
+import numpy as np
+
+from askless.v1 import poll_pb2 as pb
+from askless.v1.ballot_pb2 import Ballot
+from askless_service.app import casting, limits, records, tokens
+from askless_service.app.ballots import cast_ballots, members_of, to_ballot
+from askless_service.app.context import Context
+from askless_service.app.errors import InvalidError
+from askless_service.app.poll_state import PollState, decoded, open_poll
+from askless_service.app.records_pb2 import Entry, StoredBallot, Voter
+from askless_service.engine.evidence import translate
+from askless_service.engine.profile import Profile, ProfileBuilder
+
+# A reply stays within the 4 MiB that gRPC clients accept by default.
+_PAGE_BYTES = 3 * 2**20
+_ENTRIES_AT_ONCE = 200
+_MOST_SCANNED = 20_000
+
+Cast = tuple[StoredBallot, Sequence[int]]
+
+
+async def entries(
+    context: Context, poll: PollState, start: int = 0, step: int = _ENTRIES_AT_ONCE
+) -> AsyncIterator[list[tuple[bytes, Entry]]]:
+    """The poll's log from a position on, some entries at a time, each with its key."""
+    while keys := await context.store.log(poll.space, start, step):
+        found = decoded(Entry, await context.store.get(poll.space, keys))
+        yield list(zip(keys, found, strict=True))
+        start += len(keys)
+
+
+def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> list[Ballot]:
+    """An entry's cast ballots, as callers see them."""
+    ballots = [to_ballot(*cast, poll.roster) for cast in list(cast_ballots(entry))[skip:]]
+    if ballots and entry.HasField("session"):
+        ballots[0].session_id = tokens.session_id(poll.space, key)
+        if entry.session.HasField("consistency"):
+            ballots[0].consistency = entry.session.consistency
+    return ballots
+
+
+async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.ListBallotsResponse:
+    size = limits.page_size(request.page_size, limits.BALLOTS_IN_A_BATCH)
+    poll, _ = await open_poll(context, request.poll_id)
+    mark = records.to_text(records.digest("page", poll.head.incarnation, size=6))
+    start, skip = _read_token(request.page_token, mark)
+    response, position, room = pb.ListBallotsResponse(), start, _PAGE_BYTES
+    async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
+        replaced = await _replaced(context, poll, page)
+        for key, entry in page:
+            for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip):
+                room -= ballot.ByteSize()
+                if len(response.ballots) == size or (room < 0 and response.ballots):
+                    response.next_page_token = f"{mark}.{position}.{skip}"
+                    return response
+                response.ballots.append(ballot)
+                skip += 1
+            position, skip = position + 1, 0
+            if len(entry.ballots) > 1:
+                await asyncio.sleep(0)
+        if position - start >= _MOST_SCANNED:
+            response.next_page_token = f"{mark}.{position}.0"
+            break
+    return response
+
+
+def _read_token(token: str, mark: str) -> tuple[int, int]:
+    """A position in the log, and how many of that entry's ballots were already listed."""
+    own, *numbers = (token or f"{mark}.0.0").split(".")
+    if own != mark or [number.isdecimal() and len(number) < 16 for number in numbers] != [1, 1]:
+        raise InvalidError("page_token", "is not from ListBallots on this poll")
+    return int(numbers[0]), int(numbers[1])
+
+
+async def _replaced(
+    context: Context, poll: PollState, page: list[tuple[bytes, Entry]]
+) -> set[bytes]:
+    named = {key: entry.ballots[0].voter_id for key, entry in page if len(entry.ballots) == 1}
+    named = {key: voter_id for key, voter_id in named.items() if voter_id}
+    raws = await context.store.get(poll.space, [records.voter_key(id_) for id_ in named.values()])
+    voters = zip(named, decoded(Voter, raws), strict=True)
+    return {key for key, voter in voters if key not in casting.counted_keys(poll, voter)}
+
+
+async def voters_ballots(context: Context, poll: PollState) -> AsyncIterator[list[list[Cast]]]:
+    """The ballots that count, some voters at a time, with each voter's together and oldest first.
+
+    Ballots may be cast meanwhile. Each voter still comes once.
+    """
+    named: dict[str | bytes, list[tuple[int, bytes]]] = {}
+    async for page in entries(context, poll):
+        for _, entry in page:
+            found = list(cast_ballots(entry))
+            if found and (voter_id := found[0][0].voter_id or found[0][0].stand_in):
+                # Bytes take a fraction of the memory that a parsed entry does.
+                named.setdefault(voter_id, []).append(
+                    (found[0][0].sequence, entry.SerializeToString())
+                )
+            elif found:
+                yield [[cast] for cast in found]
+    for ballots in named.values():
+        ballots.sort()
+        counted = ballots if poll.accumulates else ballots[-1:]
+        yield [[next(cast_ballots(Entry.FromString(raw))) for _, raw in counted]]
+
+
+def in_numbers(ballot: StoredBallot, said: Sequence[int], numbers: Sequence[int]) -> Sequence[int]:
+    """What a ballot says, with the poll's alternative i called `numbers[i]`, or left out if -1."""
+    own = [numbers[member] for member in members_of(ballot)] + [-1] * len(ballot.extras)
+    renamed: list[int] = translate(
+        np.array(said, np.int64), np.array(own), ballot.fallible
+    ).tolist()
+    return renamed
+
+
+async def read_profiles(context: Context, poll: PollState) -> tuple[Profile, Profile]:
+    """What voters said of the alternatives on offer, and the same with their reviews in place.
+
+    The two are one object where nobody reviewed anything.
+    """
+    roster, size = poll.roster, len(poll.roster.offered)
+    numbers = [-1] * len(roster)
+    for at, number in enumerate(roster.offered):
+        numbers[number] = at
+
+    def tokens_of(ballot: StoredBallot, said: Sequence[int]) -> Sequence[int]:
+        same = not (roster.withdrawn or ballot.members or ballot.extras)
+        return said if same else in_numbers(ballot, said, numbers)
+
+    said, reviews = ProfileBuilder(size), dict[int, tuple[list[int], bool]]()
+    async for voters in voters_ballots(context, poll):
+        for ballots in voters:
+            first = ballots[0][0]
+            if len(ballots) == 1 and not first.reviewed:
+                said.add(tokens_of(*ballots[0]), first.count or 1, first.fallible)
+                continue
+            reviews[len(said)] = (
+                [t for b, own in ballots for t in tokens_of(b, b.reviewed or own)],
+                any(b.fallible and not b.reviewed for b, _ in ballots),
+            )
+            joined = [token for cast in ballots for token in tokens_of(*cast)]
+            said.add(joined, first.count or 1, any(ballot.fallible for ballot, _ in ballots))
+    profile = said.build()
+    return profile, profile.replacing(reviews) if reviews else profile

@@ -1,0 +1,169 @@
+"""A session as one call sees it, and as its caller does."""
+
+import secrets
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from itertools import permutations
+
+from askless.v1 import elicitation_pb2 as pb
+from askless.v1.ballot_pb2 import Alternative
+from askless_service.app import agenda, records, tokens
+from askless_service.app.alternatives import Roster
+from askless_service.app.ballots import alternative_of, ids_of, members_of, to_ranking
+from askless_service.app.context import Context
+from askless_service.app.errors import InvalidError, NotFoundError
+from askless_service.app.poll_state import Change, PollState
+from askless_service.app.records_pb2 import Entry
+from askless_service.engine import statements as say
+
+# A session without a poll is forgotten after this long without a change.
+IDLE_SECONDS = 7 * 24 * 3600
+
+# The low bits of a query's tag are random, and pick the order in which it is shown.
+_ORDER_BITS = 14
+_NO_ROSTER = Roster(())
+
+
+@cache
+def _orders(count: int) -> list[tuple[int, ...]]:
+    return list(permutations(range(count)))
+
+
+class SessionState:
+    """`ballot` holds the alternatives and the answers, and `stored` the rest."""
+
+    def __init__(self, change: Change, poll: PollState | None, key: bytes, entry: Entry) -> None:
+        self.change, self.poll, self.key, self.entry = change, poll, key, entry
+        self.ballot, self.stored = entry.ballots[0], entry.session
+        self.roster = poll.roster if poll else _NO_ROSTER
+
+    @property
+    def size(self) -> int:
+        return len(members_of(self.ballot)) + len(self.ballot.extras)
+
+    @property
+    def answered(self) -> int:
+        return len(self.stored.tags) - bool(self.stored.pending)
+
+    @property
+    def stated_prior_key(self) -> bytes:
+        return records.STATED_PRIOR + self.key[1:]
+
+    def alternative(self, number: int) -> Alternative:
+        return alternative_of(self.ballot, self.roster, number)
+
+    def answer_at(self, position: int) -> list[int]:
+        return list(say.split(self.ballot.statements[:]))[position]
+
+    def question_at(self, position: int) -> Sequence[int]:
+        """The alternatives of an answered or the pending question, ascending."""
+        if position == self.answered:
+            return self.stored.pending
+        if position == self.answered - 1:
+            return sorted(say.last_mentions(self.ballot.statements))
+        return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
+
+    def query_id(self, position: int) -> str:
+        """Even if a store loses writes and a tag comes up again, no id names two questions."""
+        question = zlib.crc32(repr(list(self.question_at(position))).encode())
+        return f"{position + 1}-{self.stored.tags[position]:x}-{question:08x}"
+
+    def position_of(self, query_id: str) -> int | None:
+        """Where a query stands among the answered ones and the pending one, if it is one."""
+        number = query_id.partition("-")[0]
+        position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
+        known = 0 <= position < len(self.stored.tags) and self.query_id(position) == query_id
+        return position if known else None
+
+    def pose(self, question: Sequence[int], shown_as: int | None = None) -> None:
+        """Makes a question pending, in a random order or in that of the tag `shown_as`."""
+        tag = secrets.randbits(_ORDER_BITS) if shown_as is None else shown_as % 2**_ORDER_BITS
+        if self.stored.undone:
+            # Positions now repeat, so the tag must not.
+            tag |= (self.stored.revision << 16 | secrets.randbits(16)) << _ORDER_BITS
+        self.stored.pending[:] = sorted(question)
+        self.stored.tags.append(tag)
+        self.stored.state = pb.SESSION_STATE_ASKING
+
+    def end_questions(self) -> None:
+        review = self.stored.settings.require_review
+        self.stored.state = pb.SESSION_STATE_REVIEW if review else pb.SESSION_STATE_DONE
+
+    def follow_prior(self) -> None:
+        """Stays with its prior while the poll has that, and otherwise moves to the newest."""
+        version = self.poll.usable_prior(self.stored.prior_version) if self.poll else 0
+        if version != self.stored.prior_version:
+            self.stored.prior_version = version
+            self.stored.ClearField("insertion")
+
+    def drop_pending(self) -> None:
+        if self.stored.pending:
+            del self.stored.pending[:], self.stored.tags[-1]
+
+    def put(self) -> None:
+        self.stored.revision += 1
+        self.change.put(self.key, self.entry)
+
+    async def save(self) -> None:
+        self.put()
+        if not self.poll:
+            self.change.batch.expire_after = IDLE_SECONDS
+        await agenda.commit(self.change, self.poll)
+
+    def view(self, *, trusted: bool) -> pb.Session:
+        """A caller who is not `trusted` holds only the session's token."""
+        stored, answered = self.stored, self.answered
+        estimates = trusted or stored.settings.show_estimates
+        session = pb.Session(
+            id=tokens.session_id(self.change.space, self.key),
+            state=stored.state,
+            questions_answered=answered,
+            revision=stored.revision,
+        )
+        if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
+            session.undo_query_id = self.query_id(answered - 1)
+        if estimates or (stored.exact and not stored.settings.goal.top_k):
+            session.accuracy = stored.accuracy
+        if question := stored.pending[:]:
+            orders = _orders(len(question))
+            order = orders[stored.tags[-1] % 2**_ORDER_BITS % len(orders)]
+            session.query.id = self.query_id(answered)
+            session.query.alternatives.extend([self.alternative(question[at]) for at in order])
+            session.query.ask_worst = stored.settings.ask_worst and len(question) > 2
+            session.expected_questions_left = stored.questions_left
+        reviewed = self.ballot.reviewed
+        if shown := reviewed or (stored.result if estimates or stored.exact else ()):
+            ids = ids_of(self.ballot, self.roster)
+            session.ranking.CopyFrom(to_ranking(shown, ids, ids))
+            session.exact = stored.exact and shown[:] == stored.result[:]
+            listed = [number for tier in say.groups(shown) for number in tier]
+            count = len(session.ranking.alternative_ids)
+            session.alternatives.extend(map(self.alternative, listed[:count]))
+        return session
+
+
+def session_in(change: Change, poll: PollState | None, key: bytes) -> SessionState | None:
+    """The session in an entry that the change has read, unless that is absent or deleted."""
+    entry = change.get(Entry, key)
+    return SessionState(change, poll, key, entry) if entry and entry.HasField("session") else None
+
+
+async def find_session(context: Context, session_id: str) -> SessionState | None:
+    if not session_id:
+        raise InvalidError("session_id", "is required")
+    if not (place := tokens.locate(session_id)):
+        return None
+    change, key, poll = Change(context, place[0]), place[1], None
+    if change.space.startswith("p"):
+        poll = await change.read_poll(key)
+    else:
+        await change.read(key)
+    return session_in(change, poll, key)
+
+
+async def open_session(context: Context, session_id: str) -> SessionState:
+    if session := await find_session(context, session_id):
+        return session
+    message = "There is no such session. It may have been deleted, or have expired."
+    raise NotFoundError("SESSION_NOT_FOUND", message)

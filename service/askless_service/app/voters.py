@@ -1,0 +1,79 @@
+"""What a poll holds on one voter, and erasing it."""
+
+import asyncio
+import secrets
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import agenda, casting, limits, models, records
+from askless_service.app.ballots import cast_ballots
+from askless_service.app.context import Context, retrying
+from askless_service.app.errors import NotFoundError, quote
+from askless_service.app.poll_state import Change, PollState, open_poll, read_prior
+from askless_service.app.reading import ballots_in
+from askless_service.app.records_pb2 import Entry, Voter
+from askless_service.app.session_state import session_in
+
+
+async def open_voter(
+    context: Context, poll_id: str, voter_id: str
+) -> tuple[PollState, Change, Voter]:
+    """A voter's record, which is empty if they are unknown, with all their entries read."""
+    limits.check_id("voter_id", voter_id)
+    poll, change = await open_poll(context, poll_id, records.voter_key(voter_id))
+    voter = casting.voter_of(change, voter_id)
+    await change.read(*voter.entries)
+    return poll, change, voter
+
+
+async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
+    poll, change, voter = await open_voter(context, request.poll_id, request.voter_id)
+    if not voter.entries:
+        raise NotFoundError("VOTER_NOT_FOUND", f"The poll has no voter {quote(request.voter_id)}.")
+    response = pb.GetVoterResponse()
+    counted = {key: change.get(Entry, key) or Entry() for key in casting.counted_keys(poll, voter)}
+    for key, entry in counted.items():
+        response.ballots.extend(ballots_in(poll, key, entry))
+    if poll.roster.attributes:
+        stored = await read_prior(context, poll, poll.usable_prior())
+        population, ballots = models.population_of(poll, stored), models.casts_in(counted.values())
+        model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
+        if comparisons:
+            response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
+    for key in voter.entries:
+        if session := session_in(change, poll, key):
+            response.sessions.append(session.view(trusted=True))
+    return response
+
+
+@retrying
+async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
+    poll, change, voter = await open_voter(context, request.poll_id, request.voter_id)
+    if not voter.entries:
+        return pb.DeleteVoterResponse()
+    kept = casting.counted_keys(poll, voter) if poll.head.closed else []
+    anonymous = {key: _anonymous(change.get(Entry, key) or Entry()) for key in kept}
+    # Several ballots of one voter must go on counting as one voter's.
+    stand_in = secrets.token_bytes(12) if len(kept) > 1 else b""
+    for key in voter.entries:
+        change.delete(records.STATED_PRIOR + key[1:])
+        entry = anonymous.get(key, Entry())
+        for ballot in entry.ballots:
+            ballot.stand_in = stand_in
+        change.put(key, entry)
+    change.delete(records.voter_key(request.voter_id))
+    # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
+    if voter.sequence:
+        change.count(-1 if voter.cast and not kept else 0, 1)
+        poll.drop_priors(change, before=poll.head.prior_version + 1)
+        poll.head.erasures += 1
+        poll.head.stale = True
+        change.put(records.HEAD, poll.head)
+    await agenda.commit(change, poll)
+    return pb.DeleteVoterResponse()
+
+
+def _anonymous(entry: Entry) -> Entry:
+    """The entry's ballot, without its voter's id or its session."""
+    for ballot, said in cast_ballots(entry):
+        ballot.statements[:], ballot.voter_id = said[:], ""
+    return Entry(ballots=entry.ballots)
