@@ -1,0 +1,28 @@
+"""The Python client of askless, which learns a ranking from as few questions as possible."""
+
+from askless.client import AsyncClient, Client
+from askless.errors import AsklessError
+from askless.operations import Reply
+from askless.v1.ballot_pb2 import Alternative, Ballot, Choice, Ranking
+from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
+from askless.v1.poll_pb2 import Attribute, Poll, Refit
+from askless.v1.prior_pb2 import Prior
+
+__all__ = [
+    "Alternative",
+    "AsklessError",
+    "AsyncClient",
+    "Attribute",
+    "Ballot",
+    "Choice",
+    "Client",
+    "Goal",
+    "Poll",
+    "Prior",
+    "Query",
+    "Ranking",
+    "Refit",
+    "Reply",
+    "Session",
+    "Settings",
+]

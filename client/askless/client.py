@@ -1,0 +1,192 @@
+"""The blocking and the asyncio client."""
+
+import inspect
+import json
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+
+import grpc
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from askless import operations
+from askless.errors import error_of_call
+from askless.operations import Steps
+from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_METHODS = {
+    method.input_type.full_name: method
+    for module in (elicitation_pb2, poll_pb2, decision_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+    if not method.client_streaming
+}
+# These may read every ballot of a poll, so they get this many times the usual deadline.
+_SLOW, _SLOWER_BY = {"FitPrior", "CommitImport", "DeletePoll", "Tally", "Decide"}, 20
+
+# Every call is safe to repeat: those that make something carry a request id.
+_RETRIES = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.25s",
+    "maxBackoff": "3s",
+    "backoffMultiplier": 2.5,
+    "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED"],
+}
+_OPTIONS = [
+    (
+        "grpc.service_config",
+        json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]}),
+    ),
+    ("grpc.per_rpc_retry_buffer_size", 64 * 2**20),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    ("grpc.max_receive_message_length", -1),
+]
+
+
+class _Operation(Generic[_Parameters, _Result]):
+    """Makes an operation a plain method of Client, and a coroutine method of AsyncClient."""
+
+    def __init__(self, steps: Callable[_Parameters, Steps[_Result]]) -> None:
+        self._steps = steps
+
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[_Parameters, _Result]: ...
+
+    @overload
+    def __get__(
+        self, client: "AsyncClient", owner: type
+    ) -> Callable[_Parameters, Coroutine[Any, Any, _Result]]: ...
+
+    def __get__(self, client: "Client | AsyncClient", owner: type) -> Callable[..., Any]:
+        @wraps(self._steps)
+        def method(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
+            return client._run(self._steps(*args, **kwargs))
+
+        return method
+
+
+class _Base:
+    _grpc: Any
+
+    create_poll = _Operation(operations.create_poll)
+    get_poll = _Operation(operations.get_poll)
+    list_polls = _Operation(operations.list_polls)
+    update_poll = _Operation(operations.update_poll)
+    close_poll = _Operation(operations.close_poll)
+    delete_poll = _Operation(operations.delete_poll)
+    add_ballots = _Operation(operations.add_ballots)
+    list_ballots = _Operation(operations.list_ballots)
+    get_prior = _Operation(operations.get_prior)
+    fit_prior = _Operation(operations.fit_prior)
+    get_voter = _Operation(operations.get_voter)
+    delete_voter = _Operation(operations.delete_voter)
+    rank = _Operation(operations.rank)
+    start_session = _Operation(operations.start_session)
+    next_query = _Operation(operations.next_query)
+    answer = _Operation(operations.answer)
+    undo = _Operation(operations.undo)
+    finish_session = _Operation(operations.finish_session)
+    delete_session = _Operation(operations.delete_session)
+    tally = _Operation(operations.tally)
+    decide = _Operation(operations.decide)
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        key: str = "",
+        credentials: grpc.ChannelCredentials | None = None,
+        timeout: float = 30.0,
+    ) -> None:
+        """`key` is sent as a bearer token. `timeout` is each call's deadline, retries included."""
+        self._channel = (
+            self._grpc.secure_channel(address, credentials, _OPTIONS)
+            if credentials
+            else self._grpc.insecure_channel(address, _OPTIONS)
+        )
+        self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
+        self._timeout = timeout
+        self._stubs = {
+            name: self._channel.unary_unary(
+                f"/{method.containing_service.full_name}/{method.name}",
+                GetMessageClass(method.input_type).SerializeToString,
+                GetMessageClass(method.output_type).FromString,
+            )
+            for name, method in _METHODS.items()
+        }
+
+    def _send(self, request: Message) -> Any:
+        name = request.DESCRIPTOR.full_name
+        timeout = self._timeout * (_SLOWER_BY if _METHODS[name].name in _SLOW else 1)
+        return self._stubs[name](request, timeout=timeout, metadata=self._metadata)
+
+
+class Client(_Base):
+    """A connection to the service, which threads can share. Failures raise AsklessError."""
+
+    _grpc = grpc
+
+    def call(self, request: Message) -> Any:
+        """Sends any request of askless.v1 to its RPC, and returns the response."""
+        try:
+            return self._send(request)
+        except grpc.RpcError as error:
+            raise error_of_call(error) from None
+
+    def _run(self, steps: Steps[_Result]) -> _Result:
+        reply = None
+        while True:
+            try:
+                step = steps.send(reply)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            reply = step() if callable(step) else self.call(step)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Base):
+    """Client for asyncio: the same methods, awaited. `rank` takes a coroutine function too."""
+
+    _grpc = grpc.aio
+
+    async def call(self, request: Message) -> Any:
+        """Sends any request of askless.v1 to its RPC, and returns the response."""
+        try:
+            return await self._send(request)
+        except grpc.RpcError as error:
+            raise error_of_call(error) from None
+
+    async def _run(self, steps: Steps[_Result]) -> _Result:
+        reply = None
+        while True:
+            try:
+                step = steps.send(reply)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            reply = step() if callable(step) else self.call(step)
+            if inspect.isawaitable(reply):
+                reply = await reply
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,281 @@
+"""What a client can do, written once for both the blocking and the asyncio client.
+
+Each operation is a generator that yields requests, and is sent their responses. It yields a
+function without arguments to have the caller's own code run.
+"""
+
+import enum
+import uuid
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from askless.v1 import decision_pb2 as decisions
+from askless.v1 import elicitation_pb2 as elicitation
+from askless.v1 import poll_pb2 as polls
+from askless.v1.ballot_pb2 import Alternative, Ballot, Ranking
+from askless.v1.elicitation_pb2 import Query, Session, Settings
+from askless.v1.poll_pb2 import Poll
+from askless.v1.prior_pb2 import Prior, PriorFamily
+
+_Result = TypeVar("_Result")
+Steps = Generator[Any, Any, _Result]
+
+
+class Reply(enum.Enum):
+    """What a voter can say besides naming the best. `rank` also takes UNDO and FINISH."""
+
+    TIE = enum.auto()
+    SKIP = enum.auto()
+    UNDO = enum.auto()
+    FINISH = enum.auto()
+
+
+# An alternative, or just its id.
+Named = Alternative | str
+# The best, the best and the worst, or another reply.
+Pick = Named | tuple[Named, Named] | Reply
+
+_BATCH_BALLOTS, _BATCH_BYTES = 10_000, 8 * 2**20
+
+
+def _alternatives(alternatives: Iterable[Named]) -> list[Alternative]:
+    if isinstance(alternatives, str):
+        raise TypeError("alternatives must be a list, not one string")
+    return [Alternative(id=one) if isinstance(one, str) else one for one in alternatives]
+
+
+def _id(alternative: Named) -> str:
+    return alternative if isinstance(alternative, str) else alternative.id
+
+
+def _send(request: Any, field: str) -> Steps[Any]:
+    return getattr((yield request), field)
+
+
+def create_poll(poll_id: str, alternatives: Iterable[Named] = (), **fields: Any) -> Steps[Poll]:
+    """`fields` are those of Poll, such as title and settings."""
+    poll = Poll(id=poll_id, alternatives=_alternatives(alternatives), **fields)
+    return _send(polls.CreatePollRequest(poll=poll, request_id=uuid.uuid4().hex), "poll")
+
+
+def get_poll(poll_id: str) -> Steps[Poll]:
+    return _send(polls.GetPollRequest(poll_id=poll_id), "poll")
+
+
+def update_poll(poll_id: str, **fields: Any) -> Steps[Poll]:
+    """Changes the given fields of Poll. Alternatives that are left out are withdrawn."""
+    if "alternatives" in fields:
+        fields["alternatives"] = _alternatives(fields["alternatives"])
+    request = polls.UpdatePollRequest(poll=Poll(id=poll_id, **fields))
+    request.update_mask.paths.extend(fields)
+    return _send(request, "poll")
+
+
+def close_poll(poll_id: str) -> Steps[Poll]:
+    return _send(polls.ClosePollRequest(poll_id=poll_id), "poll")
+
+
+def delete_poll(poll_id: str) -> Steps[None]:
+    yield polls.DeletePollRequest(poll_id=poll_id)
+
+
+def _pages(request: Any, field: str) -> Steps[list[Any]]:
+    found: list[Any] = []
+    while True:
+        response = yield request
+        found += getattr(response, field)
+        request.page_token = response.next_page_token
+        if not request.page_token:
+            return found
+
+
+def list_polls() -> Steps[list[Poll]]:
+    """All polls, without their alternatives."""
+    return _pages(polls.ListPollsRequest(page_size=1000), "polls")
+
+
+def list_ballots(poll_id: str) -> Steps[list[Ballot]]:
+    """All the ballots that count. To page through a very large poll, use `call`."""
+    return _pages(polls.ListBallotsRequest(poll_id=poll_id, page_size=_BATCH_BALLOTS), "ballots")
+
+
+def add_ballots(poll_id: str, ballots: Iterable[Ballot], *, import_id: str = "") -> Steps[int]:
+    """Adds any number of ballots, all or none, and returns the poll's ballot count.
+
+    A later call with the same `import_id` adds nothing.
+    """
+    import_id = import_id or uuid.uuid4().hex
+    request = polls.StageBallotsRequest(poll_id=poll_id, import_id=import_id)
+    batch, room = request.ballots, _BATCH_BYTES
+    for ballot in ballots:
+        if len(batch) == _BATCH_BALLOTS or room < 0:
+            if (yield request).committed:
+                break
+            request = polls.StageBallotsRequest(
+                poll_id=poll_id, import_id=import_id, batch=request.batch + 1
+            )
+            batch, room = request.ballots, _BATCH_BYTES
+        batch.append(ballot)
+        room -= ballot.ByteSize()
+    else:
+        yield request
+    done = polls.CommitImportRequest(
+        poll_id=poll_id, import_id=import_id, batches=request.batch + 1
+    )
+    return int((yield done).ballot_count)
+
+
+def get_prior(poll_id: str) -> Steps[Prior]:
+    return _send(polls.GetPriorRequest(poll_id=poll_id), "prior")
+
+
+def fit_prior(
+    poll_id: str = "",
+    *,
+    alternatives: Iterable[Named] = (),
+    ballots: Iterable[Ballot] = (),
+    family: PriorFamily | str | None = None,
+    components: int = 0,
+    validate_only: bool = False,
+    standard_errors: bool = False,
+) -> Steps[elicitation.FitPriorResponse]:
+    """Refits a poll's prior now, or fits the ballots given."""
+    response: elicitation.FitPriorResponse = yield elicitation.FitPriorRequest(
+        poll_id=poll_id,
+        alternatives=_alternatives(alternatives),
+        ballots=ballots,
+        family=family,
+        components=components,
+        validate_only=validate_only,
+        standard_errors=standard_errors,
+    )
+    return response
+
+
+def get_voter(poll_id: str, voter_id: str) -> Steps[polls.GetVoterResponse]:
+    voter: polls.GetVoterResponse = yield polls.GetVoterRequest(poll_id=poll_id, voter_id=voter_id)
+    return voter
+
+
+def delete_voter(poll_id: str, voter_id: str) -> Steps[None]:
+    yield polls.DeleteVoterRequest(poll_id=poll_id, voter_id=voter_id)
+
+
+def start_session(
+    poll_id: str = "",
+    voter_id: str = "",
+    *,
+    alternatives: Iterable[Named] = (),
+    prior: Prior | None = None,
+    settings: Settings | None = None,
+    restart: bool = False,
+) -> Steps[elicitation.StartSessionResponse]:
+    """Opens a session, or resumes the voter's open one. The response has its token too."""
+    started: elicitation.StartSessionResponse = yield elicitation.StartSessionRequest(
+        poll_id=poll_id,
+        voter_id=voter_id,
+        alternatives=_alternatives(alternatives),
+        prior=prior,
+        settings=settings,
+        restart=restart,
+        request_id=uuid.uuid4().hex,
+    )
+    return started
+
+
+def next_query(session_id: str) -> Steps[Session]:
+    return _send(elicitation.NextQueryRequest(session_id=session_id), "session")
+
+
+def answer(session: Session, pick: Pick) -> Steps[Session]:
+    """Replies to the session's pending query, and returns the session with the next."""
+    if pick is Reply.UNDO:
+        return undo(session)
+    if pick is Reply.FINISH:
+        return finish_session(session)
+    request = elicitation.AnswerRequest(session_id=session.id, query_id=session.query.id)
+    if pick is Reply.TIE:
+        request.tie = True
+    elif pick is Reply.SKIP:
+        request.skip = True
+    elif isinstance(pick, tuple):
+        request.best_id, request.worst_id = map(_id, pick)
+    else:
+        request.best_id = _id(pick)
+    return _send(request, "session")
+
+
+def undo(session: Session) -> Steps[Session]:
+    """Takes back the last answer, if there is one."""
+    if not session.undo_query_id:
+        return next_query(session.id)
+    request = elicitation.UndoRequest(session_id=session.id, query_id=session.undo_query_id)
+    return _send(request, "session")
+
+
+def finish_session(
+    session: Session, ranking: Ranking | Sequence[str] | None = None
+) -> Steps[Session]:
+    """Casts the ballot as it stands, or with the ranking as the voter corrected it."""
+    if ranking is not None and not isinstance(ranking, Ranking):
+        ranking = Ranking(alternative_ids=ranking)
+    request = elicitation.FinishSessionRequest(
+        session_id=session.id, ranking=ranking, revision=session.revision
+    )
+    return _send(request, "session")
+
+
+def delete_session(session_id: str) -> Steps[None]:
+    yield elicitation.DeleteSessionRequest(session_id=session_id)
+
+
+def rank(
+    choose: Callable[[Query], Pick | Awaitable[Pick]],
+    poll_id: str = "",
+    voter_id: str = "",
+    *,
+    alternatives: Iterable[Named] = (),
+    prior: Prior | None = None,
+    settings: Settings | None = None,
+) -> Steps[Session]:
+    """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
+    started = yield from start_session(
+        poll_id, voter_id, alternatives=alternatives, prior=prior, settings=settings
+    )
+    session = started.session
+    while session.state == elicitation.SESSION_STATE_ASKING:
+        session = yield from answer(session, (yield partial(choose, session.query)))
+    return session
+
+
+def tally(
+    poll_id: str,
+    *,
+    rule: decisions.Rule | str | None = None,
+    counting: decisions.Counting | str | None = None,
+) -> Steps[decisions.TallyResponse]:
+    request = decisions.TallyRequest(poll_id=poll_id, rule=rule, counting=counting)
+    result: decisions.TallyResponse = yield request
+    return result
+
+
+def decide(
+    poll_id: str,
+    alternatives: Iterable[Named],
+    *,
+    rule: decisions.Rule | str | None = None,
+    weights: Mapping[str, float] | None = None,
+    explain: bool = False,
+    overrides: Iterable[str] = (),
+) -> Steps[decisions.DecideResponse]:
+    """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions."""
+    decision: decisions.DecideResponse = yield decisions.DecideRequest(
+        poll_id=poll_id,
+        alternatives=_alternatives(alternatives),
+        rule=rule,
+        electorate=None if weights is None else decisions.Electorate(weights=weights),
+        explain=explain,
+        override_session_ids=overrides,
+    )
+    return decision
