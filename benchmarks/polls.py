@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from askless_service.cli.profiles import whole_rankings
+from askless_service.cli.trials import whole_rankings
 from askless_service.engine.arrays import Ints
 
 

@@ -1,0 +1,33 @@
+"""The picture that `askless simulate --plot` draws."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from matplotlib.figure import Figure
+
+
+def draw_savings(rows: Sequence[dict[str, Any]], path: Path) -> None:
+    """A bar for each file and method: its questions as a share of log₂ m!."""
+    methods = list(dict.fromkeys((row["family"], row["strategy"]) for row in rows))
+    files = [Path(row["file"]).name for row in rows[:: len(methods)]]
+    figure = Figure(figsize=(8, 1.6 + 0.22 * len(rows)), layout="constrained")
+    axes, height = figure.subplots(), 0.8 / len(methods)
+    for at, method in enumerate(methods):
+        shares = [100 * (1 - row["saving"]) for row in rows[at :: len(methods)]]
+        bars = axes.barh(
+            np.arange(len(files)) + at * height, shares, height, label="/".join(method)
+        )
+        axes.bar_label(bars, fmt="%.0f%%", padding=2, fontsize=8)
+    axes.set_yticks(np.arange(len(files)) + 0.4 - height / 2, files, parse_math=False)
+    axes.axvline(100, color="black", linewidth=0.8)
+    axes.set_xlabel("Questions per voter, as a share of log₂ m! (%)")
+    axes.margins(x=0.08)
+    axes.invert_yaxis()
+    figure.legend(loc="outside upper center", ncols=min(len(methods), 3))
+    try:
+        figure.savefig(path)
+    except (OSError, ValueError) as error:
+        raise click.ClickException(f"Cannot write {path}: {error}") from None

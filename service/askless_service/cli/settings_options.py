@@ -1,0 +1,60 @@
+"""The flags of every command that says how sessions ask."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from askless import Goal, Settings
+from askless.v1.decision_pb2 import Rule
+from askless.v1.elicitation_pb2 import Strategy
+from askless.v1.prior_pb2 import PriorFamily
+
+_Result = TypeVar("_Result")
+
+
+def _names(values: list[str], prefix: str) -> dict[str, str]:
+    return {name.removeprefix(prefix).lower().replace("_", "-"): name for name in values}
+
+
+FAMILIES = _names(PriorFamily.keys()[1:], "PRIOR_FAMILY_")
+RULES = _names(Rule.keys()[1:], "RULE_")
+STRATEGIES = {"default": "STRATEGY_UNSPECIFIED"} | _names(Strategy.keys()[1:], "STRATEGY_")
+
+_COUNT = click.IntRange(1, 2**31 - 1)
+_FLAGS = (
+    click.option("--top", type=_COUNT, metavar="K", help="Stop once the best K are known."),
+    click.option(
+        "--accuracy",
+        type=click.FloatRange(0, 1),
+        help="Stop once this share of pairs is expected to be right.",
+    ),
+    click.option("--max-questions", type=_COUNT, metavar="N", help="Stop after N questions."),
+    click.option("--choices", type=click.IntRange(2, 6), help="Show this many at once."),
+    click.option("--worst", is_flag=True, help="With more than two shown, ask for the worst too."),
+    click.option("--tolerate-mistakes", is_flag=True, help="Check doubtful answers."),
+)
+
+
+def settings_options(command: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Adds the flags to a command, which gets them as one argument, `settings: Settings`."""
+
+    @functools.wraps(command)
+    def gathered(*args: Any, **values: Any) -> _Result:
+        goal = Goal(
+            top_k=values.pop("top"),
+            accuracy=values.pop("accuracy"),
+            max_questions=values.pop("max_questions"),
+        )
+        settings = Settings(
+            goal=goal if goal.ByteSize() else None,
+            choices_per_question=values.pop("choices"),
+        )
+        if values.pop("worst"):
+            settings.ask_worst = True
+        if values.pop("tolerate_mistakes"):
+            settings.tolerate_mistakes = True
+        return command(*args, settings=settings, **values)
+
+    return functools.reduce(lambda flagged, flag: flag(flagged), reversed(_FLAGS), gathered)

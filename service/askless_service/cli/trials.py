@@ -1,0 +1,74 @@
+"""Replays of real ballots, as `askless simulate` and the benchmarks run them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.app import families
+from askless_service.engine.arrays import Ints
+from askless_service.engine.elicitation import Method
+from askless_service.engine.fitting.schedule import GROWTH
+from askless_service.engine.simulation import replay
+from askless_service.formats.reading import Options, read_ballots
+
+
+def whole_rankings(path: Path, options: Options | None = None) -> Ints:
+    """One row for each voter who ranked all alternatives, or all but one, without ties."""
+    options = options or Options()
+    file = read_ballots(path, replace(options, unranked=options.unranked or "worse"))
+    numbers = {alternative.id: at for at, alternative in enumerate(file.alternatives)}
+    fewest = len(numbers) - (options.unranked != "unknown")
+    rows, counts = [], []
+    for ballot in file.ballots:
+        for ranking in ballot.rankings[:1]:
+            row = [numbers[id_] for id_ in ranking.alternative_ids]
+            if len(row) >= fewest and len(set(ranking.ranks)) == len(ranking.ranks):
+                rows.append(row + list(set(numbers.values()).difference(row)))
+                counts.append(ballot.count or 1)
+    return np.repeat(np.array(rows, np.int64).reshape(-1, len(numbers)), counts, axis=0)
+
+
+def log2_factorial(size: int) -> float:
+    """No way of asking averages fewer pairwise questions for an exact ranking without a prior."""
+    return math.lgamma(size + 1) / math.log(2)
+
+
+class Means(NamedTuple):
+    """For each voter: questions asked, those that Algorithm 1 as printed repeats, pairs right."""
+
+    questions: float
+    repeats: float
+    share_right: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Voters arrive in a random order, and the prior is refitted as they do."""
+
+    family: int
+    method: Method
+    mistakes: float = 0.0
+    growth: float = GROWTH
+    most_voters: int | None = None
+
+    def run(self, rankings: Ints, seed: int, advance: Callable[[int], object] = int) -> Means:
+        """`advance` is told each time that some more voters are done."""
+        rng, totals = np.random.default_rng(seed), np.zeros(3)
+        arriving = rng.permutation(rankings)[: self.most_voters]
+        for outcome in replay(
+            arriving,
+            lambda profile, start: families.fit(self.family, profile, start).prior,
+            self.method,
+            rng,
+            mistakes=self.mistakes,
+            growth=self.growth,
+        ):
+            totals += outcome.voters * np.array(
+                [outcome.questions, outcome.repeats, outcome.share_right]
+            )
+            advance(outcome.voters)
+        return Means(*(totals / len(arriving)).tolist())
