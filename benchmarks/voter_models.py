@@ -194,7 +194,7 @@ def bending(rng: Generator) -> None:
         print("{} voters: {:.1%} with bends, {:.1%} without".format(name, *np.mean(found, axis=0)))
 
 
-def forecasts(voters: int, rule: Rule, rng: Generator, polls: int = 200) -> Floats:
+def forecasts(voters: int, rule: Rule, rng: Generator, polls: int = 150) -> Floats:
     """Rows (win probability, share of the win), with 5 attributes and 10 answers from each voter.
 
     A large electorate is seldom in doubt, so its 5 alternatives are drawn to be nearly as good as
@@ -283,7 +283,7 @@ def main(kidney_csv: Path, parts: Sequence[str]) -> None:
         elif part == "bending":
             bending(rng)
         else:
-            sizes = [(voters, Rule.BORDA) for voters in (15, 100, 2000)]
+            sizes = [(voters, Rule.BORDA) for voters in (15, 2000)]
             reliability([*sizes, (300, Rule.PLURALITY), (300, Rule.SCHULZE)], rng)
 
 

@@ -21,7 +21,8 @@ VALUES = np.array([[1, 0.2], [-0.8, 0.5], [0, -1], [0.3, 0.9]])
 def electorate(voters: int, doubt: float = 1e-9) -> Models:
     rng, default = np.random.default_rng(0), Population.default(TRUTH.schema)
     answers = TRUTH.random_answers(TRUTH.voters(voters, rng), 3, rng)
-    return voter_models(replace(default, doubt=default.doubt * doubt), Choices.of_answers(answers))
+    population = replace(default, doubt=default.doubt * doubt, spread_errors=np.zeros((6, 6)))
+    return voter_models(population, Choices.of_answers(answers))
 
 
 def true_utilities(models: Models, draws: int) -> Floats:
@@ -92,3 +93,19 @@ def test_equal_alternatives_tie(rule: Rule, size: int) -> None:
     assert found.outcome.winners == list(range(size))
     assert found.win_probabilities == pytest.approx(1 / size, abs=0.08)
     assert accuracies(models, values) == pytest.approx(1 if size == 1 else 0.5)
+
+
+def test_doubt_about_the_spread_is_shared_by_all_voters() -> None:
+    """The widest alternative wins most first choices, so it matters which that is."""
+    values, rng = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), np.random.default_rng(0)
+    nobody = Choices.of_answers(np.zeros((5000, 0, 2, 2)))
+    default = Population.default(TRUTH.schema)
+    spread = np.diag([2, 0.01, 0.01, 1.8, 0.01, 0.01])
+    chances = []
+    for errors in (0 * spread, 0.06 * spread):
+        population = replace(
+            default, spread=spread, doubt=1e-9 * default.doubt, spread_errors=errors
+        )
+        found = decide(voter_models(population, nobody), values, np.ones(5000), Rule.PLURALITY, rng)
+        chances.append(found.win_probabilities[2:].sum())
+    assert chances[0] < 0.02 < 0.05 < chances[1] < 0.3

@@ -6,6 +6,7 @@ correlations must be earned. m has the default's doubt.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,8 @@ def fit_population(
     pull = np.linalg.inv(default.doubt) / _decisiveness(population) ** 2
     doubt: Floats = np.asarray(np.linalg.inv(slopes.information + pull))
     mean = population.mean + doubt @ (slopes.by_mean - pull @ population.mean)
-    population = Population(schema, mean, population.spread, doubt)
+    errors = _Objective(population, samples[-1]).spread_errors
+    population = Population(schema, mean, population.spread, doubt, errors)
     return PopulationFit(population, slopes.log_likelihood, iterations, converged)
 
 
@@ -136,15 +138,22 @@ class _Objective:
         both = voters * np.outer(known, known)
         on_rest = np.r_[on_mean * kappa**2, 2 * both.diagonal(), 4 * both[self._above]]
         self.errors = 1 / np.sqrt(np.r_[both.trace() / 2, on_rest] + self._pull)
+        self.spread_errors = scales[:, None] * self._symmetric(
+            *np.split(self.errors[1 + size :], [size])
+        )
+
+    def _symmetric(self, diagonal: Floats, above: Floats) -> Floats:
+        matrix = np.diag(diagonal)
+        matrix[self._above] = matrix.T[self._above] = above
+        return matrix
 
     def weights(self, steps: Floats) -> tuple[float, Floats, Floats]:
         """κ, the mean and the spread."""
         size, point = len(self._usual), self._origin + self.errors * steps
         mean, logs, above = np.split(point[1:], [size, 2 * size])
-        kappa, mixing = float(np.exp(point[0].clip(-_WIDEST, _WIDEST))), np.eye(size)
-        mixing[self._above] = mixing.T[self._above] = above
+        kappa = float(np.exp(point[0].clip(-_WIDEST, _WIDEST)))
         scales = kappa * self._usual * np.exp(logs.clip(-_WIDEST, _WIDEST))
-        return kappa, kappa * mean, scales[:, None] * mixing
+        return kappa, kappa * mean, scales[:, None] * self._symmetric(np.ones(size), above)
 
     def __call__(self, steps: Floats) -> tuple[float, Floats]:
         kappa, mean, spread = self.weights(steps)
@@ -177,4 +186,4 @@ def _climb(start: Population, choices: Choices, most: int) -> tuple[Population, 
         options={"maxiter": most, "gtol": _TOLERANCE, "ftol": 1e-7, "maxls": 8},
     )
     _, mean, spread = objective.weights(found.x)
-    return Population(start.schema, mean, spread, start.doubt), found.nit, bool(found.success)
+    return replace(start, mean=mean, spread=spread), found.nit, bool(found.success)

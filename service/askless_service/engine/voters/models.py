@@ -54,13 +54,15 @@ class Model(NamedTuple):
 class Population:
     """Voters' weights are N(μ, spread spreadᵀ), and μ itself is N(mean, doubt).
 
-    Weights are in units of the noise of one comparison, so noisy voters are those of small weights.
+    `spread_errors` holds a standard error for each entry of the spread. Weights are in units of
+    the noise of one comparison, so noisy voters are those of small weights.
     """
 
     schema: Schema
     mean: Floats
     spread: Floats
     doubt: Floats
+    spread_errors: Floats | float = 0.0
 
     @classmethod
     def default(cls, schema: Schema) -> Self:
@@ -69,7 +71,7 @@ class Population:
         share = 1 / np.sqrt(max(varying, 1))
         own = share * _OWN * np.where(schema.bends, _OWN_BEND, 1)
         shared = share * _SHARED * np.where(schema.bends, _SHARED_BEND, 1)
-        return cls(schema, np.zeros(schema.columns), np.diag(own), np.diag(shared**2))
+        return cls(schema, np.zeros_like(own), np.diag(own), np.diag(shared**2), np.diag(own / 2))
 
     @cached_property
     def newcomer(self) -> Model:

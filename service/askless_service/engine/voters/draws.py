@@ -1,0 +1,102 @@
+"""The votes as they might be, were every voter's whole ranking known."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.voters.counts import Sum
+from askless_service.engine.voters.inference import NOISE
+from askless_service.engine.voters.models import Models, Singles
+from askless_service.engine.voting.votes import Rankings, Votes
+
+# About this many voters are drawn anew for each election. They stand for the others.
+_PANEL = 128
+# Elections come in rounds of this many, until about this many utilities are drawn.
+_ROUND, _UTILITIES = 50, 500_000
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
+# Expected votes are the mean of at most this many pairs of draws.
+_MOST_PAIRS = 8
+
+
+def elections(
+    models: Models, features: Floats, weights: Floats, known: list[Votes], rng: np.random.Generator
+) -> Iterator[Votes]:
+    """One draw of all votes after another, each with the `known` votes added.
+
+    Each voter is on the panel with a chance p that follows their weight. Those with p = 1 are
+    simply drawn. The others count by their expected votes, plus the panel's departure from its
+    own. Weight / √p gives that departure the variance of all whom it stands for, and errors of
+    the population that are 1 / √p too large give it their covariance.
+    """
+    size, columns = features.shape
+    chances, features = _chances(weights), features - features.mean(0)
+    panel = np.flatnonzero(np.diff(np.floor(np.r_[0, np.cumsum(chances)] + rng.random())))
+    gains, drawn = 1 / np.sqrt(chances[panel]), models.take(panel)
+    rounds = min(max(_UTILITIES // (len(panel) * size * _ROUND), _FEWEST_ROUNDS), _MOST_ROUNDS)
+    errors = _errors(drawn, features, _weight_errors(drawn, gains, rounds, rng), rng)
+    rankings = _rankings(drawn, features, errors)
+    others = (chances > 0) & (chances < 1)
+    if others.any():
+        pairs = min(max(_UTILITIES // (2 * len(models) * size), 1), _MOST_PAIRS)
+        normals = _normals(rng, len(models), pairs, columns)
+        errors = _errors(models, features, models.narrowed(normals), rng)
+        # Draws on opposite sides of the mean cancel most of each other's luck.
+        expected = _rankings(models, features, np.concatenate((errors, -errors), axis=1))
+        centring = _mean(rankings, -weights[panel] * gains * others[panel])
+        known = [*known, _mean(expected, weights * others), centring]
+    steady = [Sum(known)] if known else []
+    for election in rankings.transpose(1, 0, 2):
+        yield Sum([Rankings(election, weights[panel] * gains), *steady])
+
+
+def _chances(weights: Floats) -> Floats:
+    """min(c × weight, 1), with the c that makes them add up to the panel's size."""
+    if np.count_nonzero(weights) <= _PANEL:
+        return np.sign(weights)
+    left = np.cumsum(np.sort(weights))[-_PANEL:]
+    return np.asarray(np.minimum(weights / (left / np.arange(1, _PANEL + 1)).min(), 1))
+
+
+def _normals(rng: np.random.Generator, *shape: int) -> Singles:
+    return rng.standard_normal(shape, np.float32)
+
+
+def _weight_errors(models: Models, gains: Floats, rounds: int, rng: np.random.Generator) -> Floats:
+    """[voter, election, column]: w less its posterior mean, where a newcomer's is standard normal.
+
+    If the population's mean is off by δ and its covariance by E, a voter whose posterior has
+    the mean g and the covariance C, and who is off by ε on their own, moves C (δ + E (g + ε / 2)).
+    """
+    population, columns = models.population, models.means.shape[1]
+    whiten = np.linalg.inv(population.newcomer.root)
+    spread, doubt = whiten @ population.spread, whiten @ np.linalg.cholesky(population.doubt)
+    own = models.narrowed(_normals(rng, len(models), rounds * _ROUND, columns) @ spread.T)
+    upper = np.triu(_normals(rng, _ROUND, columns, columns))
+    half = whiten @ (population.spread_errors * (upper + np.triu(upper, 1).mT)) @ spread.T
+    levers = ((models.means - population.mean) @ whiten.T)[:, None] + own / 2
+    by_round = levers.reshape(-1, _ROUND, columns).transpose(1, 0, 2) @ (half + half.mT)
+    shared = by_round.transpose(1, 0, 2).reshape(own.shape)
+    shared += _normals(rng, rounds * _ROUND, columns) @ doubt.T
+    return np.asarray(own + gains[:, None, None] * models.narrowed(models.narrowed(shared)))
+
+
+def _errors(
+    models: Models, features: Floats, weight_errors: Floats | Singles, rng: np.random.Generator
+) -> Floats:
+    """[voter, draw, alternative]: u less its mean."""
+    voters, draws, columns = weight_errors.shape
+    errors = weight_errors.reshape(-1, columns) @ (features @ models.population.newcomer.root).T
+    errors += math.sqrt(NOISE) * _normals(rng, *errors.shape)
+    return errors.reshape(voters, draws, -1)
+
+
+def _rankings(models: Models, features: Floats, errors: Floats) -> Ints:
+    return np.argsort(-(models.means @ features.T)[:, None] - errors)
+
+
+def _mean(rankings: Ints, weights: Floats) -> Votes:
+    """The votes of [voter, draw, place], averaged over the draws."""
+    _, draws, size = rankings.shape
+    return Rankings(rankings.reshape(-1, size), np.repeat(weights / draws, draws))
