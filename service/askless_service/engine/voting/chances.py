@@ -1,6 +1,6 @@
 """Win probabilities: how often each alternative wins the counts that might be the true one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,29 +13,24 @@ from askless_service.engine.voting.rules import Rule, apply
 from askless_service.engine.voting.sampling import Sample
 from askless_service.engine.voting.votes import Blend, Pairwise, Votes
 
-_REFITS, _ROUNDS, _COUNTS = 24, 8, 400
+_REFITS, _ROUNDS = 24, 8
 # The voters drawn under each refit, and the cells of all their draws.
 _MOST_VOTERS, _MOST_CELLS = 1000, 100_000_000
 # Up to this many incomplete ballots, whole votes and exact ties matter.
 _FEW_VOTERS = 50
-# On a long list, only the leaders by Borda take part in a count.
-_FINALISTS = 16
+# A long list is counted this often, each time among its leaders by Borda.
+_COUNTS, _FINALISTS = 400, 16
 # A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
 _SLOPE = 0.56
 
 
-def by_draws(
-    rule: Rule,
-    estimate: Votes,
-    settled: Votes,
-    incomplete: Sample,
-    fit: FreshFit,
-    rng: np.random.Generator,
-) -> Floats:
+def possible_counts(
+    estimate: Votes, settled: Votes, incomplete: Sample, fit: FreshFit, rng: np.random.Generator
+) -> Iterator[Votes]:
     """Draws the open pairs of the `incomplete` ballots under refits. `settled` is all the rest.
 
-    A few ballots are counted as drawn. For more, the difference between two draws is scaled to
-    the size of the poll and added to the `estimate`.
+    A few ballots are counted as drawn. For more, the difference between the draws of two refits
+    is scaled to the size of the poll and added to the `estimate`.
     """
     size, voters = estimate.size, estimate.voters
     most = min(_MOST_VOTERS, _MOST_CELLS // (_REFITS * _ROUNDS * size**2))
@@ -47,18 +42,17 @@ def by_draws(
         for orders in complete(prior, drawn, _ROUNDS, rng)
     ]
     if incomplete.worth <= min(_FEW_VOTERS, len(drawn)):
-        return _wins(rule, (Blend(size, voters, [(1, settled), (1, draw)]) for draw in draws))
-    firsts, scale = rng.integers(len(draws), size=_COUNTS // 2), float(np.sqrt(share / 2))
-    seconds = (firsts + rng.integers(_ROUNDS, len(draws) - _ROUNDS, len(firsts))) % len(draws)
-    counts = (
-        Blend(size, voters, [(1, estimate), (sign, draws[first]), (-sign, draws[second])])
-        for first, second in zip(firsts, seconds, strict=True)
-        for sign in (scale, -scale)
-    )
-    return _wins(rule, counts)
+        yield from (Blend(size, voters, [(1, settled), (1, draw)]) for draw in draws)
+        return
+    scale = float(np.sqrt(share / 2))
+    for first, draw in enumerate(draws):
+        other = draws[(first + rng.integers(_ROUNDS, len(draws) - _ROUNDS)) % len(draws)]
+        for step in (scale, -scale):
+            yield Blend(size, voters, [(1, estimate), (step, draw), (-step, other)])
 
 
-def _wins(rule: Rule, counts: Iterable[Votes]) -> Floats:
+def win_rates(rule: Rule, counts: Iterable[Votes]) -> Floats:
+    """The share of the counts that each alternative wins."""
     return np.asarray(np.mean([apply(rule, votes, seconds=0).win_shares for votes in counts], 0))
 
 

@@ -17,10 +17,15 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.voting import sampling
 
 _MOST_TOKENS = 800_000
+# On a short list a step of EM costs about tokens × m² for each component. Past the first amount
+# the prior is one Gaussian. The second is for the steps that follow the ordinary fit.
+_MOST_WORK_FOR_MIXTURE, _FURTHER_WORK, _FURTHER_STEPS = 120e6, 400e6, 25
 # A refit takes this many steps of EM, on as many ballots as have this many cells in all.
 _REFIT_STEPS, _REFIT_CELLS = 8, 100_000
 # Before any ballot, an alternative's mean utility is as well known as from this many voters.
 _PRIOR_VOTERS = 2.0
+# One comparison at even odds tells this much of a mean utility: 2 φ(0)².
+_TOKEN_INFORMATION = 0.32
 
 
 class FreshFit:
@@ -28,8 +33,9 @@ class FreshFit:
 
     def __init__(self, said: Profile, rng: np.random.Generator) -> None:
         most = max(_MOST_TOKENS * len(said) // max(len(said.tokens), 1), 1)
-        self._ballots, self._worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
-        self.prior = fit_thurstone(self._ballots).prior
+        ballots, self._worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
+        self._ballots = ballots.merged()
+        self.prior = _fit(self._ballots)
 
     def standard_errors(self) -> Floats:
         """Of each alternative's mean utility, on a long list."""
@@ -56,15 +62,31 @@ class FreshFit:
             shifts = rng.standard_normal((count, size)) * self.standard_errors() / np.sqrt(share)
             yield from (replace(self.prior, means=self.prior.means + shift) for shift in shifts)
             return
-        merged, most = self._ballots.merged(), min(_REFIT_CELLS // size**2, 1000)
-        ballots = sampling.of_ballots(merged, np.arange(len(merged)), max(most, 200), rng).ballots
+        rows, most = np.arange(len(self._ballots)), min(_REFIT_CELLS // size**2, 1000)
+        ballots = sampling.of_ballots(self._ballots, rows, most, rng).ballots
         counts = ballots.counts * share * self._worth / ballots.voters
         centre = fit_thurstone(replace(ballots, counts=counts), components=1).prior
+        # The bootstrap cannot vary the imagined voters, who matter while real ones are few.
+        information = _TOKEN_INFORMATION * (counts @ np.diff(ballots.starts)) / size
+        unseen = np.sqrt(_PRIOR_VOTERS) / (information + _PRIOR_VOTERS)
         for _ in range(count):
-            prior, reweighted = centre, replace(ballots, counts=rng.gamma(counts))
-            for _ in range(_REFIT_STEPS):
-                prior = thurstone_dense.improve(prior, reweighted)[0]
-            yield prior
+            prior = _improved(centre, replace(ballots, counts=rng.gamma(counts)), _REFIT_STEPS)
+            yield replace(prior, means=prior.means + unseen * rng.standard_normal(size))
+
+
+def _fit(ballots: Profile) -> Thurstone:
+    """EM goes on past the point where a prior asks good questions, as shares need more."""
+    if ballots.size > SHORT_LIST:
+        return fit_thurstone(ballots).prior
+    work = max(len(ballots.tokens), 1) * ballots.size**2
+    prior = fit_thurstone(ballots, components=int(work > _MOST_WORK_FOR_MIXTURE)).prior
+    return _improved(prior, ballots, int(min(_FURTHER_WORK / work, _FURTHER_STEPS)))
+
+
+def _improved(prior: Thurstone, ballots: Profile, steps: int) -> Thurstone:
+    for _ in range(steps):
+        prior = thurstone_dense.improve(prior, ballots)[0]
+    return prior
 
 
 @kernel

@@ -5,8 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.belief import draw
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, constraints
+from askless_service.engine.evidence import (
+    BETTER,
+    EQUAL,
+    OPEN,
+    WORSE,
+    constraints,
+    linear_extension,
+)
 from askless_service.engine.inference import dense, factored
 from askless_service.engine.inference.posterior import Factored
 from askless_service.engine.inference.sites import TOLERANCE, normal_cdf
@@ -18,6 +24,8 @@ from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
 # Up to this many alternatives, a ballot's posterior covers them all. Beyond, it covers those that
 # the ballot mentions, and other pairs keep the prior's probabilities.
 WHOLE_LIST = 100
+
+_GIBBS_SWEEPS = 4
 
 
 class _Problem(NamedTuple):
@@ -78,10 +86,8 @@ def complete(
 ) -> list[Orders]:
     """The ballots, `rounds` times over, each time with their open pairs drawn afresh."""
     orders = read(ballots, trusting=False, whole=True)
-    normals = rng.standard_normal((len(ballots), rounds, prior.size))
-    shifts = rng.integers(rounds, size=len(ballots))
-    drawn = np.tile(orders.cells, (rounds, 1))
-    _draw_open_pairs(_problem(prior, ballots), orders, normals, shifts, drawn)
+    drawn, precisions = np.tile(orders.cells, (rounds, 1)), np.linalg.inv(prior.covariances)
+    _draw_open_pairs(_problem(prior, ballots), precisions, orders, rng, drawn)
     return [orders._replace(cells=cells) for cells in drawn]
 
 
@@ -137,23 +143,57 @@ def _add_chances(problem: _Problem, orders: Orders, sums: Floats) -> None:
 
 @kernel
 def _draw_open_pairs(
-    problem: _Problem, orders: Orders, normals: Floats, shifts: Ints, drawn: Bytes
+    problem: _Problem, precisions: Floats, orders: Orders, rng: np.random.Generator, drawn: Bytes
 ) -> None:
-    """`draw` goes through a mixture's components in order, so each ballot shifts its rounds."""
-    rounds, size = normals.shape[1:]
-    places, law = np.empty(size, np.int64), np.empty((size, size), np.uint8)
-    for row in range(len(normals)):
+    """Draws utilities from EP's Gaussian. Under hard answers they are then made to obey."""
+    size = problem.means.shape[1]
+    normals, utilities = np.empty(size), np.empty(size)
+    for row in range(len(orders.weights)):
         members, order = ballot_of(orders, row)
         for a in range(size):
-            for b in range(size):
-                law[a, b] = EQUAL if a == b else OPEN if problem.fallible[row] else order[a, b]
+            order[a, a] = EQUAL
         shares, means, covs = _posterior(problem, row, members)
-        for turn, ranking in enumerate(draw(shares, means, covs, law, normals[row])):
-            cells = drawn[(turn + shifts[row]) % rounds, orders.corners[row] :]
-            for place, alternative in enumerate(ranking):
-                places[alternative] = place
+        roots = [dense.cholesky(covs[k]) for k in range(len(shares))]
+        for turn in range(len(drawn)):
+            k, luck = 0, rng.random()
+            while k < len(shares) - 1 and luck > shares[k]:
+                k, luck = k + 1, luck - shares[k]
+            root = roots[k]
+            for a in range(size):
+                normals[a], utilities[a] = rng.standard_normal(), means[k, a]
+                for b in range(a + 1):
+                    utilities[a] += root[a, b] * normals[b]
+            if not problem.fallible[row]:
+                _obey(utilities, order, problem.means[k], precisions[k], rng)
+            cells = drawn[turn, orders.corners[row] :]
             for a in range(size):
                 for b in range(size):
-                    relation = BETTER if places[a] < places[b] else WORSE
+                    relation = BETTER if utilities[a] > utilities[b] else WORSE
                     cells[a * size + b] = relation if order[a, b] == OPEN else order[a, b]
-                cells[a * size + a] = EQUAL
+
+
+@kernel
+def _obey(
+    utilities: Floats, order: Bytes, mean: Floats, precision: Floats, rng: np.random.Generator
+) -> None:
+    """Deals the utilities out again so that they obey `order`, then runs Gibbs sweeps.
+
+    Given the others, a utility is a normal cut off by its neighbours. It takes a slice step:
+    uniform over where the density exceeds a random share of its present value.
+    """
+    size, undealt = len(order), utilities.copy()
+    for alternative in linear_extension(order, utilities):
+        best = np.argmax(undealt)
+        utilities[alternative], undealt[best] = undealt[best], -np.inf
+    for _ in range(_GIBBS_SWEEPS):
+        for a in range(size):
+            pull = 0.0
+            for b in range(size):
+                pull += precision[a, b] * (utilities[b] - mean[b])
+            offset = pull / precision[a, a]
+            reach = np.sqrt(offset**2 + 2 * rng.standard_exponential() / precision[a, a])
+            low, high = utilities[a] - offset - reach, utilities[a] - offset + reach
+            for b in range(size):
+                low = max(low, utilities[b] if order[a, b] == BETTER else low)
+                high = min(high, utilities[b] if order[a, b] == WORSE else high)
+            utilities[a] = low + rng.random() * (high - low)

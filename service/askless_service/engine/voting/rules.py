@@ -134,7 +134,7 @@ def _schulze(votes: Votes) -> Outcome:
     """a defeats b if its strongest path to b is stronger than b's to a. The undefeated go first."""
     paths = _strongest_paths(votes.margins * _majorities(votes))
     defeats = paths - paths.T > _DUST * votes.voters
-    tiers = _peel(votes.size, lambda standing: ~defeats[standing].any(axis=0))
+    tiers = _peel(votes.size, lambda standing: np.asarray(~defeats[standing].any(axis=0)))
     return Outcome(tiers, _numbers_below(tiers), tiers[0])
 
 

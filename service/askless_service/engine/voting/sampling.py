@@ -37,6 +37,5 @@ def of_voters(profile: Profile, most: int, rng: np.random.Generator) -> Profile:
 def _strata(counts: Floats, parts: int, rng: np.random.Generator) -> Ints:
     """The row of one voter from each of so many equal parts of the electorate."""
     running = np.cumsum(counts)
-    return np.searchsorted(
-        running[:-1], (np.arange(parts) + rng.random(parts)) * running[-1] / parts
-    )
+    points = (np.arange(parts) + rng.random(parts)) * running[-1] / parts
+    return np.asarray(np.searchsorted(running[:-1], points))

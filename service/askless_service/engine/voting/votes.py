@@ -79,6 +79,19 @@ class FirstRound(Votes):
         return self._votes
 
 
+class Among(Votes):
+    """First choices once all but some `finalists` are out."""
+
+    def __init__(self, votes: Votes, finalists: Ints) -> None:
+        self.size, self.voters = len(finalists), votes.voters
+        self._votes, self._finalists = votes, finalists
+
+    def first_choices(self, standing: Bools) -> Floats:
+        everyone = np.zeros(self._votes.size, np.bool_)
+        everyone[self._finalists] = standing
+        return self._votes.first_choices(everyone)[self._finalists]
+
+
 @dataclass
 class Blend(Votes):
     """A weighted sum of other votes."""

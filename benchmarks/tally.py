@@ -1,0 +1,175 @@
+"""The tally's error, calibration and speed: `python -m benchmarks.tally PREFLIB_FOLDER [PART…]`.
+
+The parts are shares, calibration and speed; all run by default. Times are process CPU time on one
+thread, after compilation.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.elicitation import Method
+from askless_service.engine.fitting.thurstone import fit_thurstone
+from askless_service.engine.goal import Goal
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+from askless_service.engine.simulation import replay
+from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.tally import tally
+from askless_service.engine.voting.votes import TooLargeError
+from benchmarks import polls
+
+SEEDS = 3
+BINS = (0.02, 0.1, 0.3, 0.6, 0.9)
+
+
+def in_pairs(size: int, answers: Ints) -> Profile:
+    """`answers[voter, question]` is (better, worse)."""
+    voters, questions = answers.shape[:2]
+    flat = Profile.of_rankings(size, answers.reshape(-1, 2))
+    starts = flat.starts[::questions].copy()
+    return Profile(size, flat.tokens, starts, np.ones(voters), np.zeros(voters, np.bool_))
+
+
+def random_answers(rankings: Ints, questions: int, rng: np.random.Generator) -> Ints:
+    """Each voter's answers on so many different pairs, drawn at random."""
+    places = np.column_stack(np.triu_indices(rankings.shape[1], 1))
+    answers = np.empty((len(rankings), questions, 2), np.int64)
+    for first in range(0, len(rankings), 10_000):
+        own = rankings[first : first + 10_000]
+        asked = places[np.argsort(rng.random((len(own), len(places))))[:, :questions]]
+        answers[first : first + 10_000] = np.take_along_axis(own[:, None], asked, axis=2)
+    return answers
+
+
+def refit(profile: Profile, start: Prior | None) -> Prior:
+    return fit_thurstone(profile, start=start.as_thurstone() if start else None).prior
+
+
+def share_errors(rankings: Ints, rng: np.random.Generator) -> list[float]:
+    """In points: of random pairs counted directly, of the same estimated, and of our questions."""
+    size, pairs = rankings.shape[1], np.triu_indices(rankings.shape[1], 1)
+    truth = tally(Rule.BORDA, Profile.of_rankings(size, rankings), None).shares
+    answers, wins = random_answers(rankings, size, rng), np.zeros((size, size))
+    np.add.at(wins, (answers[..., 0], answers[..., 1]), 1)
+    outcomes = replay(rng.permutation(rankings), refit, Method(Goal(max_questions=size)), rng)
+    profiles = (in_pairs(size, answers), Profile.of(size, [one.ballot for one in outcomes]))
+    found = [wins / np.maximum(wins + wins.T, 1)]
+    found += [tally(Rule.BORDA, profile, profile).shares for profile in profiles]
+    return [100 * np.abs(shares - truth)[pairs].mean() for shares in found]
+
+
+def shares(folder: Path) -> None:
+    print("Mean error of pairwise shares in points, m questions for each voter")
+    print(f"{'poll':16}{'m':>3}{'voters':>8}{'random':>8}{'estimated':>11}{'askless':>9}")
+    table = []
+    for poll in polls.load(folder):
+        if poll.size >= 9 and len(poll.rankings) >= 500:
+            runs = [share_errors(poll.rankings, np.random.default_rng(s)) for s in range(SEEDS)]
+            table.append(np.mean(runs, axis=0))
+            errors = "{:8.2f}{:11.2f}{:9.2f}".format(*table[-1])
+            print(f"{poll.name:16}{poll.size:3}{len(poll.rankings):8}{errors}", flush=True)
+    errors_by_poll = np.array(table)
+    print(f"{'mean':27}" + "{:8.2f}{:11.2f}{:9.2f}".format(*errors_by_poll.mean(0)))
+    ratios = (errors_by_poll / errors_by_poll[:, :1]).mean(0)
+    print(f"{'mean ratio to random':27}" + "{:8.3f}{:11.3f}{:9.3f}".format(*ratios))
+
+
+def population(size: int, spread: float, rng: np.random.Generator) -> Thurstone:
+    """Two factors of taste, and mean utilities with this standard deviation."""
+    means, factors = rng.normal(0, spread, (1, size)), rng.normal(0, 0.5, (1, size, 2))
+    return Thurstone(np.ones(1), means, factors, np.full((1, size), 0.5))
+
+
+def subsets(rankings: Ints, shown: int, rng: np.random.Generator) -> Profile:
+    places = np.sort(np.argsort(rng.random(rankings.shape))[:, :shown])
+    return Profile.of_rankings(rankings.shape[1], np.take_along_axis(rankings, places, axis=1))
+
+
+def calibration(_: Path) -> None:
+    print("Mean forecast / share of real wins (cases), in bins split at", BINS)
+    rng = np.random.default_rng(1)
+    for rule, size, voters, spread, trials in (
+        (Rule.BORDA, 6, 10, 0.5, 400),
+        (Rule.BORDA, 6, 200, 0.15, 200),
+        (Rule.INSTANT_RUNOFF, 6, 60, 0.3, 100),
+        (Rule.COPELAND, 150, 500, 0.4, 100),
+    ):
+        forecasts: list[Floats] = []
+        results: list[Floats] = []
+        for _trial in range(trials):
+            rankings = population(size, spread, rng).sample(voters, rng)
+            if size > 8:
+                profile = subsets(rankings, 8, rng)
+            else:
+                profile = in_pairs(size, random_answers(rankings, 4, rng))
+            forecasts.append(tally(rule, profile, profile).win_probabilities)
+            results.append(elect(rule, rankings, np.ones(voters)).win_shares)
+        forecast, won = np.ravel(forecasts), np.ravel(results)
+        bins = [np.digitize(forecast, BINS) == at for at in range(len(BINS) + 1)]
+        row = [f"{forecast[b].mean():.3f}/{won[b].mean():.3f} ({b.sum()})" for b in bins if b.any()]
+        print(f"{rule.name}, {size} alternatives, {voters} voters:", *row, sep="  ", flush=True)
+
+
+def whole(voters: int, rng: np.random.Generator) -> Profile:
+    return Profile.of_rankings(12, population(12, 0.5, rng).sample(voters, rng))
+
+
+def cut_short(voters: int, rng: np.random.Generator) -> Profile:
+    return in_pairs(12, random_answers(population(12, 0.5, rng).sample(voters, rng), 12, rng))
+
+
+def ten_of_5000(voters: int, rng: np.random.Generator) -> Profile:
+    shown = np.array([rng.choice(5000, 10, replace=False) for _ in range(voters)])
+    utilities = rng.normal(0, 0.5, 5000)[shown] + rng.standard_normal(shown.shape)
+    return Profile.of_rankings(5000, np.take_along_axis(shown, np.argsort(-utilities), axis=1))
+
+
+def time_rules(make: Callable[[int, np.random.Generator], Profile], voters: int) -> None:
+    threadpool_limits(1)
+    rng = np.random.default_rng(0)
+    profile = make(voters, rng)
+    for size, rule in ((12, Rule.INSTANT_RUNOFF), (12, Rule.SCHULZE), (101, Rule.KEMENY)):
+        warm_up = replace(cut_short(3, rng), size=size)
+        tally(rule, warm_up, warm_up)
+    for name, said in (("stated", None), ("estimated", profile)):
+        row = []
+        for rule in Rule:
+            began = time.process_time()
+            try:
+                tally(rule, profile, said)
+                row.append(f"{rule.name} {time.process_time() - began:.1f}")
+            except TooLargeError:
+                row.append(f"{rule.name} refused")
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        print(f"{voters:,} {make.__name__}, {name}:", *row, f"peak {peak} MB", sep="  ", flush=True)
+
+
+def speed(_: Path) -> None:
+    print("Seconds for a tally. The peak is the whole process's so far, ballots included")
+    for make, voters in ((whole, 1_000_000), (cut_short, 1_000_000), (ten_of_5000, 100_000)):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            fresh.submit(time_rules, make, voters).result()
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (shares, calibration, speed)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
+        sys.exit(__doc__)
+    threadpool_limits(1)
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    main()

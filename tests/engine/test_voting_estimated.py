@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+from askless_service.engine.statements import order, rest, skip, tiers
+from askless_service.engine.voting import estimate as module
+from askless_service.engine.voting.counting import Ballots, Count
+from askless_service.engine.voting.posteriors import add_expected_wins, complete
+from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.tally import tally
+from askless_service.engine.voting.votes import Rankings, TooLargeError
+
+
+def population(size, spread, rng):
+    means, factors = rng.normal(0, spread, (1, size)), rng.normal(0, 0.5, (1, size, 2))
+    return Thurstone(np.ones(1), means, factors, np.full((1, size), 0.5))
+
+
+def survey(rankings, questions, rng, shown=2):
+    """Each voter ranks a few random subsets."""
+    size = rankings.shape[1]
+    places = np.sort(np.argsort(rng.random((len(rankings), questions, size)))[:, :, :shown])
+    answers = np.take_along_axis(rankings[:, None], places, axis=2).tolist()
+    return Profile.of(size, [[t for answer in own for t in order(answer)] for own in answers])
+
+
+def estimated(rule, profile):
+    return tally(rule, profile, profile)
+
+
+def true_shares(rankings):
+    margins = Rankings(rankings, np.ones(len(rankings))).margins
+    return (1 - np.eye(len(margins)) + margins / len(rankings)) / 2
+
+
+@pytest.mark.parametrize("size", [5, 40])
+def test_probabilities_and_draws_match_rejection_sampling(size):
+    rng = np.random.default_rng(0)
+    prior = population(size, 0.5, rng)
+    rankings = prior.sample(40_000, rng)
+    places = np.argsort(rankings)
+    fitting = rankings[(places[:, 0] < places[:, 1]) & (places[:, 1] < places[:, 2])]
+    profile, truth = Profile.of(size, [order([0, 1]) + order([1, 2])]), true_shares(fitting)
+    count = Count(Rule.BORDA, profile, estimating=True)
+    add_expected_wins(prior, profile, count.unasked, count.wins)
+    assert count.wins[0, 2] == 1
+    assert np.abs(count.wins - truth).max() < 0.04
+    draws = Ballots(size, complete(prior, profile, 4000, rng))
+    assert np.abs(draws.margins / 4000 - (truth - truth.T))[:3].mean() / 2 < 0.012
+    firsts = np.bincount(fitting[:, 0], minlength=size) / len(fitting)
+    assert np.abs(draws.first_choices(np.ones(size, bool)) / 4000 - firsts).max() < 0.03
+
+
+@pytest.mark.parametrize("rule", Rule)
+def test_a_few_pairs_each_find_the_result_of_whole_rankings(rule):
+    rng = np.random.default_rng(1)
+    rankings = Thurstone.independent(np.array([0.0, 1.2, -0.6, 0.5, -1.4])).sample(300, rng)
+    result, truth = estimated(rule, survey(rankings, 3, rng)), elect(rule, rankings, np.ones(300))
+    assert result.outcome.tiers[:3] == truth.tiers[:3]
+    assert result.condorcet_winner == 1
+    assert np.abs(result.shares - true_shares(rankings)).max() < 0.07
+    assert result.win_probabilities[1] > 0.95
+    assert result.win_probabilities.sum() == pytest.approx(1)
+    assert 0.6 < result.estimated_share < 0.75
+
+
+@pytest.mark.parametrize("rule", Rule)
+def test_skips_ties_and_truncation_leave_nothing_to_estimate(rule, monkeypatch):
+    monkeypatch.delattr(module, "FreshFit")
+    skipped = order([0, 1]) + order([0, 2]) + skip([1, 2])
+    profile = Profile.of(3, [skipped, tiers([[1, 2], [0]]), order([2]) + rest(3)])
+    result, stated = estimated(rule, profile), tally(rule, profile, None)
+    assert result.outcome.tiers == stated.outcome.tiers
+    assert (result.shares == stated.shares).all()
+    assert result.estimated_share == 0
+
+
+def test_they_stay_as_cast_beside_pairs_that_are_estimated():
+    profile = Profile.of(4, [order([0]) + rest(3), order([0, 3]) + skip([1, 2]), tiers([[1, 2]])])
+    for rule in (Rule.BORDA, Rule.PLURALITY):
+        result = estimated(rule, profile)
+        decided = result.shares + result.shares.T
+        assert decided[1, 2] == 0
+        assert decided[3, :3] == pytest.approx(1)
+        assert result.estimated_share == pytest.approx((3 + 4 + 5) / 18)
+    assert result.outcome.scores.sum() == pytest.approx(3)
+
+
+def test_opposite_ballots_tie_although_the_rest_is_estimated():
+    result = estimated(Rule.BORDA, Profile.of(3, [order([0, 1]), order([1, 0])]))
+    assert result.outcome.tiers == [[0, 1, 2]]
+
+
+def test_a_chain_of_fallible_answers_is_evidence_and_not_law():
+    profile = Profile.of(3, [order([0, 1]) + order([1, 2])], fallible=[True])
+    result = estimated(Rule.INSTANT_RUNOFF, profile)
+    assert result.shares[0, 1] == result.shares[1, 2] == 1
+    assert 0.7 < result.shares[0, 2] < 1
+    assert result.outcome.winners == [0]
+
+
+def test_a_reviewed_ranking_is_counted_and_not_fitted_on():
+    said = Profile.of(3, [order([0, 1]), order([2, 0])], [20, 1])
+    counted = Profile.of(3, [order([1, 0, 2]), order([2, 0])], [20, 1])
+    result = tally(Rule.BORDA, counted, said)
+    assert result.outcome.winners == [1]
+    assert 0.7 < result.shares[0, 1] * 21 < 1
+
+
+@pytest.mark.parametrize("rule", [Rule.BORDA, Rule.INSTANT_RUNOFF])
+def test_a_deleted_voter_leaves_no_trace(rule):
+    rng = np.random.default_rng(2)
+    profile = survey(population(4, 0.3, rng).sample(60, rng), 2, rng)
+    before = estimated(rule, profile.take(np.arange(59)))
+    estimated(rule, profile)
+    after = estimated(rule, profile.take(np.arange(59)))
+    assert (after.outcome.scores == before.outcome.scores).all()
+    assert (after.win_probabilities == before.win_probabilities).all()
+
+
+def test_a_sample_of_the_ballots_stands_for_all(monkeypatch):
+    rng = np.random.default_rng(3)
+    profile = survey(population(5, 0.5, rng).sample(1500, rng), 4, rng)
+    exact = estimated(Rule.BORDA, profile)
+    monkeypatch.setattr(module, "_MOST_POSTERIORS", 500)
+    assert 0 < np.abs(estimated(Rule.BORDA, profile).shares - exact.shares).max() < 0.02
+
+
+def test_one_row_with_a_count_is_many_voters():
+    profile = Profile.of(3, [order([0, 1]), order([1, 0]), order([0, 2])], [6e5, 4e5, 1e3])
+    assert estimated(Rule.PLURALITY, profile).win_probabilities[0] > 0.95
+
+
+@pytest.mark.parametrize(("size", "rule"), [(40, Rule.INSTANT_RUNOFF), (120, Rule.SCHULZE)])
+def test_long_lists_are_estimated_from_subsets(size, rule):
+    rng, means = np.random.default_rng(4), np.linspace(1, -1, size)
+    means[7] = 3
+    rankings = Thurstone.independent(means).sample(300, rng)
+    result = estimated(rule, survey(rankings, 1, rng, shown=10))
+    assert result.outcome.winners == [7]
+    assert result.win_probabilities[7] > 0.9
+    assert np.abs(result.shares - true_shares(rankings)).mean() < 0.08
+
+
+def test_first_choices_are_not_estimated_on_a_long_list():
+    with pytest.raises(TooLargeError, match="at most 100 alternatives"):
+        estimated(Rule.PLURALITY, Profile.of(101, [order([0, 1])]))
+
+
+def test_the_favourite_wins_about_as_often_as_forecast():
+    rng, forecasts, results = np.random.default_rng(5), [], []
+    for _ in range(40):
+        rankings = population(4, 0.2, rng).sample(60, rng)
+        chances = estimated(Rule.BORDA, survey(rankings, 2, rng)).win_probabilities
+        forecasts.append(chances.max())
+        results.append(elect(Rule.BORDA, rankings, np.ones(60)).win_shares[chances.argmax()])
+    assert np.mean(results) == pytest.approx(np.mean(forecasts), abs=0.15)
