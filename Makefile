@@ -33,8 +33,9 @@ protos: .tools/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/dev-installed: .venv/installed
+.venv/dev-installed: .venv/installed tests/requirements-no-deps.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps --requirement tests/requirements-no-deps.txt
 	touch $@
 
 # numba does not notice when a kernel that it has inlined from another file changes.

@@ -13,6 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from askless import operations
 from askless.errors import error_of_call
 from askless.operations import Steps
+from askless.streaming import AnswerStream
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -105,7 +106,10 @@ class _Base:
         credentials: grpc.ChannelCredentials | None = None,
         timeout: float = 30.0,
     ) -> None:
-        """`key` is sent as a bearer token. `timeout` is each call's deadline, retries included."""
+        """`key` is an API key or a session token, and `credentials` turn TLS on.
+
+        `timeout` is each call's deadline in seconds, retries included.
+        """
         self._channel = (
             self._grpc.secure_channel(address, credentials, _OPTIONS)
             if credentials
@@ -160,12 +164,21 @@ class Client(_Base):
 
 
 class AsyncClient(_Base):
-    """Client for asyncio: the same methods, awaited. `rank` takes a coroutine function too."""
+    """Client for asyncio: the same methods, awaited. `rank` takes a coroutine function too.
+
+    The answers of all its sessions share one stream, which costs the service less.
+    """
 
     _grpc = grpc.aio
+    _answers: AnswerStream | None = None
 
     async def call(self, request: Message) -> Any:
         """Sends any request of askless.v1 to its RPC, and returns the response."""
+        if isinstance(request, elicitation_pb2.AnswerRequest):
+            if self._answers is None or self._answers.ended:
+                self._answers = AnswerStream(self._channel, self._metadata)
+            if response := await self._answers.send(request, self._timeout):
+                return response
         try:
             return await self._send(request)
         except grpc.RpcError as error:
@@ -183,6 +196,8 @@ class AsyncClient(_Base):
                 reply = await reply
 
     async def close(self) -> None:
+        if self._answers:
+            self._answers.end()
         await self._channel.close()
 
     async def __aenter__(self) -> Self:

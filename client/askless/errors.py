@@ -5,6 +5,8 @@ from typing import Any
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 
+CODES = {code.value[0]: code for code in grpc.StatusCode}
+
 
 class AsklessError(Exception):
     """`reason` is a constant such as POLL_CLOSED, and `field` names a bad field.
@@ -20,19 +22,18 @@ class AsklessError(Exception):
         return f"{self.code.name}: {self.message}"
 
 
-def error_of(status: status_pb2.Status) -> AsklessError:
+def _error_of(status: status_pb2.Status) -> AsklessError:
     info, violations = error_details_pb2.ErrorInfo(), error_details_pb2.BadRequest()
     for detail in status.details:
         if not detail.Unpack(info):
             detail.Unpack(violations)
     field = violations.field_violations[0].field if violations.field_violations else ""
-    code = next(code for code in grpc.StatusCode if code.value[0] == status.code)
-    return AsklessError(code, status.message, info.reason, field)
+    return AsklessError(CODES[status.code], status.message, info.reason, field)
 
 
 def error_of_call(call: Any) -> AsklessError:
     """From a failed call of either the blocking or the asyncio kind."""
     for key, value in call.trailing_metadata() or ():
         if key == "grpc-status-details-bin":
-            return error_of(status_pb2.Status.FromString(value))
+            return _error_of(status_pb2.Status.FromString(value))
     return AsklessError(call.code(), call.details() or "")

@@ -44,7 +44,9 @@ def test_a_stated_count_can_be_redone_from_the_listed_ballots(client, poll):
                 wins[better, worse] += ballot.count
     result = client.tally(poll)
     assert result.outcome.voter_count == 14
-    assert [(one.first_id, one.second_id) for one in result.shares] == list(combinations("abcdef", 2))
+    assert [(one.first_id, one.second_id) for one in result.shares] == list(
+        combinations("abcdef", 2)
+    )
     for one in result.shares:
         expected = wins[one.first_id, one.second_id], wins[one.second_id, one.first_id]
         assert (14 * one.share, 14 * one.reverse_share) == pytest.approx(expected)

@@ -106,7 +106,9 @@ def imported(voter_id, choose, rng):
 def crowd(client, poll):
     """Nine thrifty voters and three lavish ones, with a fitted prior."""
     rng = random.Random(0)
-    client.add_ballots(poll, [imported(f"v{i}", thrifty if i < 9 else lavish, rng) for i in range(12)])
+    client.add_ballots(
+        poll, [imported(f"v{i}", thrifty if i < 9 else lavish, rng) for i in range(12)]
+    )
     fit = client.fit_prior(poll)
     assert (fit.ballots_used, fit.prior.version) == (12, 1)
     return poll
@@ -140,7 +142,9 @@ def test_a_voter_checks_their_model_quickly_and_can_overrule_it(client, crowd):
     assert spelt(complete(client, session, prefers("bca")).ranking) == "bca"
     record = client.decide(crowd, CASE, weights={"v0": 1}, overrides=[session.id], explain=True)
     assert spelt(record.outcome.ranking) == "bca"
-    assert [(vote.source, vote.session_id) for vote in record.predictions] == [(pb.SOURCE_SESSION, session.id)]
+    assert [(vote.source, vote.session_id) for vote in record.predictions] == [
+        (pb.SOURCE_SESSION, session.id)
+    ]
     assert client.decide(crowd, CASE, overrides=[session.id]).outcome.voter_count == 12
     with refused("INVALID_ARGUMENT", "override_session_ids[0]"):
         client.decide(crowd, [option("a", 3), *CASE[1:]], overrides=[session.id])
@@ -164,7 +168,11 @@ def test_a_poll_may_have_both_attributes_and_alternatives(client, poll_id):
         (option("z", math.nan), "numbers", "price"),
         (option("z", 1, "blue"), "categories", "colour"),
         (Alternative(id="z", categories={"colour": "red"}), "numbers", "price"),
-        (Alternative(id="z", numbers={"price": 1, "size": 2}, categories={"colour": "red"}), "numbers", "size"),
+        (
+            Alternative(id="z", numbers={"price": 1, "size": 2}, categories={"colour": "red"}),
+            "numbers",
+            "size",
+        ),
     ],
 )
 def test_a_bad_value_names_the_alternative_and_the_attribute(client, poll, bad, field, attribute):
@@ -189,7 +197,9 @@ def test_other_bad_requests(client, poll):
     with refused("INVALID_ARGUMENT", "poll.attributes[0].max"):
         client.create_poll(poll + "x", attributes=[Attribute(name="no range")])
     with refused("INVALID_ARGUMENT", "poll.attributes"):
-        client.create_poll(poll + "x", attributes=[Attribute(name=str(i), max=1) for i in range(201)])
+        client.create_poll(
+            poll + "x", attributes=[Attribute(name=str(i), max=1) for i in range(201)]
+        )
     with refused("INVALID_ARGUMENT", "settings.strategy"):
         client.start_session(alternatives=CASE, settings=Settings(strategy=2))
 

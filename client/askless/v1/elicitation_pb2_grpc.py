@@ -51,6 +51,11 @@ class ElicitationServiceStub(object):
                 request_serializer=askless_dot_v1_dot_elicitation__pb2.AnswerRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_elicitation__pb2.AnswerResponse.FromString,
                 _registered_method=True)
+        self.StreamAnswers = channel.stream_stream(
+                '/askless.v1.ElicitationService/StreamAnswers',
+                request_serializer=askless_dot_v1_dot_elicitation__pb2.StreamAnswersRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_elicitation__pb2.StreamAnswersResponse.FromString,
+                _registered_method=True)
         self.Undo = channel.unary_unary(
                 '/askless.v1.ElicitationService/Undo',
                 request_serializer=askless_dot_v1_dot_elicitation__pb2.UndoRequest.SerializeToString,
@@ -95,6 +100,13 @@ class ElicitationServiceServicer(object):
 
     def Answer(self, request, context):
         """Records an answer and returns the next question.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamAnswers(self, request_iterator, context):
+        """Answer, for any number of sessions, over one stream.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -145,6 +157,11 @@ def add_ElicitationServiceServicer_to_server(servicer, server):
                     servicer.Answer,
                     request_deserializer=askless_dot_v1_dot_elicitation__pb2.AnswerRequest.FromString,
                     response_serializer=askless_dot_v1_dot_elicitation__pb2.AnswerResponse.SerializeToString,
+            ),
+            'StreamAnswers': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamAnswers,
+                    request_deserializer=askless_dot_v1_dot_elicitation__pb2.StreamAnswersRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_elicitation__pb2.StreamAnswersResponse.SerializeToString,
             ),
             'Undo': grpc.unary_unary_rpc_method_handler(
                     servicer.Undo,
@@ -250,6 +267,33 @@ class ElicitationService(object):
             '/askless.v1.ElicitationService/Answer',
             askless_dot_v1_dot_elicitation__pb2.AnswerRequest.SerializeToString,
             askless_dot_v1_dot_elicitation__pb2.AnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamAnswers(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/askless.v1.ElicitationService/StreamAnswers',
+            askless_dot_v1_dot_elicitation__pb2.StreamAnswersRequest.SerializeToString,
+            askless_dot_v1_dot_elicitation__pb2.StreamAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

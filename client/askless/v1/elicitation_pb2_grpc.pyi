@@ -43,6 +43,12 @@ class ElicitationServiceStub:
     ]
     """Records an answer and returns the next question."""
 
+    StreamAnswers: grpc.StreamStreamMultiCallable[
+        askless.v1.elicitation_pb2.StreamAnswersRequest,
+        askless.v1.elicitation_pb2.StreamAnswersResponse,
+    ]
+    """Answer, for any number of sessions, over one stream."""
+
     Undo: grpc.UnaryUnaryMultiCallable[
         askless.v1.elicitation_pb2.UndoRequest,
         askless.v1.elicitation_pb2.UndoResponse,
@@ -91,6 +97,12 @@ class ElicitationServiceAsyncStub:
         askless.v1.elicitation_pb2.AnswerResponse,
     ]
     """Records an answer and returns the next question."""
+
+    StreamAnswers: grpc.aio.StreamStreamMultiCallable[
+        askless.v1.elicitation_pb2.StreamAnswersRequest,
+        askless.v1.elicitation_pb2.StreamAnswersResponse,
+    ]
+    """Answer, for any number of sessions, over one stream."""
 
     Undo: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.elicitation_pb2.UndoRequest,
@@ -146,6 +158,14 @@ class ElicitationServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.elicitation_pb2.AnswerResponse, collections.abc.Awaitable[askless.v1.elicitation_pb2.AnswerResponse]]:
         """Records an answer and returns the next question."""
+
+    @abc.abstractmethod
+    def StreamAnswers(
+        self,
+        request_iterator: _MaybeAsyncIterator[askless.v1.elicitation_pb2.StreamAnswersRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[askless.v1.elicitation_pb2.StreamAnswersResponse], collections.abc.AsyncIterator[askless.v1.elicitation_pb2.StreamAnswersResponse]]:
+        """Answer, for any number of sessions, over one stream."""
 
     @abc.abstractmethod
     def Undo(

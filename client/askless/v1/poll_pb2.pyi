@@ -32,7 +32,7 @@ REFIT_MODE_SCHEDULED: RefitMode
 REFIT_MODE_MANUAL: RefitMode
 
 class Poll(_message.Message):
-    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status")
+    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives")
     ID_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +45,7 @@ class Poll(_message.Message):
     BALLOT_MODE_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
     REFIT_STATUS_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -57,7 +58,8 @@ class Poll(_message.Message):
     ballot_mode: BallotMode
     closed: bool
     refit_status: RefitStatus
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ...) -> None: ...
+    withdrawn_alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ..., withdrawn_alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ...) -> None: ...
 
 class Refit(_message.Message):
     __slots__ = ("mode", "cron", "time_zone")
@@ -320,3 +322,37 @@ class DeleteVoterRequest(_message.Message):
 class DeleteVoterResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class ExportPollRequest(_message.Message):
+    __slots__ = ("poll_id", "page_token")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    page_token: str
+    def __init__(self, poll_id: _Optional[str] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ExportPollResponse(_message.Message):
+    __slots__ = ("data", "next_page_token")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    next_page_token: str
+    def __init__(self, data: _Optional[bytes] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class RestorePollRequest(_message.Message):
+    __slots__ = ("poll_id", "request_id", "page", "data")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    request_id: str
+    page: int
+    data: bytes
+    def __init__(self, poll_id: _Optional[str] = ..., request_id: _Optional[str] = ..., page: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class RestorePollResponse(_message.Message):
+    __slots__ = ("done",)
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    done: bool
+    def __init__(self, done: bool = ...) -> None: ...

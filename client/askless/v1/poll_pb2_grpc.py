@@ -100,6 +100,16 @@ class PollServiceStub(object):
                 request_serializer=askless_dot_v1_dot_poll__pb2.DeleteVoterRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_poll__pb2.DeleteVoterResponse.FromString,
                 _registered_method=True)
+        self.ExportPoll = channel.unary_unary(
+                '/askless.v1.PollService/ExportPoll',
+                request_serializer=askless_dot_v1_dot_poll__pb2.ExportPollRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.ExportPollResponse.FromString,
+                _registered_method=True)
+        self.RestorePoll = channel.unary_unary(
+                '/askless.v1.PollService/RestorePoll',
+                request_serializer=askless_dot_v1_dot_poll__pb2.RestorePollRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.RestorePollResponse.FromString,
+                _registered_method=True)
 
 
 class PollServiceServicer(object):
@@ -196,6 +206,21 @@ class PollServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportPoll(self, request, context):
+        """One page of a whole poll, sessions and priors included, for RestorePoll on any store.
+        Voting may go on meanwhile. The pages hold the sessions' tokens, so keep them secret.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestorePoll(self, request, context):
+        """Takes the pages of an export in order. The poll appears, whole, with the last.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PollServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -263,6 +288,16 @@ def add_PollServiceServicer_to_server(servicer, server):
                     servicer.DeleteVoter,
                     request_deserializer=askless_dot_v1_dot_poll__pb2.DeleteVoterRequest.FromString,
                     response_serializer=askless_dot_v1_dot_poll__pb2.DeleteVoterResponse.SerializeToString,
+            ),
+            'ExportPoll': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportPoll,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.ExportPollRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.ExportPollResponse.SerializeToString,
+            ),
+            'RestorePoll': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestorePoll,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.RestorePollRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.RestorePollResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -617,6 +652,60 @@ class PollService(object):
             '/askless.v1.PollService/DeleteVoter',
             askless_dot_v1_dot_poll__pb2.DeleteVoterRequest.SerializeToString,
             askless_dot_v1_dot_poll__pb2.DeleteVoterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportPoll(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/ExportPoll',
+            askless_dot_v1_dot_poll__pb2.ExportPollRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.ExportPollResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestorePoll(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/RestorePoll',
+            askless_dot_v1_dot_poll__pb2.RestorePollRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.RestorePollResponse.FromString,
             options,
             channel_credentials,
             insecure,

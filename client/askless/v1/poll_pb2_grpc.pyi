@@ -99,6 +99,20 @@ class PollServiceStub:
     In a closed poll their ballot stays, anonymous, so that the result stands.
     """
 
+    ExportPoll: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ExportPollRequest,
+        askless.v1.poll_pb2.ExportPollResponse,
+    ]
+    """One page of a whole poll, sessions and priors included, for RestorePoll on any store.
+    Voting may go on meanwhile. The pages hold the sessions' tokens, so keep them secret.
+    """
+
+    RestorePoll: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.RestorePollRequest,
+        askless.v1.poll_pb2.RestorePollResponse,
+    ]
+    """Takes the pages of an export in order. The poll appears, whole, with the last."""
+
 class PollServiceAsyncStub:
     """Polls and their ballots."""
 
@@ -179,6 +193,20 @@ class PollServiceAsyncStub:
     """Erases all that is held on a voter, and refits without them.
     In a closed poll their ballot stays, anonymous, so that the result stands.
     """
+
+    ExportPoll: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ExportPollRequest,
+        askless.v1.poll_pb2.ExportPollResponse,
+    ]
+    """One page of a whole poll, sessions and priors included, for RestorePoll on any store.
+    Voting may go on meanwhile. The pages hold the sessions' tokens, so keep them secret.
+    """
+
+    RestorePoll: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.RestorePollRequest,
+        askless.v1.poll_pb2.RestorePollResponse,
+    ]
+    """Takes the pages of an export in order. The poll appears, whole, with the last."""
 
 class PollServiceServicer(metaclass=abc.ABCMeta):
     """Polls and their ballots."""
@@ -286,5 +314,23 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         """Erases all that is held on a voter, and refits without them.
         In a closed poll their ballot stays, anonymous, so that the result stands.
         """
+
+    @abc.abstractmethod
+    def ExportPoll(
+        self,
+        request: askless.v1.poll_pb2.ExportPollRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.ExportPollResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ExportPollResponse]]:
+        """One page of a whole poll, sessions and priors included, for RestorePoll on any store.
+        Voting may go on meanwhile. The pages hold the sessions' tokens, so keep them secret.
+        """
+
+    @abc.abstractmethod
+    def RestorePoll(
+        self,
+        request: askless.v1.poll_pb2.RestorePollRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.RestorePollResponse, collections.abc.Awaitable[askless.v1.poll_pb2.RestorePollResponse]]:
+        """Takes the pages of an export in order. The poll appears, whole, with the last."""
 
 def add_PollServiceServicer_to_server(servicer: PollServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

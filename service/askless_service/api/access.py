@@ -1,23 +1,74 @@
-"""Who may call what."""
+"""Who is calling, and what they may do."""
 
-from typing import Any
+import hashlib
+import time
+from typing import NamedTuple
 
-from google.protobuf.message import Message
+from cachetools import LRUCache
 
-from askless_service.api.errors import ForbiddenError
-from askless_service.api.methods import Method
-from askless_service.app import tokens
-from askless_service.app.context import Context
+from askless_service.api.config import Config
+from askless_service.api.errors import ForbiddenError, UnauthenticatedError
+from askless_service.app import limits, tokens
+from askless_service.app.errors import BusyError
 
-# What a session token may call, on its own session alone.
-_FOR_VOTERS = {"NextQuery", "Answer", "Undo", "FinishSession"}
+# A session token may make this many calls at once, and then this many a second, in each process.
+TOKEN_BURST, TOKEN_RATE = 200, 20
+
+_FOR_TOKENS = frozenset({"NextQuery", "Answer", "Undo", "FinishSession"})
+_FOR_SESSION_KEYS = _FOR_TOKENS | {"StartSession", "DeleteSession"}
 
 
-async def call(context: Context, method: Method, request: Any, authorization: str) -> Message:
-    """Runs a method, if the `authorization` header allows it."""
-    own_session = tokens.session_of(authorization.partition(" ")[2]) if authorization else None
-    if own_session is None:
-        return await method.handler(context, request)
-    if method.descriptor.name not in _FOR_VOTERS or request.session_id != own_session:
-        raise ForbiddenError("NOT_THIS_SESSION", "A session token continues only its own session.")
-    return await method.handler(context, request, trusted=False)
+class Caller(NamedTuple):
+    """`methods` of None is all of them. Only the holder of a session token has a `session_id`."""
+
+    methods: frozenset[str] | None = None
+    session_id: str = ""
+
+    @property
+    def request_bytes(self) -> int:
+        return limits.TOKEN_REQUEST_BYTES if self.session_id else limits.REQUEST_BYTES
+
+    def check(self, method: str, session_id: str) -> None:
+        if self.session_id and (method not in _FOR_TOKENS or session_id != self.session_id):
+            raise ForbiddenError(
+                "NOT_THIS_SESSION", "A session token continues only its own session."
+            )
+        if self.methods is not None and method not in self.methods:
+            raise ForbiddenError("SESSIONS_ONLY", "This key can only run sessions.")
+
+
+def _hashed(key: str) -> bytes:
+    """Keys are looked up by their hashes, so the time that takes tells nothing of them."""
+    return hashlib.sha256(key.encode(errors="replace")).digest()
+
+
+class Access:
+    def __init__(self, config: Config) -> None:
+        self._keys = {_hashed(key): Caller() for key in config.api_keys}
+        self._keys |= {_hashed(key): Caller(_FOR_SESSION_KEYS) for key in config.session_keys}
+        # For each session, the time by which its token's calls so far would be paid for.
+        self._paid_by = LRUCache[str, float](100_000)
+
+    def identify(self, authorization: str) -> Caller:
+        """From an `authorization` header. A service without keys trusts all but session tokens."""
+        scheme, _, secret = authorization.partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        if self._keys and (caller := self._keys.get(_hashed(secret))):
+            return caller
+        if secret and (session_id := tokens.session_of(secret)):
+            return Caller(_FOR_TOKENS, session_id)
+        if not self._keys and not secret.startswith(tokens.PREFIX):
+            return Caller()
+        problem = "is not known" if secret else "is missing"
+        message = f"The API key or session token {problem}. Send `authorization: Bearer KEY`."
+        raise UnauthenticatedError("BAD_CREDENTIALS", message)
+
+    def charge(self, session_id: str) -> None:
+        """Counts one call of a session token against its rate."""
+        now = time.monotonic()
+        paid_by = max(self._paid_by.get(session_id, now), now) + 1 / TOKEN_RATE
+        if paid_by - now > TOKEN_BURST / TOKEN_RATE:
+            raise BusyError(
+                "RATE_LIMITED", f"A session token may make {TOKEN_RATE} calls a second."
+            )
+        self._paid_by[session_id] = paid_by

@@ -1,9 +1,9 @@
 """The one table from errors to status codes, with details as google.aip.dev/193 has them."""
 
 import logging
-from typing import NamedTuple
 
-from google.rpc import error_details_pb2, status_pb2
+from google.protobuf.message import Message
+from google.rpc import error_details_pb2
 from grpc import StatusCode
 
 from askless_service.app import errors
@@ -36,27 +36,26 @@ _CODES: dict[type[Exception], StatusCode] = {
 }
 
 
-class Failure(NamedTuple):
-    code: StatusCode
-    status: status_pb2.Status
+class Failure(Exception):
+    """What a caller is told of an error. Of anything unforeseen they learn nothing."""
 
+    def __init__(self, error: Exception) -> None:
+        kinds = (kind for kind in type(error).__mro__ if kind in _CODES)
+        self.code = _CODES.get(next(kinds, Exception), StatusCode.INTERNAL)
+        self.violation = error if isinstance(error, errors.InvalidError) else None
+        if isinstance(error, errors.RefusalError):
+            self.reason, self.message = error.reason, error.message
+        elif isinstance(error, StoreFullError):
+            self.reason, self.message = "STORE_FULL", "The store is full."
+        elif isinstance(error, StoreError):
+            self.reason, self.message = "STORE_UNAVAILABLE", "The store is unavailable. Try again."
+        else:
+            _log.error("A call failed.", exc_info=error)
+            self.reason, self.message = "INTERNAL", "The service failed. Its log has the cause."
 
-def failure_of(error: Exception) -> Failure:
-    """What a caller is told. Anything unforeseen is logged, and they learn nothing of it."""
-    code = _CODES.get(type(error), StatusCode.INTERNAL)
-    if isinstance(error, errors.RefusalError):
-        reason, message = error.reason, error.message
-    elif isinstance(error, StoreFullError):
-        reason, message = "STORE_FULL", "The store is full."
-    elif isinstance(error, StoreError):
-        reason, message = "STORE_UNAVAILABLE", "The store is unavailable. Try again."
-    else:
-        _log.error("A call failed.", exc_info=error)
-        reason, message = "INTERNAL", "The service failed. Its log has the cause."
-    status = status_pb2.Status(code=code.value[0], message=message)
-    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=reason, domain=DOMAIN))
-    if isinstance(error, errors.InvalidError):
-        violations = error_details_pb2.BadRequest()
-        violations.field_violations.add(field=error.field, description=error.problem)
-        status.details.add().Pack(violations)
-    return Failure(code, status)
+    def details(self) -> list[Message]:
+        found: list[Message] = [error_details_pb2.ErrorInfo(reason=self.reason, domain=DOMAIN)]
+        if self.violation:
+            violation = {"field": self.violation.field, "description": self.violation.problem}
+            found.append(error_details_pb2.BadRequest(field_violations=[violation]))
+        return found

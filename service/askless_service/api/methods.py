@@ -1,17 +1,17 @@
-"""Every RPC, and the function that serves it."""
+"""Every unary RPC, and the function that serves it."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app import (
+    backups,
     decisions,
     imports,
-    limits,
     polls,
     reading,
     refits,
@@ -20,7 +20,6 @@ from askless_service.app import (
     tallies,
     voters,
 )
-from askless_service.app.errors import InvalidError
 
 SERVICES = [
     elicitation_pb2.DESCRIPTOR.services_by_name["ElicitationService"],
@@ -49,26 +48,25 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "ListBallots": reading.list_ballots,
     "GetVoter": voters.get_voter,
     "DeleteVoter": voters.delete_voter,
+    "ExportPoll": backups.export_poll,
+    "RestorePoll": backups.restore_poll,
     "Tally": tallies.tally,
     "Decide": decisions.decide,
 }
 
 
 class Method(NamedTuple):
+    name: str
     descriptor: MethodDescriptor
     request_type: type[Message]
     handler: Callable[..., Awaitable[Message]]
 
-    def parse(self, raw: bytes) -> Any:
-        limits.check_size("request", len(raw), limits.REQUEST_BYTES, "bytes")
-        try:
-            return self.request_type.FromString(raw)
-        except DecodeError:
-            raise InvalidError("request", f"is not a {self.descriptor.input_type.name}") from None
-
 
 METHODS = {
-    method.name: Method(method, GetMessageClass(method.input_type), _HANDLERS[method.name])
+    method.name: Method(
+        method.name, method, GetMessageClass(method.input_type), _HANDLERS[method.name]
+    )
     for service in SERVICES
     for method in service.methods
+    if not method.client_streaming
 }

@@ -1,125 +1,144 @@
-"""The gRPC server, from warming up to draining."""
+"""One serving process, from warming up to draining."""
 
 import asyncio
-import ipaddress
+import gc
 import logging
 import signal
 import socket
+import ssl
 from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
-from askless_service.api import access
-from askless_service.api.errors import failure_of
-from askless_service.api.methods import METHODS, SERVICES, Method
+from askless_service.api.config import Config, StartError
+from askless_service.api.dispatch import Dispatcher
+from askless_service.api.handlers import AnswerStreams, add_handlers
+from askless_service.api.methods import SERVICES
 from askless_service.app import limits
 from askless_service.app.context import Context
 from askless_service.app.refits import run_refits
 from askless_service.engine.warm_up import warm_up
-from askless_service.store.base import StoreError
-from askless_service.store.location import Location
+from askless_service.store.base import StoreError, StoreFullError
 
-_DRAIN_SECONDS = 10
+DRAIN_SECONDS = 10
 _HEALTH_SECONDS = 1
-_OPTIONS = [
-    # Otherwise a second server on a used port would silently take some of its calls.
-    ("grpc.so_reuseport", 0),
-    # Above the service's own limit, so that a request past that gets a message that names it.
-    ("grpc.max_receive_message_length", 2 * limits.REQUEST_BYTES),
-]
 
 _log = logging.getLogger(__name__)
 
 
-class StartError(Exception):
-    """The server cannot start as configured."""
-
-
-def _handler(context: Context, method: Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    async def handle(raw: bytes, call: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
-        try:
-            header = next(
-                (v for k, v in call.invocation_metadata() or () if k == "authorization"), ""
-            )
-            response = await access.call(context, method, method.parse(raw), str(header))
-            return response.SerializeToString()
-        except Exception as error:
-            code, status = failure_of(error)
-        details = (("grpc-status-details-bin", status.SerializeToString()),)
-        await call.abort(code, status.message, details)
-
-    return grpc.unary_unary_rpc_method_handler(handle)
-
-
-def _check_loopback(host: str) -> None:
-    try:
-        addresses = [found[4][0] for found in socket.getaddrinfo(host, None)]
-    except socket.gaierror:
-        raise StartError(f"Cannot find the host {host!r}.") from None
-    if not all(ipaddress.ip_address(address).is_loopback for address in addresses):
-        raise StartError(f"The service has no authentication, so it will not listen on {host}.")
-
-
-async def _follow_store(context: Context, status: Any) -> None:
-    """Health says SERVING for as long as the store does its part."""
-    names, last = ["", *(service.full_name for service in SERVICES)], None
-    while True:
-        try:
-            await context.store.check()
-            now = health_pb2.HealthCheckResponse.SERVING
-        except StoreError as error:
-            now = health_pb2.HealthCheckResponse.NOT_SERVING
-            if now != last:
-                _log.error("%s", error)
-        for name in names if now != last else ():
-            await status.set(name, now)
-        last = now
-        await asyncio.sleep(_HEALTH_SECONDS)
-
-
-async def serve(location: Location, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """Serves until SIGTERM or SIGINT, then lets calls finish. `ready` is told the address."""
-    _check_loopback(host)
-    context = Context(location)
-    try:
-        await context.store.check()
-        await _serve(context, f"[{host}]" if ":" in host else host, port, ready)
-    finally:
-        await context.close()
-
-
-async def _serve(context: Context, host: str, port: int, ready: Callable[[str], None]) -> None:
-    server = grpc.aio.server(options=_OPTIONS)
-    for service in SERVICES:
-        handlers = {m.name: _handler(context, METHODS[m.name]) for m in service.methods}
-        server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(service.full_name, handlers)]
-        )
-    status = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    names = [service.full_name for service in SERVICES]
-    reflection.enable_server_reflection(
-        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-    )
-    try:
-        port = server.add_insecure_port(f"{host}:{port}")
-    except RuntimeError:
-        raise StartError(f"Cannot listen on {host}:{port}. Is it in use?") from None
-    warm_up()
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+def stop_signal() -> asyncio.Event:
+    """An event that SIGTERM and SIGINT set."""
+    stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
-    await server.start()
-    async with asyncio.TaskGroup() as tasks:
-        chores = [
-            tasks.create_task(c) for c in (_follow_store(context, status), run_refits(context))
-        ]
-        ready(f"{host}:{port}")
-        await stop.wait()
-        for chore in chores:
-            chore.cancel()
-    await status.enter_graceful_shutdown()
-    await server.stop(_DRAIN_SECONDS)
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+async def serve(config: Config, ready: Callable[[Config], None]) -> None:
+    """Serves until SIGTERM or SIGINT, then lets calls finish. `ready` is told the ports."""
+    async with AsyncExitStack() as stack:
+        context = Context(config.location)
+        stack.push_async_callback(context.close)
+        with suppress(StoreFullError):
+            await context.store.check()
+        dispatcher = Dispatcher(context, config)
+        streams, status = AnswerStreams(dispatcher, config.max_calls), _Health(context)
+        server = grpc.aio.server(options=_options(config))
+        add_handlers(server, dispatcher, streams)
+        health_pb2_grpc.add_HealthServicer_to_server(status.servicer, server)
+        config = replace(config, port=_listen(server, config))
+        if config.http_port is not None:
+            http = stack.enter_context(config.bind(config.http_port, shared=config.workers > 1))
+            config = replace(config, http_port=http.getsockname()[1])
+        warm_up()
+        # What start-up made lives for good, so collections need not walk through it again.
+        gc.freeze()
+        stop = stop_signal()
+        await status.update()
+        if config.http_port is not None:
+            await _serve_web(stack, dispatcher, config, http)
+        await server.start()
+        async with asyncio.TaskGroup() as tasks:
+            chores = [tasks.create_task(status.follow())]
+            chores += [tasks.create_task(run_refits(context))] if config.refits else []
+            ready(config)
+            await stop.wait()
+            for chore in chores:
+                chore.cancel()
+        await status.servicer.enter_graceful_shutdown()
+        streams.drain()
+        await server.stop(DRAIN_SECONDS)
+
+
+async def _serve_web(
+    stack: AsyncExitStack, dispatcher: Dispatcher, config: Config, bound: socket.socket
+) -> None:
+    # Its libraries take a while to load, and most servers do without them.
+    from askless_service.api.web import listening
+
+    await stack.enter_async_context(listening(dispatcher, config, bound))
+
+
+def _options(config: Config) -> list[tuple[str, Any]]:
+    return [
+        # Otherwise a second server on a used port would silently take some of its calls.
+        ("grpc.so_reuseport", int(config.workers > 1)),
+        # Above the service's own limit, so that a request past that gets a message that names it.
+        ("grpc.max_receive_message_length", limits.REQUEST_BYTES * 3 // 2),
+        # A stream whose peer has vanished is found and closed.
+        ("grpc.keepalive_time_ms", 60_000),
+    ]
+
+
+def _listen(server: grpc.aio.Server, config: Config) -> int:
+    address = config.address(config.port)
+    try:
+        if not (config.tls_cert and config.tls_key):
+            return server.add_insecure_port(address)
+        # gRPC would report a bad certificate as a port that it cannot bind.
+        ssl.create_default_context(
+            ssl.Purpose.CLIENT_AUTH, cafile=config.tls_client_ca
+        ).load_cert_chain(config.tls_cert, config.tls_key, password="")
+        roots = config.tls_client_ca.read_bytes() if config.tls_client_ca else None
+        pair = (config.tls_key.read_bytes(), config.tls_cert.read_bytes())
+        return server.add_secure_port(
+            address, grpc.ssl_server_credentials([pair], roots, bool(roots))
+        )
+    except OSError as error:
+        raise StartError(
+            f"Cannot use the TLS files, which must be PEM and match: {error}"
+        ) from None
+    except RuntimeError:
+        raise StartError(f"Cannot listen on {address}. Is it in use?") from None
+
+
+class _Health:
+    """Says SERVING for as long as the store does its part."""
+
+    def __init__(self, context: Context) -> None:
+        self.servicer = health.aio.HealthServicer()
+        self._context = context
+        self._serving: bool | None = None
+
+    async def update(self) -> None:
+        problem, states = "", health_pb2.HealthCheckResponse
+        try:
+            await self._context.store.check()
+        except StoreError as error:
+            problem = str(error)
+        if self._serving == (not problem):
+            return
+        if problem or self._serving is not None:
+            _log.warning("%s", problem or "The store is back.")
+        self._serving = not problem
+        for name in ("", *(service.full_name for service in SERVICES)):
+            await self.servicer.set(name, states.NOT_SERVING if problem else states.SERVING)
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(_HEALTH_SECONDS)
+            await self.update()

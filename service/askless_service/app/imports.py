@@ -122,6 +122,7 @@ async def _admit(poll: PollState, change: Change, name: bytes, batches: list[Sta
     """Makes prepared ballots count, by one write."""
     named = [ballot for batch in batches for ballot in batch.named]
     await change.read(*{records.voter_key(ballot.voter_id) for ballot in named})
+    change.batch.appends.append(RECEIPT + name)
     for batch in batches:
         change.batch.appends += batch.entries
         change.count(batch.anonymous_voters, batch.anonymous_voters)

@@ -68,8 +68,8 @@ def population_of(poll: PollState, stored: StoredPrior) -> Population:
     if not stored.HasField("population"):
         return Population.default(schema)
     own, square = stored.population, (schema.columns, schema.columns)
-    spread, doubt = np.reshape(own.spread, square), np.reshape(own.doubt, square)
-    return Population(schema, np.array(own.mean), spread, doubt)
+    matrices = (np.reshape(flat, square) for flat in (own.spread, own.doubt, own.spread_errors))
+    return Population(schema, np.array(own.mean), *matrices)
 
 
 def to_stored(population: Population) -> StoredPopulation:
@@ -77,6 +77,7 @@ def to_stored(population: Population) -> StoredPopulation:
         mean=population.mean.tolist(),
         spread=population.spread.ravel().tolist(),
         doubt=population.doubt.ravel().tolist(),
+        spread_errors=population.spread_errors.ravel().tolist(),
     )
 
 

@@ -1,5 +1,6 @@
 """A poll as one call sees it, and the changes that the call makes to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
 from askless_service.app import limits, records
 from askless_service.app.alternatives import Roster
 from askless_service.app.context import Context
-from askless_service.app.errors import NotFoundError, PreconditionError, quote
+from askless_service.app.errors import InvalidError, NotFoundError, PreconditionError, quote
 from askless_service.app.records import Record
 from askless_service.app.records_pb2 import Definition, Head, StoredPrior
 from askless_service.store.base import Batch
@@ -34,6 +35,19 @@ class PollState:
         """The preferred version if the poll still has it, else its newest, else zero."""
         kept = range(max(self.head.oldest_prior, 1), self.head.prior_version + 1)
         return preferred if preferred in kept else kept[-1] if kept else 0
+
+    def page_token(self, position: int, detail: int) -> str:
+        """Valid for this poll alone, and not for a later one of the same id."""
+        return (
+            f"{records.to_text(records.digest(self.head.incarnation, size=6))}.{position}.{detail}"
+        )
+
+    def read_page_token(self, token: str) -> tuple[int, int]:
+        found = re.fullmatch(r".{8}\.(\d{1,15})\.(\d{1,9})", token, re.ASCII)
+        numbers = (int(found[1]), int(found[2])) if found else (0, 0)
+        if token and token != self.page_token(*numbers):
+            raise InvalidError("page_token", "is not from an earlier page of this poll")
+        return numbers
 
     def check_open(self) -> None:
         if self.head.closed:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from typing import NoReturn
 
 from askless.v1 import poll_pb2 as pb
 from askless.v1.prior_pb2 import PRIOR_FAMILY_THURSTONE, Prior
@@ -24,7 +25,8 @@ _CHANGEABLE = ("title", "alternatives", "settings", "prior_family", "refit")
 
 async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.CreatePollResponse:
     limits.check_id("request_id", request.request_id, optional=True)
-    head = Head(incarnation=secrets.token_bytes(16), scheduled_time=_check(context, request.poll))
+    head = Head(incarnation=secrets.token_bytes(16), secret=secrets.token_bytes(16))
+    head.scheduled_time = _check(context, request.poll)
     definition = Definition(request=records.digest(request) if request.request_id else b"")
     definition.poll.id = request.poll.id
     usual = pb.BALLOT_MODE_ACCUMULATE if request.poll.attributes else pb.BALLOT_MODE_REPLACE
@@ -38,19 +40,38 @@ async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.Cre
 async def _create(context: Context, head: Head, definition: Definition) -> pb.Poll:
     poll_id = definition.poll.id
     change = Change(context, records.poll_space(poll_id))
-    poll = await change.read_poll(VOTERS, CHANGES)
+    poll = await change.read_poll(VOTERS, CHANGES, records.RESTORE)
     if poll is None:
-        # Listed first, so that no poll can exist unlisted. Listing passes over a dead item.
-        await context.store.commit(DIRECTORY, Batch(writes={_listing(poll_id, head): b""}))
-        change.put(HEAD, head)
+        if change.batch.expected[records.RESTORE]:
+            await clear_unfinished_restore(change)
+        await bring_about(change, poll_id, head)
         change.put(DEFINITION, definition)
         await change.commit()
         poll = PollState(change.space, head, definition, Roster.of(definition))
     repeat = definition.request and definition.request == poll.definition.request
     if poll.head.incarnation != head.incarnation and not repeat:
-        raise AlreadyExistsError("POLL_EXISTS", f"There already is a poll {quote(poll_id)}.")
+        raise already_exists(poll_id)
     await agenda.remind(context, poll, change.counters[CHANGES])
     return _view(poll, change)
+
+
+def already_exists(poll_id: str) -> AlreadyExistsError:
+    return AlreadyExistsError("POLL_EXISTS", f"There already is a poll {quote(poll_id)}.")
+
+
+async def bring_about(change: Change, poll_id: str, head: Head) -> None:
+    """Adds to a change the write that makes a poll exist.
+
+    The poll is listed first, so that none can exist unlisted. Listing passes over a dead item.
+    """
+    await change.context.store.commit(DIRECTORY, Batch(writes={_listing(poll_id, head): b""}))
+    change.put(HEAD, head)
+
+
+async def clear_unfinished_restore(change: Change) -> NoReturn:
+    """Empties a space that has no poll, and has the caller start again."""
+    await change.context.store.commit(change.space, Batch(change.batch.expected, drop=True))
+    raise ConflictError
 
 
 async def get_poll(context: Context, request: pb.GetPollRequest) -> pb.GetPollResponse:
@@ -205,7 +226,7 @@ def _view(poll: PollState, change: Change, *, alternatives: bool = True) -> pb.P
     if not alternatives:
         del view.alternatives[:]
     for number in sorted(poll.roster.withdrawn if alternatives else (), reverse=True):
-        del view.alternatives[number]
+        view.withdrawn_alternatives.insert(0, view.alternatives.pop(number))
     if (due := agenda.due_time(poll, change.counters[CHANGES])) is not None:
         view.refit_status.next_time.FromMilliseconds(int((due or change.context.clock()) * 1000))
     return view

@@ -10,7 +10,6 @@ from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import casting, limits, records, tokens
 from askless_service.app.ballots import cast_ballots, members_of, to_ballot
 from askless_service.app.context import Context
-from askless_service.app.errors import InvalidError
 from askless_service.app.poll_state import PollState, decoded, open_poll
 from askless_service.app.records_pb2 import Entry, StoredBallot, Voter
 from askless_service.engine.evidence import translate
@@ -29,8 +28,9 @@ async def entries(
 ) -> AsyncIterator[list[tuple[bytes, Entry]]]:
     """The poll's log from a position on, some entries at a time, each with its key."""
     while keys := await context.store.log(poll.space, start, step):
-        found = decoded(Entry, await context.store.get(poll.space, keys))
-        yield list(zip(keys, found, strict=True))
+        found = zip(keys, await context.store.get(poll.space, keys), strict=True)
+        raws = [raw if key.startswith(records.ENTRY) else None for key, raw in found]
+        yield list(zip(keys, decoded(Entry, raws), strict=True))
         start += len(keys)
 
 
@@ -39,6 +39,7 @@ def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> list
     ballots = [to_ballot(*cast, poll.roster) for cast in list(cast_ballots(entry))[skip:]]
     if ballots and entry.HasField("session"):
         ballots[0].session_id = tokens.session_id(poll.space, key)
+        ballots[0].questions = len(entry.session.tags)
         if entry.session.HasField("consistency"):
             ballots[0].consistency = entry.session.consistency
     return ballots
@@ -47,8 +48,8 @@ def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> list
 async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.ListBallotsResponse:
     size = limits.page_size(request.page_size, limits.BALLOTS_IN_A_BATCH)
     poll, _ = await open_poll(context, request.poll_id)
-    mark = records.to_text(records.digest("page", poll.head.incarnation, size=6))
-    start, skip = _read_token(request.page_token, mark)
+    # A position in the log, and how many of that entry's ballots were already listed.
+    start, skip = poll.read_page_token(request.page_token)
     response, position, room = pb.ListBallotsResponse(), start, _PAGE_BYTES
     async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
         replaced = await _replaced(context, poll, page)
@@ -56,7 +57,7 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
             for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip):
                 room -= ballot.ByteSize()
                 if len(response.ballots) == size or (room < 0 and response.ballots):
-                    response.next_page_token = f"{mark}.{position}.{skip}"
+                    response.next_page_token = poll.page_token(position, skip)
                     return response
                 response.ballots.append(ballot)
                 skip += 1
@@ -64,17 +65,9 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
             if len(entry.ballots) > 1:
                 await asyncio.sleep(0)
         if position - start >= _MOST_SCANNED:
-            response.next_page_token = f"{mark}.{position}.0"
+            response.next_page_token = poll.page_token(position, 0)
             break
     return response
-
-
-def _read_token(token: str, mark: str) -> tuple[int, int]:
-    """A position in the log, and how many of that entry's ballots were already listed."""
-    own, *numbers = (token or f"{mark}.0.0").split(".")
-    if own != mark or [number.isdecimal() and len(number) < 16 for number in numbers] != [1, 1]:
-        raise InvalidError("page_token", "is not from ListBallots on this poll")
-    return int(numbers[0]), int(numbers[1])
 
 
 async def _replaced(

@@ -17,10 +17,10 @@ FORMAT = b"\x01"
 # The space that lists all polls and the refits that are due.
 DIRECTORY = "directory"
 
-HEAD, DEFINITION, LEASE = b"head", b"definition", b"lease"
+HEAD, DEFINITION, LEASE, RESTORE = b"head", b"definition", b"lease", b"restore"
 # Counters: the voters whose ballots count, and the ballots ever cast or withdrawn.
 VOTERS, CHANGES = b"#voters", b"#changes"
-# Prefixes.
+# Prefixes. The log lists every entry and receipt.
 ENTRY, VOTER, STATED_PRIOR, RECEIPT, STAGED, PRIOR = b"E", b"V", b"S", b"R", b"B", b"P"
 
 Record = TypeVar("Record", bound=Message)

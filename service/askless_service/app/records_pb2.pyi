@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Head(_message.Message):
-    __slots__ = ("incarnation", "revision", "closed", "prior_version", "oldest_prior", "fitted_on", "changes_at_fit", "erasures", "stale", "scheduled_time", "retry_time", "status")
+    __slots__ = ("incarnation", "revision", "closed", "prior_version", "oldest_prior", "fitted_on", "changes_at_fit", "erasures", "stale", "scheduled_time", "retry_time", "status", "secret")
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,7 @@ class Head(_message.Message):
     SCHEDULED_TIME_FIELD_NUMBER: _ClassVar[int]
     RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FIELD_NUMBER: _ClassVar[int]
     incarnation: bytes
     revision: int
     closed: bool
@@ -35,7 +36,8 @@ class Head(_message.Message):
     scheduled_time: float
     retry_time: float
     status: _poll_pb2.RefitStatus
-    def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ...) -> None: ...
+    secret: bytes
+    def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ..., secret: _Optional[bytes] = ...) -> None: ...
 
 class Definition(_message.Message):
     __slots__ = ("poll", "withdrawn", "request")
@@ -58,14 +60,16 @@ class StoredPrior(_message.Message):
     def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ...) -> None: ...
 
 class StoredPopulation(_message.Message):
-    __slots__ = ("mean", "spread", "doubt")
+    __slots__ = ("mean", "spread", "doubt", "spread_errors")
     MEAN_FIELD_NUMBER: _ClassVar[int]
     SPREAD_FIELD_NUMBER: _ClassVar[int]
     DOUBT_FIELD_NUMBER: _ClassVar[int]
+    SPREAD_ERRORS_FIELD_NUMBER: _ClassVar[int]
     mean: _containers.RepeatedScalarFieldContainer[float]
     spread: _containers.RepeatedScalarFieldContainer[float]
     doubt: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ...) -> None: ...
+    spread_errors: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
     __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "stand_in", "values")
@@ -186,3 +190,37 @@ class StagedBatch(_message.Message):
     anonymous_voters: int
     named: _containers.RepeatedCompositeFieldContainer[StoredBallot]
     def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., anonymous_voters: _Optional[int] = ..., named: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ...) -> None: ...
+
+class BackupPage(_message.Message):
+    __slots__ = ("number", "last", "head", "definition", "records")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    last: bool
+    head: Head
+    definition: Definition
+    records: _containers.RepeatedCompositeFieldContainer[KeyedRecord]
+    def __init__(self, number: _Optional[int] = ..., last: bool = ..., head: _Optional[_Union[Head, _Mapping]] = ..., definition: _Optional[_Union[Definition, _Mapping]] = ..., records: _Optional[_Iterable[_Union[KeyedRecord, _Mapping]]] = ...) -> None: ...
+
+class KeyedRecord(_message.Message):
+    __slots__ = ("key", "value")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    value: bytes
+    def __init__(self, key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
+
+class Restore(_message.Message):
+    __slots__ = ("request", "pages", "head", "done")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    PAGES_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    request: bytes
+    pages: int
+    head: Head
+    done: bool
+    def __init__(self, request: _Optional[bytes] = ..., pages: _Optional[int] = ..., head: _Optional[_Union[Head, _Mapping]] = ..., done: bool = ...) -> None: ...

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from askless.v1 import elicitation_pb2 as pb
-from askless_service.app import agenda, fits, records
+from askless_service.app import agenda, fits, metrics, records
 from askless_service.app.context import Context, retrying
 from askless_service.app.errors import AbortedError, InvalidError, RefusalError
 from askless_service.app.poll_state import Change, PollState, open_poll
@@ -77,8 +77,10 @@ async def _refit(
             expected = isinstance(error, RefusalError | StoreError)
             message = str(error) if expected else f"The fit failed with {type(error).__name__}."
             await _publish(context, poll, lease, partial(finish, fit=None, error=message))
+            metrics.REFITS.labels("failed").observe(context.clock() - began)
             raise
         published = await _publish(context, poll, lease, partial(finish, fit=fit))
+        metrics.REFITS.labels("done" if published else "overtaken").observe(context.clock() - began)
         return fit if published else None
     finally:
         await lease.release()
@@ -128,6 +130,7 @@ async def _publish(
 async def run_refits(context: Context) -> None:
     """Does the refits that fall due, for ever. Any number of processes may run this."""
     busy: set[str] = set()
+    first_seen: dict[str, float] = {}
     turns = asyncio.Semaphore(_AT_ONCE)
 
     async def attend(key: bytes, space: str) -> None:
@@ -145,7 +148,10 @@ async def run_refits(context: Context) -> None:
         while True:
             context.refit_due.clear()
             with suppress(StoreError):
-                for key, space in await agenda.due_items(context, 100):
+                items, now = await agenda.due_items(context, 100), context.clock()
+                first_seen = {space: first_seen.get(space, now) for _, space in items}
+                metrics.REFIT_AGE.set(now - min(first_seen.values(), default=now))
+                for key, space in items:
                     if space not in busy:
                         busy.add(space)
                         tasks.create_task(attend(key, space))

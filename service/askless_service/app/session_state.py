@@ -8,7 +8,7 @@ from itertools import permutations
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
-from askless_service.app import agenda, records, tokens
+from askless_service.app import agenda, metrics, records, tokens
 from askless_service.app.alternatives import Roster
 from askless_service.app.ballots import alternative_of, ids_of, members_of, to_ranking
 from askless_service.app.context import Context
@@ -86,6 +86,15 @@ class SessionState:
         self.stored.tags.append(tag)
         self.stored.state = pb.SESSION_STATE_ASKING
 
+    @property
+    def is_open(self) -> bool:
+        return self.stored.state in (pb.SESSION_STATE_ASKING, pb.SESSION_STATE_REVIEW)
+
+    def supersede(self) -> None:
+        self.drop_pending()
+        self.stored.state = pb.SESSION_STATE_SUPERSEDED
+        self.put()
+
     def end_questions(self) -> None:
         review = self.stored.settings.require_review
         self.stored.state = pb.SESSION_STATE_REVIEW if review else pb.SESSION_STATE_DONE
@@ -110,6 +119,8 @@ class SessionState:
         if not self.poll:
             self.change.batch.expire_after = IDLE_SECONDS
         await agenda.commit(self.change, self.poll)
+        if self.stored.state == pb.SESSION_STATE_DONE:
+            metrics.QUESTIONS.observe(self.answered)
 
     def view(self, *, trusted: bool) -> pb.Session:
         """A caller who is not `trusted` holds only the session's token."""

@@ -54,7 +54,7 @@ async def _start(context: Context, request: pb.StartSessionRequest, name: bytes)
         voter_keys = [records.voter_key(voter_id)] if voter_id else []
         poll, change = await open_poll(context, request.poll_id, receipt_key, *voter_keys)
         # The request itself leads to its session, so a repeat needs no record of its own.
-        secret = hmac.digest(poll.head.incarnation, name, "sha256")[: tokens.SECRET_BYTES]
+        secret = hmac.digest(poll.head.secret, name, "sha256")[: tokens.SECRET_BYTES]
     else:
         change = Change(context, "s" + records.to_text(name))
         secret = secrets.token_bytes(tokens.SECRET_BYTES)
@@ -74,6 +74,7 @@ async def _start(context: Context, request: pb.StartSessionRequest, name: bytes)
         if voter_id and (resumed := await _take_turn(poll, session, request.restart)):
             if request.request_id:
                 change.batch.writes = {receipt_key: records.encode(Receipt(session=resumed.key))}
+                change.batch.appends.append(receipt_key)
                 await change.commit()
             return resumed
         change.batch.appends.append(key)
@@ -183,12 +184,10 @@ async def _take_turn(poll: PollState, session: SessionState, restart: bool) -> S
     counted = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:]
     await change.read(*newest, *counted)
     earlier = session_in(change, poll, newest[0]) if newest else None
-    if earlier and earlier.stored.state in (pb.SESSION_STATE_ASKING, pb.SESSION_STATE_REVIEW):
+    if earlier and earlier.is_open:
         if not restart and earlier.stored.request == session.stored.request:
             return earlier
-        earlier.drop_pending()
-        earlier.stored.state = pb.SESSION_STATE_SUPERSEDED
-        earlier.put()
+        earlier.supersede()
     voter.entries.append(session.key)
     voter.newest_session = len(voter.entries)
     change.put(records.voter_key(session.ballot.voter_id), voter)

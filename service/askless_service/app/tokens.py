@@ -9,8 +9,9 @@ import re
 from askless_service.app import records
 
 SECRET_BYTES = 15
+PREFIX = "st."
 _ID = re.compile(r"([ps][\w-]{20})\.([\w-]{16})", re.ASCII)
-_TOKEN = re.compile(r"st\.([ps][\w-]{20})\.([\w-]{20})", re.ASCII)
+_TOKEN = re.compile(re.escape(PREFIX) + r"([ps][\w-]{20})\.([\w-]{20})", re.ASCII)
 
 
 def entry_key(secret: bytes) -> bytes:
@@ -28,7 +29,7 @@ def locate(session_id: str) -> tuple[str, bytes] | None:
 
 
 def token(space: str, secret: bytes) -> str:
-    return f"st.{space}.{records.to_text(secret)}"
+    return f"{PREFIX}{space}.{records.to_text(secret)}"
 
 
 def session_of(token: str) -> str | None:

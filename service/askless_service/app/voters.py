@@ -54,12 +54,11 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     anonymous = {key: _anonymous(change.get(Entry, key) or Entry()) for key in kept}
     # Several ballots of one voter must go on counting as one voter's.
     stand_in = secrets.token_bytes(12) if len(kept) > 1 else b""
+    for sequence, entry in enumerate(anonymous.values(), 1):
+        entry.ballots[0].stand_in, entry.ballots[0].sequence = stand_in, sequence
     for key in voter.entries:
         change.delete(records.STATED_PRIOR + key[1:])
-        entry = anonymous.get(key, Entry())
-        for ballot in entry.ballots:
-            ballot.stand_in = stand_in
-        change.put(key, entry)
+        change.put(key, anonymous.get(key, Entry()))
     change.delete(records.voter_key(request.voter_id))
     # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
     if voter.sequence:

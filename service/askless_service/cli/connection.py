@@ -2,31 +2,59 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+import grpc
 
 from askless import Client
 from askless.client import DEFAULT_ADDRESS
 
 _Result = TypeVar("_Result")
 
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _option(
+    flag: str, **details: Any
+) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+    variable = "ASKLESS" + flag[1:].upper().replace("-", "_")
+    return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **details)
+
+
+def with_server(command: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Adds the flags to a command, which gets them as `server` and `credentials`."""
+
+    @_option("--server", metavar="HOST:PORT", default=DEFAULT_ADDRESS, help="The service.")
+    @_option("--tls", is_flag=True, help="Use TLS, trusting the usual authorities.")
+    @_option("--server-ca", type=_PEM, help="Use TLS, trusting this authority.")
+    @_option("--client-cert", type=_PEM, help="For mutual TLS.")
+    @_option("--client-key", type=_PEM, help="For mutual TLS.")
+    @functools.wraps(command)
+    def addressed(tls: bool, **values: Any) -> _Result:
+        files = [values.pop(name) for name in ("server_ca", "client_key", "client_cert")]
+        if bool(files[1]) != bool(files[2]):
+            raise click.UsageError("Mutual TLS needs both --client-cert and --client-key.")
+        pems = [file and file.read_bytes() for file in files]
+        credentials = grpc.ssl_channel_credentials(*pems) if tls or any(files) else None
+        return command(credentials=credentials, **values)
+
+    return addressed
+
 
 def with_client(command: Callable[..., _Result]) -> Callable[..., _Result]:
-    """Adds the flags to a command, which gets them as one argument, `client: Client`."""
+    """Adds those flags and a key to a command, which gets them as one argument, `client`."""
 
-    @click.option(
-        "--server",
-        metavar="HOST:PORT",
-        default=DEFAULT_ADDRESS,
-        envvar="ASKLESS_SERVER",
-        show_default=True,
-        show_envvar=True,
-        help="Where the service listens.",
-    )
+    @with_server
+    @_option("--api-key", metavar="KEY", default="", help="If the service has keys.")
     @functools.wraps(command)
-    def connected(*args: Any, server: str, **values: Any) -> _Result:
-        with Client(server) as client:
-            return command(*args, client=client, **values)
+    def connected(
+        server: str, credentials: grpc.ChannelCredentials | None, api_key: str, **values: Any
+    ) -> _Result:
+        # The service's own variable may list several keys, of which any will do.
+        key = next(iter(api_key.replace(",", " ").split()), "")
+        with Client(server, key=key, credentials=credentials) as client:
+            return command(client=client, **values)
 
     return connected

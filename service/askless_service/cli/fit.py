@@ -8,10 +8,11 @@ import click
 from askless.v1.elicitation_pb2 import Degeneracy, FitPriorRequest
 from askless.v1.prior_pb2 import Mallows, Prior
 from askless_service.app.fits import fit_ballots
+from askless_service.cli.ballot_files import read_aloud
 from askless_service.cli.file_options import file_options
 from askless_service.cli.output import FILE, echo_json, echo_table, json_flag, printable
 from askless_service.cli.settings_options import FAMILIES
-from askless_service.formats.reading import Options, read_ballots
+from askless_service.formats.reading import Options
 
 
 @click.command()
@@ -27,7 +28,7 @@ def fit(
     file: Path, family: str, components: int, standard_errors: bool, as_json: bool, options: Options
 ) -> None:
     """Fit a prior to FILE's ballots. No server is needed."""
-    read = read_ballots(file, options)
+    read = read_aloud(file, options)
     request = FitPriorRequest(
         alternatives=read.alternatives,
         ballots=read.ballots,

@@ -1,50 +1,102 @@
 """`askless import`."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from askless import AsklessError, Client
+from askless import AsklessError, Ballot, Client, Poll
+from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN
+from askless_service.cli.backup_file import is_backup, restore_backup
+from askless_service.cli.ballot_files import echo_notes, read_aloud
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.output import FILE, printable, progress_bar
-from askless_service.formats.reading import BallotFile, Options, read_ballots
+from askless_service.formats.reading import BallotFile, Options, read_alternatives
 
 
 @click.command("import")
-@click.argument("file", type=FILE)
-@click.option("--poll", required=True, help="The poll to add to. It is made if need be.")
+@click.argument("file", type=FILE, required=False)
+@click.option("--poll", help="The poll to add to. It is made if need be.")
+@click.option(
+    "--alternatives",
+    type=FILE,
+    help="Make the poll from this table or JSON of alternatives and their attributes.",
+)
 @file_options
 @with_client
-def import_file(client: Client, file: Path, poll: str, options: Options) -> None:
-    """Add FILE's ballots to a poll, all of them or none. The same ballots again add nothing."""
-    with progress_bar("Reading", file.stat().st_size, "B") as bar:
-        read = read_ballots(file, options, bar.update)
-    if not len(read.ballots):
-        raise click.ClickException(f"{file} holds no ballots.")
-    try:
-        client.create_poll(poll, read.alternatives, title=read.title)
-    except AsklessError as error:
-        if error.reason != "POLL_EXISTS":
-            raise
-    existing = client.get_poll(poll)
-    _check_alternatives(read, {alternative.id for alternative in existing.alternatives})
-    with progress_bar("Sending", len(read.ballots), "ballots", read.ballots) as ballots:
-        count = client.add_ballots(poll, ballots, import_id=_fingerprint(read))
-    blank = f" {read.blank:,} blank ones were left out." if read.blank else ""
-    click.echo(
-        f"Poll {printable(poll)} has {count:,} ballots, "
-        f"{count - existing.ballot_count:,} of them new.{blank}"
-    )
+def import_file(
+    client: Client, file: Path | None, poll: str | None, alternatives: Path | None, options: Options
+) -> None:
+    """Add FILE's ballots to a poll, all of them or none. The same ballots again add nothing.
 
-
-def _check_alternatives(read: BallotFile, known: set[str]) -> None:
-    """A file that lists other alternatives is most likely meant for another poll."""
+    If FILE is a backup from `askless export`, restore that whole poll.
+    """
+    if file and not alternatives and is_backup(file):
+        restored = client.get_poll(restore_backup(client, file, poll))
+        click.echo(
+            f"Restored poll {printable(restored.id)}, with {restored.ballot_count:,} ballots."
+        )
+        return
+    if not poll or not (file or alternatives):
+        raise click.UsageError("Give --poll, and a FILE of ballots or --alternatives.")
+    wanted, read = Poll(id=poll), read_aloud(file, options) if file else None
+    if read:
+        wanted = Poll(
+            id=poll, title=read.title, alternatives=read.alternatives, attributes=read.attributes
+        )
+    if alternatives:
+        table = read_alternatives(alternatives, options)
+        echo_notes(table.notes)
+        wanted = Poll(
+            id=poll,
+            title=wanted.title,
+            alternatives=table.alternatives,
+            attributes=table.attributes,
+        )
+    existing, made = _make_or_find(client, wanted)
+    if alternatives and not made and _described(existing) != _described(wanted):
+        raise click.ClickException(f"Poll {printable(poll)} exists, with other alternatives.")
+    if not read:
+        click.echo(f"Poll {printable(poll)} has {len(existing.alternatives):,} alternatives.")
+        return
+    known = {alternative.id for alternative in existing.alternatives}
+    # A file that lists other alternatives is most likely meant for another poll.
     if strays := [one.id for one in read.alternatives if one.id not in known]:
         raise click.ClickException(
             f"The poll has no alternative {strays[0]!r}, which the file has."
         )
+    ballots = _as_offered(read) if len(read.alternatives) < len(known) else read.ballots
+    with progress_bar("Sending", len(read.ballots), "ballots", ballots) as sent:
+        count = client.add_ballots(poll, sent, import_id=_fingerprint(read))
+    new = count - existing.ballot_count
+    click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
+
+
+def _make_or_find(client: Client, wanted: Poll) -> tuple[Poll, bool]:
+    try:
+        fields = {"title": wanted.title, "attributes": wanted.attributes}
+        return client.create_poll(wanted.id, wanted.alternatives, **fields), True
+    except AsklessError as error:
+        if error.reason != "POLL_EXISTS":
+            raise
+    return client.get_poll(wanted.id), False
+
+
+def _described(poll: Poll) -> dict[str, object]:
+    return {one.id: (dict(one.numbers), dict(one.categories)) for one in poll.alternatives}
+
+
+def _as_offered(read: BallotFile) -> Iterator[Ballot]:
+    """For a file that knows only some of the poll's alternatives, so that the rest lose nothing."""
+    own = [alternative.id for alternative in read.alternatives]
+    for ballot in read.ballots:
+        reviewed = [ballot.reviewed_ranking] if ballot.HasField("reviewed_ranking") else []
+        for ranking in [*ballot.rankings, *reviewed]:
+            if not ranking.offered_ids and ranking.unranked != UNRANKED_UNKNOWN:
+                ranking.offered_ids.extend(own + [extra.id for extra in ballot.extra_alternatives])
+        yield ballot
 
 
 def _fingerprint(read: BallotFile) -> str:

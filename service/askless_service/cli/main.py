@@ -16,8 +16,11 @@ _COMMANDS = {
     "serve": "serve",
     "ask": "ask",
     "import": "import_file",
+    "export": "export",
     "tally": "tally",
     "refit": "refit",
+    "worker": "worker",
+    "health": "health",
     "fit": "fit",
     "simulate": "simulate",
 }

@@ -1,40 +1,73 @@
 """`askless serve`."""
 
-import logging
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
-import platformdirs
-import uvloop
 
-from askless_service.api import server
-from askless_service.store.location import Location
+from askless_service.api import processes
+from askless_service.api.config import Config, StartError
+from askless_service.cli.store_options import FROM_ENVIRONMENT, option, with_store
+
+_PORT = click.IntRange(0, 65535)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command(context_settings={"auto_envvar_prefix": "ASKLESS", "show_default": True})
-@click.option("--host", default="127.0.0.1", show_envvar=True, help="A loopback address.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=50051, show_envvar=True, help="0 picks one."
+@click.command(context_settings=FROM_ENVIRONMENT)
+@option("--host", default=Config.host, help="Any but a loopback address needs an API key.")
+@option("--port", type=_PORT, default=Config.port, help="For gRPC. 0 picks a free one.")
+@with_store
+@option("--api-key", multiple=True, metavar="KEY", help="May do anything. Repeat it to rotate.")
+@option("--api-key-file", type=_FILE, help="API keys, one on each line.")
+@option("--session-key", multiple=True, metavar="KEY", help="May only run sessions.")
+@option("--session-key-file", type=_FILE, help="Session keys, one on each line.")
+@option("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
+@option("--tls-key", type=_FILE, help="Its private key, as PEM.")
+@option("--tls-client-ca", type=_FILE, help="Require client certificates that this CA signed.")
+@option("--http-port", type=_PORT, help="Also serve Connect and gRPC-Web, on this port.")
+@option("--cors-origin", multiple=True, metavar="ORIGIN", help="A web origin that may call it.")
+@option("--metrics-port", type=_PORT, help="Serve Prometheus metrics on this port.")
+@option("--workers", type=click.IntRange(1), default=Config.workers, help="Serving processes.")
+@option(
+    "--max-calls",
+    type=click.IntRange(1),
+    default=Config.max_calls,
+    help="Calls under way in one process, past which more are refused.",
 )
-@click.option("--redis-url", show_envvar=True, help="Keep all state in this Redis.")
-@click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    show_envvar=True,
-    show_default="the user's data folder",
-    help="Keep all state in SQLite, in this folder.",
-)
-def serve(host: str, port: int, redis_url: str | None, data_dir: Path | None) -> None:
+@option("--refits/--no-refits", default=True, help="Do due refits here, or leave them to `worker`.")
+def serve(**values: Any) -> None:
     """Run the service."""
-    if redis_url and data_dir:
-        raise click.UsageError("Give --redis-url or --data-dir, not both.")
-    location = Location(
-        redis_url or (data_dir or platformdirs.user_data_path("askless")).absolute()
+    config = Config(
+        api_keys=_keys(values.pop("api_key"), values.pop("api_key_file")),
+        session_keys=_keys(values.pop("session_key"), values.pop("session_key_file")),
+        cors_origins=_words(values.pop("cors_origin")),
+        **values,
     )
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     try:
-        uvloop.run(
-            server.serve(location, host, port, lambda at: click.echo(f"askless is serving on {at}"))
-        )
-    except server.StartError as error:
+        processes.run(config, _announce)
+    except StartError as error:
         raise click.ClickException(str(error)) from None
+
+
+def _words(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(word for value in values for word in value.replace(",", " ").split())
+
+
+def _keys(given: tuple[str, ...], file: Path | None) -> tuple[str, ...]:
+    """A flag or file that yields no key must not leave the service open."""
+    sources = [*given, *([file.read_text("utf-8-sig", "replace")] if file else [])]
+    if not all(_words([source]) for source in sources):
+        raise click.UsageError("A key, or a file of keys, is empty.")
+    return _words(sources)
+
+
+def _announce(config: Config) -> None:
+    """The first line ends with the gRPC address, for programs that start a service."""
+    lines = [f"askless is serving on {config.address(config.port)}"]
+    if config.http_port is not None:
+        scheme = "https" if config.tls_cert else "http"
+        lines.append(f"Connect and gRPC-Web are on {scheme}://{config.address(config.http_port)}")
+    if config.metrics_port is not None:
+        lines.append(f"Metrics are on http://{config.address(config.metrics_port)}/metrics")
+    click.echo("\n".join(lines))

@@ -6,11 +6,12 @@ import click
 
 from askless import Client
 from askless.v1 import decision_pb2 as pb
+from askless_service.cli.ballot_files import read_aloud
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.output import FILE, echo_json, echo_table, json_flag, places, printable
 from askless_service.cli.settings_options import RULES
-from askless_service.formats.reading import Options, read_ballots
+from askless_service.formats.reading import Options
 
 
 @click.command()
@@ -51,7 +52,7 @@ def _count_file(file: Path, options: Options, request: pb.TallyRequest) -> pb.Ta
     # Counting a poll should not wait for the engine to load.
     from askless_service.app.tallies import tally_ballots
 
-    read = read_ballots(file, options)
+    read = read_aloud(file, options)
     return tally_ballots(request, read.alternatives, read.ballots)
 
 

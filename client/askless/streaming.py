@@ -1,0 +1,67 @@
+"""Many sessions' answers over one StreamAnswers call."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import grpc
+
+from askless.errors import CODES, AsklessError
+from askless.v1 import elicitation_pb2 as pb
+from askless.v1.elicitation_pb2_grpc import ElicitationServiceStub
+
+_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
+
+
+class AnswerStream:
+    """Replies come in the order of the requests. Once it has `ended`, open another."""
+
+    def __init__(self, channel: Any, metadata: tuple[tuple[str, str], ...]) -> None:
+        self.ended = False
+        self._requests = asyncio.Queue[pb.StreamAnswersRequest]()
+        self._waiting = deque[asyncio.Future[pb.StreamAnswersResponse | None]]()
+        stub: Any = ElicitationServiceStub(channel)
+        self._call = stub.StreamAnswers(self._outgoing(), metadata=metadata)
+        self._reader = asyncio.create_task(self._read())
+
+    async def send(self, request: pb.AnswerRequest, seconds: float) -> pb.AnswerResponse | None:
+        """None means that the answer should be sent again by itself, which is always safe."""
+        loop = asyncio.get_running_loop()
+        self._waiting.append(pending := loop.create_future())
+        self._requests.put_nowait(pb.StreamAnswersRequest(answer=request))
+        # A stream that stalls is given up early enough for the answer to go another way.
+        timer = loop.call_later(seconds / 3, self.end)
+        try:
+            reply = await pending
+        finally:
+            timer.cancel()
+        if reply is None or CODES[reply.refusal.code] in _WORTH_RETRYING:
+            return None
+        if (refusal := reply.refusal).code:
+            raise AsklessError(CODES[refusal.code], refusal.message, refusal.reason, refusal.field)
+        return pb.AnswerResponse(session=reply.session)
+
+    def end(self) -> None:
+        self.ended = True
+        self._call.cancel()
+        while self._waiting:
+            self._deliver(None)
+
+    async def _outgoing(self) -> AsyncIterator[pb.StreamAnswersRequest]:
+        while True:
+            yield await self._requests.get()
+
+    async def _read(self) -> None:
+        try:
+            with suppress(grpc.RpcError):
+                async for reply in self._call:
+                    if not self.ended:
+                        self._deliver(reply)
+        finally:
+            self.end()
+
+    def _deliver(self, reply: pb.StreamAnswersResponse | None) -> None:
+        if not (pending := self._waiting.popleft()).done():
+            pending.set_result(reply)

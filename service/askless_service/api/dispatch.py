@@ -1,0 +1,76 @@
+"""The way from any transport to a handler: access, limits, load shedding, metrics and errors."""
+
+import time
+from typing import Any, TypeVar
+
+from google.protobuf.message import DecodeError, Message
+
+from askless_service.api.access import Access, Caller
+from askless_service.api.config import Config
+from askless_service.api.errors import Failure
+from askless_service.api.methods import METHODS, Method
+from askless_service.app import limits, metrics
+from askless_service.app.context import Context
+from askless_service.app.errors import BusyError, InvalidError
+
+_Message = TypeVar("_Message", bound=Message)
+
+_MOST_BYTES_IN_FLIGHT = 8 * limits.REQUEST_BYTES
+
+
+def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
+    limits.check_size("request", len(raw), caller.request_bytes, "bytes")
+    try:
+        return kind.FromString(raw)
+    except DecodeError:
+        raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}") from None
+
+
+class Dispatcher:
+    def __init__(self, context: Context, config: Config) -> None:
+        self._context, self._access, self._most_calls = context, Access(config), config.max_calls
+        # Calls with keys and calls with session tokens are counted apart, so that a flood from
+        # the public cannot shut out the backends.
+        self._calls, self._bytes = [0, 0], 0
+        self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
+
+    async def call(self, method: Method, raw: bytes, authorization: str) -> Any:
+        """Serves a serialised request, or raises Failure."""
+        caller = self.identify(method, authorization)
+        try:
+            request = parse(method.request_type, raw, caller)
+        except InvalidError as error:
+            raise self.failure(method, error) from None
+        return await self.run(method, request, caller, len(raw))
+
+    def identify(self, method: Method, authorization: str) -> Caller:
+        try:
+            return self._access.identify(authorization)
+        except Exception as error:
+            raise self.failure(method, error) from None
+
+    async def run(self, method: Method, request: Any, caller: Caller, size: int) -> Any:
+        """Serves a request of `size` bytes, or raises Failure."""
+        began, by_token = time.perf_counter(), bool(caller.session_id)
+        self._calls[by_token] += 1
+        self._bytes += size
+        try:
+            caller.check(method.name, getattr(request, "session_id", ""))
+            too_large = size > limits.TOKEN_REQUEST_BYTES and self._bytes > _MOST_BYTES_IN_FLIGHT
+            if self._calls[by_token] > self._most_calls or too_large:
+                raise BusyError("OVERLOADED", "The service has too many calls under way.")
+            if not by_token:
+                return await method.handler(self._context, request)
+            self._access.charge(caller.session_id)
+            return await method.handler(self._context, request, trusted=False)
+        except Exception as error:
+            raise self.failure(method, error) from None
+        finally:
+            self._calls[by_token] -= 1
+            self._bytes -= size
+            self._latencies[method.name].observe(time.perf_counter() - began)
+
+    def failure(self, method: Method, error: Exception) -> Failure:
+        failure = Failure(error)
+        metrics.ERRORS.labels(method.name, failure.code.name).inc()
+        return failure

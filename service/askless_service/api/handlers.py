@@ -1,0 +1,149 @@
+"""The gRPC handlers."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.message import Message
+from google.rpc import status_pb2
+from grpc_health.v1 import health
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+
+from askless.v1 import elicitation_pb2 as pb
+from askless_service.api.access import Caller
+from askless_service.api.dispatch import Dispatcher, parse
+from askless_service.api.errors import Failure
+from askless_service.api.methods import METHODS, SERVICES, Method
+from askless_service.app.errors import BusyError, InvalidError
+
+_Call = grpc.aio.ServicerContext[bytes, bytes]
+_ANSWER = METHODS["Answer"]
+
+# The answers of one stream that are served at once. Flow control holds back the rest.
+_STREAM_WINDOW = 64
+
+
+def _authorization(call: _Call) -> str:
+    for key, value in call.invocation_metadata() or ():
+        if key == "authorization":
+            return str(value)
+    return ""
+
+
+async def _abort(call: _Call, failure: Failure) -> NoReturn:
+    status = status_pb2.Status(code=failure.code.value[0], message=failure.message)
+    for detail in failure.details():
+        status.details.add().Pack(detail)
+    trailer = (("grpc-status-details-bin", status.SerializeToString()),)
+    await call.abort(failure.code, failure.message, trailer)
+
+
+def _unary(dispatcher: Dispatcher, method: Method) -> Any:
+    async def handle(raw: bytes, call: _Call) -> bytes:
+        try:
+            response: Message = await dispatcher.call(method, raw, _authorization(call))
+            return response.SerializeToString()
+        except Failure as failure:
+            await _abort(call, failure)
+
+    return grpc.unary_unary_rpc_method_handler(handle)
+
+
+class AnswerStreams:
+    """Serves each stream's answers side by side, and replies in the order of the requests."""
+
+    def __init__(self, dispatcher: Dispatcher, most: int) -> None:
+        self._dispatcher, self._most, self._draining = dispatcher, most, False
+        # Each open stream's reader: those with keys, and those with session tokens.
+        self._readers: tuple[set[asyncio.Task[None]], ...] = (set(), set())
+
+    def drain(self) -> None:
+        """Ends every stream with UNAVAILABLE, once the answers that it has read are replied to."""
+        self._draining = True
+        for reader in set().union(*self._readers):
+            reader.cancel()
+
+    async def handle(self, requests: AsyncIterator[bytes], call: _Call) -> None:
+        try:
+            caller = self._dispatcher.identify(_ANSWER, _authorization(call))
+        except Failure as failure:
+            await _abort(call, failure)
+        readers = self._readers[bool(caller.session_id)]
+        if len(readers) >= self._most:
+            error = BusyError("OVERLOADED", "The service has too many streams open.")
+            await _abort(call, self._dispatcher.failure(_ANSWER, error))
+        replies = asyncio.Queue[asyncio.Task[bytes] | None]()
+        # One session has one pending question, so its token gains nothing from a wider window.
+        window = asyncio.Semaphore(1 if caller.session_id else _STREAM_WINDOW)
+
+        async def read() -> None:
+            async for raw in requests:
+                await window.acquire()
+                replies.put_nowait(asyncio.create_task(self._answer(raw, caller)))
+
+        readers.add(reader := asyncio.create_task(read()))
+        reader.add_done_callback(lambda _: replies.put_nowait(None))
+        try:
+            while reply := await replies.get():
+                await call.write(await reply)
+                window.release()
+        finally:
+            readers.discard(reader)
+            reader.cancel()
+        if self._draining:
+            await call.abort(grpc.StatusCode.UNAVAILABLE, "The service is shutting down.")
+
+    async def _answer(self, raw: bytes, caller: Caller) -> bytes:
+        reply = pb.StreamAnswersResponse()
+        try:
+            try:
+                request = parse(pb.StreamAnswersRequest, raw, caller).answer
+            except InvalidError as error:
+                raise self._dispatcher.failure(_ANSWER, error) from None
+            reply.session_id = request.session_id
+            response = await self._dispatcher.run(_ANSWER, request, caller, len(raw))
+            reply.session.CopyFrom(response.session)
+        except Failure as failure:
+            refusal = reply.refusal
+            refusal.code, refusal.message = failure.code.value[0], failure.message
+            refusal.reason = failure.reason
+            refusal.field = failure.violation.field if failure.violation else ""
+        return reply.SerializeToString()
+
+
+def add_handlers(server: grpc.aio.Server, dispatcher: Dispatcher, streams: AnswerStreams) -> None:
+    streaming: Any = grpc.stream_stream_rpc_method_handler(streams.handle)
+    for service in SERVICES:
+        handlers = {
+            method.name: _unary(dispatcher, METHODS[method.name])
+            if method.name in METHODS
+            else streaming
+            for method in service.methods
+        }
+        server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(service.full_name, handlers)]
+        )
+    names = [
+        *(service.full_name for service in SERVICES),
+        health.SERVICE_NAME,
+        reflection.SERVICE_NAME,
+    ]
+    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(
+        _Reflection(dispatcher, names), server
+    )
+
+
+class _Reflection:
+    """Reflection for those who have credentials, where the service has keys."""
+
+    def __init__(self, dispatcher: Dispatcher, names: list[str]) -> None:
+        self._dispatcher, self._servicer = dispatcher, reflection.aio.ReflectionServicer(names)
+
+    async def ServerReflectionInfo(self, requests: Any, call: _Call) -> AsyncIterator[Any]:
+        try:
+            self._dispatcher.identify(METHODS["GetPoll"], _authorization(call))
+        except Failure as failure:
+            await _abort(call, failure)
+        async for response in self._servicer.ServerReflectionInfo(requests, call):
+            yield response

@@ -1,0 +1,26 @@
+"""Reading a ballot file for a command."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from askless_service.cli.output import printable, progress_bar
+from askless_service.formats.reading import BallotFile, Options, read_ballots
+
+
+def read_aloud(path: Path, options: Options) -> BallotFile:
+    """Shows progress, and says what the reader left out or assumed. Refuses an empty file."""
+    with progress_bar("Reading", path.stat().st_size, "B") as bar:
+        read = read_ballots(path, options, bar.update)
+    echo_notes(
+        [*read.notes, *([f"{read.blank:,} blank ballots were left out."] if read.blank else [])]
+    )
+    if not len(read.ballots):
+        raise click.ClickException(f"{path} holds no ballots.")
+    return read
+
+
+def echo_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(f"Note: {printable(note)}", err=True)
