@@ -62,7 +62,7 @@ class Population:
     mean: Floats
     spread: Floats
     doubt: Floats
-    spread_errors: Floats | float = 0.0
+    spread_errors: Floats
 
     @classmethod
     def default(cls, schema: Schema) -> Self:
