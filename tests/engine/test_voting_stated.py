@@ -126,7 +126,7 @@ def test_short_ballots_in_a_long_poll_are_read_at_their_own_length(monkeypatch):
 
 def test_instant_runoff_refuses_more_than_it_can_hold(monkeypatch):
     monkeypatch.setattr(counting, "MOST_CELLS_KEPT", 8)
-    with pytest.raises(TooLargeError, match="instant runoff.*at most 8"):
+    with pytest.raises(TooLargeError, match=r"instant runoff.*at most 8"):
         stated(Rule.INSTANT_RUNOFF, 3, order([0, 1, 2]))
 
 

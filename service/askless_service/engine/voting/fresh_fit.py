@@ -14,9 +14,11 @@ from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.sites import TOLERANCE
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 from askless_service.engine.voting import sampling
 
-_MOST_TOKENS = 800_000
+# The fit reads a sample of about this many tokens.
+_MOST_TOKENS, _FEWEST_BALLOTS = 800_000, 200
 # On a short list a step of EM costs about tokens × m² for each component. Past the first amount
 # the prior is one Gaussian. The second is for the steps that follow the ordinary fit.
 _MOST_WORK_FOR_MIXTURE, _FURTHER_WORK, _FURTHER_STEPS = 120e6, 400e6, 25
@@ -32,7 +34,7 @@ class FreshFit:
     """A Thurstone prior fitted from cold, so that the ballots alone decide it."""
 
     def __init__(self, said: Profile, rng: np.random.Generator) -> None:
-        most = max(_MOST_TOKENS * len(said) // max(len(said.tokens), 1), 1)
+        most = max(_MOST_TOKENS * len(said) // _length(said), _FEWEST_BALLOTS)
         ballots, self._worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
         self._ballots = ballots.merged()
         self.prior = _fit(self._ballots)
@@ -74,11 +76,17 @@ class FreshFit:
             yield replace(prior, means=prior.means + unseen * rng.standard_normal(size))
 
 
+def _length(ballots: Profile) -> int:
+    """About how many tokens the ballots have once each REST is spelt out, and at least one."""
+    rests = ballots.tokens[ballots.tokens.astype(np.uint8) & LINK_MASK == REST]
+    return max(len(ballots.tokens) + int((rests >> LINK_BITS).sum()), 1)
+
+
 def _fit(ballots: Profile) -> Thurstone:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if ballots.size > SHORT_LIST:
         return fit_thurstone(ballots).prior
-    work = max(len(ballots.tokens), 1) * ballots.size**2
+    work = _length(ballots) * ballots.size**2
     prior = fit_thurstone(ballots, components=int(work > _MOST_WORK_FOR_MIXTURE)).prior
     return _improved(prior, ballots, int(min(_FURTHER_WORK / work, _FURTHER_STEPS)))
 

@@ -86,7 +86,8 @@ def complete(
 ) -> list[Orders]:
     """The ballots, `rounds` times over, each time with their open pairs drawn afresh."""
     orders = read(ballots, trusting=False, whole=True)
-    drawn, precisions = np.tile(orders.cells, (rounds, 1)), np.linalg.inv(prior.covariances)
+    drawn = np.tile(orders.cells, (rounds, 1))
+    precisions = np.ascontiguousarray(np.linalg.inv(prior.covariances), np.float64)
     _draw_open_pairs(_problem(prior, ballots), precisions, orders, rng, drawn)
     return [orders._replace(cells=cells) for cells in drawn]
 
