@@ -23,9 +23,9 @@ class StoreFullError(StoreError):
 class ConflictError(Exception):
     """A batch's conditions did not hold, so nothing was written by this attempt.
 
-    A batch can be sent twice when a reply is lost, and then conflicts with itself. So each batch
-    changes a record that it expects, and a caller who meets a conflict reads again and looks
-    for their own write before making another.
+    A call that is repeated after a lost reply can conflict with its own earlier write. So each
+    batch changes a record that it expects, and a caller who meets a conflict reads again and
+    looks for their own write before making another.
     """
 
 
@@ -49,7 +49,7 @@ class Batch:
 class Store(ABC):
     @abstractmethod
     async def get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
-        """Records as of one instant. A counter reads as its decimal digits."""
+        """Records as of one instant, as durable as a commit. A counter reads as its digits."""
 
     @abstractmethod
     async def commit(self, space: str, batch: Batch) -> dict[bytes, int]:
@@ -65,7 +65,11 @@ class Store(ABC):
 
     @abstractmethod
     async def check(self) -> None:
-        """Raises StoreError unless the store is reachable and will keep what it is given."""
+        """Raises StoreError unless the store is reachable and will keep what it is given.
+
+        It is StoreFullError only if nothing else is wrong, and reads then still work. A server
+        calls this every second, which is also when a store does its upkeep.
+        """
 
     @abstractmethod
     async def close(self) -> None: ...

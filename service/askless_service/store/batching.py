@@ -21,6 +21,10 @@ class Batcher(Generic[_Operation, _Result]):
         self._waiting: list[tuple[_Operation, asyncio.Future[_Result]]] = []
         self._task: asyncio.Task[None] | None = None
 
+    @property
+    def idle(self) -> bool:
+        return self._task is None
+
     def submit(self, operation: _Operation) -> asyncio.Future[_Result]:
         loop = asyncio.get_running_loop()
         future: asyncio.Future[_Result] = loop.create_future()
@@ -31,7 +35,7 @@ class Batcher(Generic[_Operation, _Result]):
 
     async def drain(self) -> None:
         if self._task:
-            await self._task
+            await asyncio.shield(self._task)
 
     async def _work(self) -> None:
         try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from askless_service.store.base import Store
+from askless_service.store.redis.store import RedisStore
 from askless_service.store.sqlite import SqliteStore
 
 
@@ -17,7 +18,4 @@ class Location:
     def open(self) -> Store:
         if isinstance(self.address, Path):
             return SqliteStore(self.address)
-        # Imported here because it takes a tenth of a second.
-        from askless_service.store.redis import RedisStore
-
         return RedisStore(self.address)

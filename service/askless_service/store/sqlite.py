@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,16 @@ CREATE INDEX IF NOT EXISTS expiry_by_time ON expiry (time);
 _IN_LIVE_SPACE = "space = ?1 AND NOT EXISTS (SELECT 1 FROM expiry WHERE space = ?1 AND time <= ?2)"
 _PUT = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
 _KEYS_PER_QUERY = 10_000
+# Expired spaces go this many at a time, so that no transaction is long.
+_SWEPT_SPACES = 200
+# How long a write waits for another process's, and how long once that has been in vain.
+LOCK_SECONDS, _PATIENCE_SECONDS = 5.0, 0.1
+# The write-ahead log keeps old versions of pages, and with them erased records, for this long.
+SCRUB_SECONDS = 10.0
+# After a failed write, the store is well again when it has room for this.
+_PROBE = Batch(writes={b"": bytes(2**18)})
+# Only ENOSPC is SQLITE_FULL. A quota or a limit on file size shows as a failed write.
+_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 @contextmanager
@@ -39,8 +49,22 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
-        raise (StoreFullError if full else StoreError)(f"SQLite failed: {error}") from error
+        if getattr(error, "sqlite_errorcode", 0) in _FULL:
+            raise StoreFullError(f"SQLite cannot write, as on a full disk: {error}") from error
+        raise StoreError(f"SQLite failed: {error}") from error
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    """SQLite does not wait for a lock to switch to WAL, so processes that race there try again."""
+    deadline = time.monotonic() + 6 * LOCK_SECONDS
+    while True:
+        try:
+            db.executescript(_SCHEMA)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 class SqliteStore(Store):
@@ -52,15 +76,21 @@ class SqliteStore(Store):
             path = folder / "askless.sqlite"
             path.touch(mode=0o600)
             self._writer = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._writer.executescript(_SCHEMA)
+            _create_tables(self._writer)
             self._reader = sqlite3.connect(path, isolation_level=None)
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._batcher = Batcher[tuple[str, Batch], dict[bytes, int]](
             lambda group: asyncio.wrap_future(self._thread.submit(self._commit_all, group))
         )
+        self._failing = self._needs_probe = False
+        self._scrubbed = time.monotonic()
 
     async def get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
-        return _get(self._reader, space, keys)
+        if len(keys) <= _KEYS_PER_QUERY:
+            return _get(self._reader, space, keys)
+        with _translated(), self._reader as db:
+            db.execute("BEGIN")
+            return _get(db, space, keys)
 
     async def commit(self, space: str, batch: Batch) -> dict[bytes, int]:
         return await self._batcher.submit((space, batch))
@@ -78,7 +108,16 @@ class SqliteStore(Store):
         return [value for (value,) in rows]
 
     async def check(self) -> None:
-        await self.get("check", [b""])
+        if self._needs_probe or time.monotonic() >= self._scrubbed + SCRUB_SECONDS:
+            self._scrubbed = time.monotonic()
+            await asyncio.wrap_future(self._thread.submit(self._scrub))
+        if self._needs_probe:
+            await self.commit("check", _PROBE)
+        with _translated():
+            expired = _expired(self._reader)
+        if self._needs_probe or expired:
+            await self.commit("check", Batch(drop=True))
+            self._needs_probe = False
 
     async def close(self) -> None:
         await self._batcher.drain()
@@ -87,12 +126,41 @@ class SqliteStore(Store):
         self._writer.close()
 
     def _commit_all(self, group: list[tuple[str, Batch]]) -> list[dict[bytes, int] | Exception]:
-        with _translated(), self._writer as db:
-            db.execute("BEGIN IMMEDIATE")
-            expired = db.execute("SELECT space FROM expiry WHERE time <= ?", [time.time()])
-            for (space,) in expired.fetchall():
-                _drop(db, space)
-            return [_apply(db, space, batch) for space, batch in group]
+        try:
+            with _translated(), self._writer as db:
+                _wait_for_locks(db, _PATIENCE_SECONDS if self._failing else LOCK_SECONDS)
+                db.execute("BEGIN IMMEDIATE")
+                _sweep(db, {space for space, _ in group})
+                results = [_apply(db, space, batch) for space, batch in group]
+        except StoreError:
+            self._failing = self._needs_probe = True
+            raise
+        self._failing = False
+        return results
+
+    def _scrub(self) -> None:
+        """Empties the write-ahead log. If a reader or the disk is in the way, a later try will."""
+        with suppress(sqlite3.Error):
+            _wait_for_locks(self._writer, _PATIENCE_SECONDS)
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+
+def _wait_for_locks(db: sqlite3.Connection, seconds: float) -> None:
+    db.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}").fetchall()
+
+
+def _expired(db: sqlite3.Connection) -> list[str]:
+    query = "SELECT space FROM expiry WHERE time <= ? LIMIT ?"
+    return [space for (space,) in db.execute(query, (time.time(), _SWEPT_SPACES))]
+
+
+def _sweep(db: sqlite3.Connection, written: set[str]) -> None:
+    """Drops some expired spaces, among them all that are about to be written."""
+    if expired := _expired(db):
+        query = "SELECT 1 FROM expiry WHERE space = ? AND time <= ?"
+        expired += [one for one in written if db.execute(query, (one, time.time())).fetchall()]
+    for space in expired:
+        _drop(db, space)
 
 
 def _select(db: sqlite3.Connection, what: str, space: str, where: str, *values: Any) -> list[Any]:

@@ -1,0 +1,91 @@
+"""A store that is down, full or loses a reply, as callers and health checks see it."""
+
+import resource
+
+import pytest
+
+from askless import Client
+from tests.faults.proxy import Proxy
+from tests.servers import eventually
+from tests.service.voters import complete, counted, prefers, refused
+
+VOTER = prefers("dbca")
+
+
+def begin(client):
+    client.create_poll("poll", list("abcd"))
+    return client.start_session("poll").session
+
+
+def finish(service, client, session):
+    eventually(service.is_serving)
+    complete(client, session, VOTER)
+    assert counted(client, "poll") == ["dbca"]
+    assert client.get_poll("poll").ballot_count == 1
+
+
+def test_redis_goes_down_and_hangs(redis, serve):
+    (service,) = serve(redis.url)
+    with Client(service.address) as client:
+        session = begin(client)
+        redis.kill()
+        with refused("UNAVAILABLE", "STORE_UNAVAILABLE"):
+            service.answer_once(session, VOTER)
+        eventually(lambda: not service.is_serving())
+        redis.start()
+        eventually(service.is_serving)
+        session = service.answer_once(session, VOTER)
+        with redis.frozen():
+            eventually(lambda: not service.is_serving())
+            with refused("UNAVAILABLE", "STORE_UNAVAILABLE"):
+                service.answer_once(session, VOTER)
+        finish(service, client, session)
+
+
+def test_redis_is_full_even_as_the_service_starts(redis, serve):
+    (service,) = serve(redis.url)
+    with Client(service.address) as client:
+        session = begin(client)
+        client.create_poll("other", list("ab"))
+        redis.call("CONFIG", "SET", "maxmemory", 1)
+        eventually(lambda: not service.is_serving())
+        service.restart()
+        assert not service.is_serving()
+        with refused("RESOURCE_EXHAUSTED", "STORE_FULL"):
+            service.answer_once(session, VOTER)
+        assert client.next_query(session.id) == session
+        client.delete_poll("other")
+        redis.call("CONFIG", "SET", "maxmemory", 0)
+        finish(service, client, session)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_the_disk_under_sqlite_is_full(tmp_path, serve):
+    (service,) = serve(tmp_path)
+    with Client(service.address) as client:
+        session = service.answer_once(begin(client), VOTER)
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
+        with refused("RESOURCE_EXHAUSTED", "STORE_FULL"):
+            service.answer_once(session, VOTER)
+        eventually(lambda: not service.is_serving())
+        assert client.next_query(session.id) == session
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, limits)
+        finish(service, client, session)
+
+
+def test_an_answer_whose_reply_was_lost_counts_once(redis, serve):
+    with Proxy(redis) as proxy:
+        (service,) = serve(proxy.url)
+        with Client(service.address) as client:
+            session = begin(client)
+            while session.HasField("query"):
+                proxy.on_commit = lambda: False
+                with refused("UNAVAILABLE", "STORE_UNAVAILABLE"):
+                    service.answer_once(session, VOTER)
+                proxy.on_commit = lambda: True
+                stored = client.next_query(session.id)
+                assert stored.questions_answered == session.questions_answered + 1
+                session = service.answer_once(session, VOTER)
+                assert session == stored
+            finish(service, client, session)
