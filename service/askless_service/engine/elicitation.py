@@ -13,9 +13,15 @@ from askless_service.engine.evidence import Evidence
 from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.base import Prior
-from askless_service.engine.priors.uniform import safeguarded
+from askless_service.engine.priors.uniform import (
+    SAFEGUARD,
+    SAFEGUARD_FOR_ACCURACY,
+    Uniform,
+    safeguarded,
+)
 from askless_service.engine.strategies.checks import check
 from askless_service.engine.strategies.insertion import Insertion, insert
+from askless_service.engine.strategies.merging import merge_insert
 from askless_service.engine.strategies.pairs import best_pair
 from askless_service.engine.strategies.playoff import play_off
 from askless_service.engine.strategies.sets import best_set
@@ -61,11 +67,14 @@ class Elicitor:
 
     def __init__(self, prior: Prior, method: Method) -> None:
         self.prior, self.method = prior, method
-        self._utilities = safeguarded(prior)
         goal = method.goal
+        safeguard = SAFEGUARD_FOR_ACCURACY if 0 < goal.accuracy < 1 else SAFEGUARD
+        self._utilities = safeguarded(prior, safeguard)
         sorts = not (goal.top_k or goal.settles_for_a_guess or method.fallible or method.shown > 2)
-        self._inserts = method.algorithm_1 or (
-            sorts and (prior.size > SHORT_LIST or prior.sorts_best_by_insertion)
+        sorts_long = sorts and prior.size > SHORT_LIST and not method.algorithm_1
+        self._merges = sorts_long and isinstance(prior, Uniform)
+        self._inserts = (
+            method.algorithm_1 or sorts_long or (sorts and prior.sorts_best_by_insertion)
         )
 
     @cached_property
@@ -89,7 +98,11 @@ class Elicitor:
             return []
         if method.fallible and (pair := check(belief)):
             return pair
-        if self._inserts:
+        if self._merges:
+            first, second = merge_insert(evidence.order, evidence.askable)
+            if first >= 0:
+                return [first, second]
+        elif self._inserts:
             pair = insert(self.prior, self._insertion_order, evidence, state, method.algorithm_1)
             if pair or not evidence.askable.any():
                 return pair

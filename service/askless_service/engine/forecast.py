@@ -12,8 +12,11 @@ from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.simulation import interview
 
-_REHEARSED_QUESTIONS = 500
-_FEWEST_VOTERS, _MOST_VOTERS = 4, 64
+# A rehearsal ends once its mean length is known to this share, or after this many questions.
+_STANDARD_ERROR, _MOST_QUESTIONS = 0.03, 1500
+_FEWEST_QUESTIONS, _FEWEST_VOTERS, _MOST_VOTERS = 400, 4, 128
+# What shared tastes save on a guess does not scale with the list, so more of it is rehearsed.
+_LONGEST_GUESS = 100
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,23 @@ class Forecast:
 def forecast(elicitor: Elicitor, rehearse: bool) -> Forecast:
     """Rehearses on voters drawn from the prior, which is worth it for a prior that many share.
 
-    Otherwise, and on long lists, it borrows the factors of a rehearsal without a prior.
+    Otherwise it borrows the factors of a rehearsal without a prior. A long list is rehearsed on
+    some of its alternatives, spread evenly from the best to the worst.
     """
-    method, size = elicitor.method, elicitor.prior.size
-    if rehearse and size <= SHORT_LIST and not isinstance(elicitor.prior, Uniform):
-        early, late = _rehearse(elicitor)
+    prior, method, goal = elicitor.prior, elicitor.method, elicitor.method.goal
+    rehearse = rehearse and not isinstance(prior, Uniform)
+    size = min(prior.size, _LONGEST_GUESS if rehearse and 0 < goal.accuracy < 1 else SHORT_LIST)
+    goal = replace(goal, top_k=-(-goal.top_k * size // prior.size))
+    # A budget would hide how long sessions take, but it shapes the questions, so one stays.
+    endless = replace(method, goal=replace(goal, max_questions=goal.max_questions and 2**30))
+    if not rehearse:
+        early, late = _rehearse_without_prior(size, endless)
     else:
-        stand_in = min(size, SHORT_LIST)
-        goal = method.goal
-        goal = replace(
-            goal, top_k=-(-goal.top_k * stand_in // size), max_questions=min(goal.max_questions, 1)
-        )
-        early, late = _rehearse_without_prior(stand_in, replace(method, goal=goal))
+        if size < prior.size:
+            prior = prior.as_thurstone()
+            places = np.linspace(0, prior.size - 1, size).astype(np.int64)
+            prior = prior.over(prior.insertion_order()[places])
+        early, late = _rehearse(Elicitor(prior, endless))
     return Forecast(method.goal, method.goal.effort(elicitor.believe([])), early, late)
 
 
@@ -64,17 +72,16 @@ def _rehearse_without_prior(size: int, method: Method) -> tuple[float, float]:
 def _rehearse(elicitor: Elicitor) -> tuple[float, float]:
     """`early` fits the mean length of a session, and `late` all other steps by least squares."""
     goal = elicitor.method.goal
-    if goal.max_questions:
-        goal = replace(goal, max_questions=2**30)
-        elicitor = Elicitor(elicitor.prior, replace(elicitor.method, goal=goal))
     rng, efforts, left = np.random.default_rng(0), list[float](), list[int]()
     lengths: list[int] = []
     for ranking in elicitor.prior.sample(_MOST_VOTERS, rng):
         interview(elicitor, ranking, rng, watch=lambda belief: efforts.append(goal.effort(belief)))
         lengths.append(len(efforts) - len(left))
         left += range(lengths[-1], 0, -1)
-        if len(left) >= _REHEARSED_QUESTIONS and len(lengths) >= _FEWEST_VOTERS:
-            break
+        if len(left) >= _FEWEST_QUESTIONS and len(lengths) >= _FEWEST_VOTERS:
+            error = np.std(lengths) / np.mean(lengths) / np.sqrt(len(lengths))
+            if error < _STANDARD_ERROR or len(left) >= _MOST_QUESTIONS:
+                break
     if not efforts:
         return 1.0, 1.0
     effort = np.array(efforts)

@@ -84,7 +84,7 @@ def _thurstone(weights: Floats, means: Floats, covs: Floats) -> Thurstone:
     values, vectors = np.linalg.eigh(centring @ covs @ centring)
     least = np.maximum(values[:, 1:2], 1e-3)
     factors = vectors[:, :, 2:] * np.sqrt(np.maximum(values[:, 2:] - least, 0))[:, None]
-    return Thurstone(weights, means, np.ascontiguousarray(factors), least * np.ones_like(means))
+    return Thurstone(weights, means, factors, least * np.ones_like(means))
 
 
 @kernel

@@ -51,8 +51,8 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
     unit = np.mean(variances + np.square(slopes[:, 1:]).sum(1))
     slopes /= np.sqrt(unit)
     variances = np.maximum(variances / unit, 1e-4)
-    means, factors = np.array(slopes[None, :, 0], float), np.array(slopes[None, :, 1:], float)
-    return Thurstone(np.ones(1), means, factors, variances[None]), likelihood
+    fitted: Floats = slopes[None].astype(np.float64)
+    return Thurstone(np.ones(1), fitted[:, :, 0], fitted[:, :, 1:], variances[None]), likelihood
 
 
 @kernel

@@ -23,6 +23,8 @@ class Mallows(Prior):
     reference: Ints
     phi: float
 
+    sorts_best_by_insertion = True
+
     @property
     def size(self) -> int:
         return len(self.reference)

@@ -27,6 +27,11 @@ class Thurstone(Prior):
     factors: Floats
     variances: Floats
 
+    def __post_init__(self) -> None:
+        # A kernel would be compiled again, while a voter waits, for any other layout.
+        for name in ("weights", "means", "factors", "variances"):
+            object.__setattr__(self, name, np.require(getattr(self, name), float, ("C", "W")))
+
     @classmethod
     def independent(cls, means: Floats, variance: float = 1.0) -> "Thurstone":
         """One Gaussian without correlations. Equal means give the uniform distribution."""

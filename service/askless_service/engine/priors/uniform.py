@@ -12,6 +12,8 @@ from askless_service.engine.priors.thurstone import Thurstone
 # The share of voters of whom a prior is assumed to know nothing. A dissenter then pays about
 # log₂(1 / SAFEGUARD) questions more than with no prior, and everyone else next to nothing.
 SAFEGUARD = 0.01
+# Where a session stops on a forecast, too much trust would cost a dissenter accuracy instead.
+SAFEGUARD_FOR_ACCURACY = 0.15
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,12 @@ class Uniform(Prior):
         return math.lgamma(self.size + 1) / math.log(2)
 
 
-def safeguarded(prior: Prior) -> Thurstone:
+def safeguarded(prior: Prior, share: float = SAFEGUARD) -> Thurstone:
     """The prior's Gaussian form, with the uniform distribution mixed in."""
     uniform = Uniform(prior.size).as_thurstone()
     if isinstance(prior, Uniform):
         return uniform
-    return Thurstone.mixture([(1 - SAFEGUARD, prior.as_thurstone()), (SAFEGUARD, uniform)])
+    return Thurstone.mixture([(1 - share, prior.as_thurstone()), (share, uniform)])
 
 
 def safeguarded_slots(prior: Prior, chain: Ints, newcomer: int) -> Floats:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, Evidence
+from askless_service.engine.evidence import BETTER, OPEN, WORSE, Evidence
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.uniform import safeguarded_slots
 
@@ -43,49 +43,77 @@ def insert(
     """
     while state.taken < len(order):
         newcomer, chain = int(order[state.taken]), state.chain
-        relations = evidence.order[newcomer].take(chain)
-        tally = np.bincount(relations, minlength=4).tolist()
-        first, last = tally[WORSE], len(chain) - tally[BETTER]
-        askable = evidence.askable[newcomer].take(chain[first:last])
-        if askable.any() and not len(state.slots):
+        relations, askable, first, any_askable, placed = _standing(
+            evidence.order[newcomer], evidence.askable[newcomer], chain
+        )
+        if any_askable and not len(state.slots):
             joint = (
                 prior.log_slots(chain, newcomer)
                 if bisect
                 else safeguarded_slots(prior, chain, newcomer)
             )
             state.slots = np.exp(joint - np.logaddexp.reduce(joint))
-        rival = _bisect(state, relations) if bisect and len(state.slots) else -1
-        if askable.any():
+        rival = -1
+        if bisect and len(state.slots):
+            rival, state.low, state.high, known = _bisect(
+                state.slots, relations, state.low, state.high
+            )
+            state.repeats += known - (rival >= 0)
+        if any_askable:
             if rival < 0 or not askable[rival - first]:
-                rival = first + _split(state.slots[first : last + 1], askable)
+                rival = first + _split(state.slots[first : first + len(askable) + 1], askable)
             return [newcomer, int(chain[rival])]
-        if not tally[OPEN] and not tally[EQUAL]:
+        if placed:
             state.chain = np.concatenate((chain[:first], [newcomer], chain[first:]))
         state.taken, state.slots, state.low, state.high = state.taken + 1, np.empty(0), 0.0, 1.0
     return []
 
 
-def _bisect(state: Insertion, relations: Bytes) -> int:
-    """Runs Algorithm 1's search on known answers. Returns the first rival it lacks, or -1."""
-    marks = np.cumsum(state.slots) - state.slots / 2
-    # Equal slots put marks exactly on midpoints, where rounding must not decide the side.
-    grid = np.clip(np.round(marks * 1024), 1, 1023) / 1024
-    marks = np.where(np.abs(marks - grid) < 1e-12, grid, marks)
-    while np.count_nonzero((marks >= state.low) & (marks <= state.high)) > 1:
-        middle = (state.low + state.high) / 2
-        if not state.low < middle < state.high:
-            break
-        rival = int(np.searchsorted(marks, middle, side="right")) - 1
-        inside = 0 <= rival < len(relations)
-        if inside and relations[rival] == OPEN:
-            state.repeats -= 1
-            return rival
-        if relations[rival] == BETTER if inside else rival > 0:
-            state.high = middle
+@kernel
+def _standing(order: Bytes, askable: Bools, chain: Ints) -> tuple[Bytes, Bools, int, bool, bool]:
+    """From the newcomer's rows: how it stands to the chain, which rivals in the open stretch are
+    askable, where that stretch starts, whether any is askable, and whether it has a slot."""
+    relations, first, last = np.empty(len(chain), np.uint8), 0, len(chain)
+    for at, member in enumerate(chain):
+        relations[at] = order[member]
+        first += order[member] == WORSE
+        last -= order[member] == BETTER
+    rivals, any_askable = np.empty(last - first, np.bool_), False
+    for at in range(first, last):
+        rivals[at - first] = askable[chain[at]]
+        any_askable |= askable[chain[at]]
+    return relations, rivals, first, any_askable, first == last
+
+
+@kernel
+def _bisect(
+    slots: Floats, relations: Bytes, low: float, high: float
+) -> tuple[int, float, float, int]:
+    """Runs Algorithm 1's search on known answers.
+
+    Returns the first rival that it lacks or -1, the interval by then, and the answers it read.
+    """
+    marks, total, known = np.empty(len(slots)), 0.0, 0
+    for slot in range(len(slots)):
+        mark, total = total + slots[slot] / 2, total + slots[slot]
+        # Equal slots put marks exactly on midpoints, where rounding must not decide the side.
+        grid = min(max(round(mark * 1024), 1), 1023) / 1024
+        marks[slot] = grid if abs(mark - grid) < 1e-12 else mark
+    while True:
+        middle, inside, rival = (low + high) / 2, 0, -1
+        for slot in range(len(marks)):
+            inside += low <= marks[slot] <= high
+            rival += marks[slot] <= middle
+        if inside <= 1 or not low < middle < high:
+            return -1, low, high, known
+        in_chain = 0 <= rival < len(relations)
+        if in_chain and relations[rival] == OPEN:
+            return rival, low, high, known
+        if relations[rival] == BETTER if in_chain else rival > 0:
+            high = middle
         else:
-            state.low = middle
-        state.repeats += 1
-    return -1
+            low = middle
+        known += 1
 
 
 @kernel

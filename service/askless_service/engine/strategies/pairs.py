@@ -5,6 +5,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.belief import Belief
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.strategies.endgame import plan
 
 # On a long list, a question is chosen among this many alternatives.
 _WINDOW = 16
@@ -13,17 +14,17 @@ _WINDOW = 16
 def window(belief: Belief) -> Ints:
     """The alternatives worth choosing among, ascending, or none if nothing is left to ask.
 
-    On a long list these are the least certain alternative and its closest open rivals.
+    On a long list these are the one whose place is least certain, and its closest open rivals.
     """
     askable = belief.evidence.askable
     if len(askable) <= SHORT_LIST:
         return np.arange(len(askable))
-    rivals = np.count_nonzero(askable, axis=1)
-    if not rivals.any():
-        return np.arange(0)
-    spread = belief.posterior.weights @ belief.posterior.spreads()
-    anchor = int(np.argmax((rivals > 0) * spread / (1 + belief.evidence.skips)))
-    others, utilities = np.flatnonzero(askable[anchor]), belief.utilities
+    spreads, utilities = belief.posterior.weights @ belief.posterior.spreads(), belief.utilities
+    doubts = _doubts(utilities, spreads, askable) / (1 + belief.evidence.skips)
+    anchor = int(np.argmax(doubts))
+    others = np.flatnonzero(askable[anchor])
+    if not len(others):
+        return others
     closest = np.argsort(np.abs(utilities[others] - utilities[anchor]), kind="stable")
     return np.sort(np.append(others[closest[: _WINDOW - 1]], anchor))
 
@@ -35,7 +36,8 @@ def best_pair(belief: Belief, for_guess: bool, rng: np.random.Generator) -> list
     fallible one, as its mutual information is its entropy less that of a slip.
     """
     evidence = belief.evidence
-    if evidence.size <= SHORT_LIST and not for_guess:
+    sorts_all = evidence.size <= SHORT_LIST and not for_guess
+    if sorts_all:
         firsts, seconds, chances, _ = belief.open_pairs
         scores = chances * (1 - chances)
     else:
@@ -48,7 +50,29 @@ def best_pair(belief: Belief, for_guess: bool, rng: np.random.Generator) -> list
             weights, means, covs, _ = belief.posterior.marginal(members)
             scores = _gains(weights, means, covs, left, right, scores)
     at = _best(scores, firsts, seconds, evidence.askable, evidence.skips, rng.random(len(scores)))
-    return [] if at < 0 else [int(firsts[at]), int(seconds[at])]
+    if at < 0:
+        return []
+    if sorts_all:
+        at = plan(evidence.order, evidence.askable, firsts, seconds, chances, at)
+    return [int(firsts[at]), int(seconds[at])]
+
+
+@kernel
+def _doubts(means: Floats, variances: Floats, askable: Bools) -> Floats:
+    """For each alternative, the askable rivals that it could change places with.
+
+    A rival at a distance of z deviations counts (1 + z² / 4)⁻⁴, which is near the pair's evenness,
+    times the squared share of the pair's variance that is the alternative's own.
+    """
+    doubts = np.empty(len(means))
+    for a in range(len(means)):
+        total = 0.0
+        for b in range(len(means)):
+            variance = variances[a] + variances[b]
+            scale = 1 / (variance + (means[a] - means[b]) ** 2 / 4)
+            total += askable[a, b] * (variances[a] * variance * scale * scale) ** 2
+        doubts[a] = total
+    return doubts
 
 
 @kernel
