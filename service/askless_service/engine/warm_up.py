@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from askless_service.engine import statements
 from askless_service.engine.elicitation import Elicitor, Method
-from askless_service.engine.evidence import translate
+from askless_service.engine.evidence import constraints, translate
 from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.mallows import Mallows
@@ -13,28 +14,43 @@ from askless_service.engine.priors.single_peaked import SinglePeaked
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
+from askless_service.engine.voters.attributes import Attribute, Schema
+from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.models import Population, voter_models
+from askless_service.engine.voters.questions import make_up_pair
 
 
 def warm_up() -> None:
-    rng, order = np.random.default_rng(0), np.arange(4)
+    rng = np.random.default_rng(0)
+    _rank(rng)
+    _learn_voter(rng)
+
+
+def _rank(rng: np.random.Generator) -> None:
+    order, algorithm_1 = np.arange(4), Method(algorithm_1=True)
     shuffled = Mallows(np.array([2, 0, 3, 1]), 0.5)
     cases = [
+        (Uniform(4), Method()),
         (Uniform(4), Method(shown=3)),
-        (Uniform(4), Method(Goal(max_questions=2), fallible=True)),
-        (Uniform(SHORT_LIST + 1), Method(Goal(max_questions=2))),
-        (
-            MallowsMixture((Mallows(order, 0.5), shuffled), np.full(2, 0.5)),
-            Method(algorithm_1=True),
-        ),
-        (PlackettLuce(np.zeros(4)), Method(algorithm_1=True)),
-        (SinglePeaked(order, 0.5), Method(algorithm_1=True)),
+        (Uniform(4), Method(Goal(top_k=2))),
+        (Uniform(4), Method(Goal(max_questions=6), fallible=True)),
+        (Uniform(SHORT_LIST + 1), Method()),
+        (MallowsMixture((Mallows(order, 0.5), shuffled), np.full(2, 0.5)), algorithm_1),
+        (PlackettLuce(np.zeros(4)), algorithm_1),
+        (SinglePeaked(order, 0.5), algorithm_1),
         (shuffled, Method()),
     ]
     for prior, method in cases:
-        elicitor = Elicitor(prior, method)
-        tokens, belief, _ = interview(
-            elicitor, prior.sample(1, rng)[0], rng, watch=lambda belief: belief.accuracy
-        )
+        elicitor, ranking = Elicitor(prior, method), prior.sample(1, rng)[0]
+        tokens, belief, _ = interview(elicitor, ranking, rng, watch=lambda belief: belief.accuracy)
         elicitor.result(belief)
         consistency(belief.evidence)
         translate(np.array(tokens), np.arange(prior.size) - 1, False)
+    SinglePeaked(order, 0.5).log_slots(order[::2], 1)
+
+
+def _learn_voter(rng: np.random.Generator) -> None:
+    constraints(np.array(statements.order([0, 1])), 2, True)
+    population = Population.default(Schema((Attribute(low=0.0, high=1.0),)))
+    model = voter_models(population, Choices.of_answers(rng.random((1, 2, 2, 1))))[0]
+    make_up_pair(model, rng)
