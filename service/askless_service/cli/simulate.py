@@ -16,7 +16,7 @@ from askless_service.app.settings import check_settings, method_of
 from askless_service.cli.file_options import file_options
 from askless_service.cli.output import FILE, echo_table, json_flag, progress_bar
 from askless_service.cli.settings_options import FAMILIES, STRATEGIES, settings_options
-from askless_service.cli.trials import Trial, log2_factorial, whole_rankings
+from askless_service.cli.trials import Run, Trial, log2_factorial, run_all, whole_rankings
 from askless_service.engine.arrays import Ints
 from askless_service.formats.reading import Options
 
@@ -53,6 +53,7 @@ _Row = dict[str, Any]
 @click.option(
     "--mistakes", type=click.FloatRange(0, 1), default=0.0, help="The share of answers to reverse."
 )
+@click.option("--processes", type=click.IntRange(1), help="By default, one for each core.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw to this image.")
 @json_flag
 @settings_options
@@ -66,6 +67,7 @@ def simulate(
     seed: int,
     voters: int | None,
     mistakes: float,
+    processes: int | None,
     plot: Path | None,
     as_json: bool,
     settings: Settings,
@@ -84,26 +86,32 @@ def simulate(
         number = PriorFamily.Value(FAMILIES[family])
         trials[family, strategy] = Trial(number, method_of(settings), mistakes, most_voters=voters)
     polls = [(file, _rankings(file, options)) for file in files]
-    total = sum(len(rankings[:voters]) for _, rankings in polls) * len(trials) * shuffles
+    cases = list(product(polls, trials.items()))
+    runs = [
+        Run(trial, rankings, seed + turn)
+        for (_, rankings), (_, trial) in cases
+        for turn in range(shuffles)
+    ]
+    with progress_bar("Asking", sum(len(run.arriving) for run in runs), "voters") as bar:
+        results = run_all(runs, processes, bar.update)
     rows: list[_Row] = []
-    with progress_bar("Asking", total, "voters") as bar:
-        for (file, rankings), ((family, strategy), trial) in product(polls, trials.items()):
-            runs = [trial.run(rankings, seed + turn, bar.update) for turn in range(shuffles)]
-            questions = fmean(run.questions + run.repeats * count_as_paper for run in runs)
-            bound = log2_factorial(rankings.shape[1])
-            rows.append(
-                {
-                    "file": str(file),
-                    "alternatives": rankings.shape[1],
-                    "voters": len(rankings[:voters]),
-                    "family": family,
-                    "strategy": strategy,
-                    "questions": questions,
-                    "log2_factorial": bound,
-                    "saving": 1 - questions / bound,
-                    "pairs_right": fmean(run.share_right for run in runs),
-                }
-            )
+    for at, ((file, rankings), ((family, strategy), _)) in enumerate(cases):
+        own = results[at * shuffles : (at + 1) * shuffles]
+        questions = fmean(means.questions + means.repeats * count_as_paper for means in own)
+        bound = log2_factorial(rankings.shape[1])
+        rows.append(
+            {
+                "file": str(file),
+                "alternatives": rankings.shape[1],
+                "voters": len(rankings[:voters]),
+                "family": family,
+                "strategy": strategy,
+                "questions": questions,
+                "log2_factorial": bound,
+                "saving": 1 - questions / bound,
+                "pairs_right": fmean(means.share_right for means in own),
+            }
+        )
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     else:

@@ -1,12 +1,16 @@
 """Replays of real ballots, as `askless simulate` and the benchmarks run them."""
 
 import math
-from collections.abc import Callable
+import os
+import signal
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from askless_service.app import families
 from askless_service.engine.arrays import Ints
@@ -14,6 +18,9 @@ from askless_service.engine.elicitation import Method
 from askless_service.engine.fitting.schedule import GROWTH
 from askless_service.engine.simulation import replay
 from askless_service.formats.reading import Options, read_ballots
+
+# Fewer comparisons than this are replayed in about the time that a process takes to start.
+_WORTH_PROCESSES = 50_000
 
 
 def whole_rankings(path: Path, options: Options | None = None) -> Ints:
@@ -72,3 +79,42 @@ class Trial:
             )
             advance(outcome.voters)
         return Means(*(totals / len(arriving)).tolist())
+
+
+class Run(NamedTuple):
+    """One trial on one poll, in one order of arrival."""
+
+    trial: Trial
+    rankings: Ints
+    seed: int
+
+    @property
+    def arriving(self) -> Ints:
+        """As many rankings as take part."""
+        return self.rankings[: self.trial.most_voters]
+
+
+def run_all(
+    runs: Sequence[Run], processes: int | None, advance: Callable[[int], object]
+) -> list[Means]:
+    """The same results with any number of processes, which is by default one for each core."""
+    processes = min(processes or os.cpu_count() or 1, len(runs))
+    if processes < 2 or sum(run.arriving.size for run in runs) < _WORTH_PROCESSES:
+        return [trial.run(rankings, seed, advance) for trial, rankings, seed in runs]
+    found = {}
+    with get_context("spawn").Pool(processes, _prepare) as pool:
+        for at, means in pool.imap_unordered(_run, enumerate(runs)):
+            found[at] = means
+            advance(len(runs[at].arriving))
+    return [found[at] for at in range(len(runs))]
+
+
+def _prepare() -> None:
+    # Ctrl-C reaches the whole process group, and the parent then ends its pool.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1)
+
+
+def _run(numbered: tuple[int, Run]) -> tuple[int, Means]:
+    at, (trial, rankings, seed) = numbered
+    return at, trial.run(rankings, seed)
