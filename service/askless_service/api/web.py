@@ -1,0 +1,102 @@
+"""The HTTP listener, for Connect and gRPC-Web, on the loop that serves gRPC."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from askless_service.api.config import Config
+from askless_service.api.dispatch import Dispatcher
+from askless_service.api.server import DRAIN_SECONDS
+from askless_service.api.web_front import Front
+
+_HEADER_BYTES = 64 * 2**10
+# Longer than the minute for which load balancers commonly keep a connection, so they close first.
+_SILENT_SECONDS = 75
+
+
+class _Connection(HttpToolsProtocol):
+    """Left alone, uvicorn buffers headers of any size and waits for ever on half a request."""
+
+    _header_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_more()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._unset_keepalive_if_required()
+
+    def data_received(self, data: bytes) -> None:
+        self._header_bytes += len(data)
+        super().data_received(data)
+        if self._header_bytes > _HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The headers are too large.")
+        elif not self.cycle or self.cycle.more_body or self.cycle.response_complete:
+            self._await_more()
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def _await_more(self) -> None:
+        self.timeout_keep_alive_task = self.loop.call_later(_SILENT_SECONDS, self.transport.close)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.accepting = asyncio.get_running_loop().create_future()
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are left to the process, which has gRPC to drain as well."""
+        yield
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.accepting.set_result(None)
+
+
+@asynccontextmanager
+async def listening(
+    dispatcher: Dispatcher, config: Config, bound: socket.socket
+) -> AsyncIterator[None]:
+    """Accepts calls on the socket while the block runs, and then lets those under way finish."""
+    settings = uvicorn.Config(
+        Front(dispatcher, config),
+        http=_Connection,
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        log_config=None,
+        # It warns of each malformed request, with which anyone could fill the log.
+        log_level="error",
+        access_log=False,
+        timeout_keep_alive=_SILENT_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+        ssl_certfile=config.tls_cert,
+        ssl_keyfile=config.tls_key,
+        ssl_ca_certs=config.tls_client_ca,
+        ssl_cert_reqs=ssl.CERT_REQUIRED if config.tls_client_ca else ssl.CERT_NONE,
+    )
+    server = _Server(settings)
+    serving = asyncio.create_task(server.serve([bound]))
+    try:
+        await asyncio.wait([server.accepting, serving], return_when=asyncio.FIRST_COMPLETED)
+        if serving.done():
+            serving.result()
+        yield
+    finally:
+        server.should_exit = True
+        await serving

@@ -1,0 +1,188 @@
+"""Connect and gRPC-Web calls. connectrpc does the framing, and the dispatcher all the rest."""
+
+import asyncio
+import json
+import textwrap
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from connectrpc.code import Code
+from connectrpc.errors import ConnectError
+from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
+from connectrpc.request import RequestContext
+from connectrpc.server import ConnectASGIApplication, Endpoint
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from protobuf import wkt
+
+from askless_service.api.dispatch import Dispatcher, parse
+from askless_service.api.errors import Failure
+from askless_service.api.methods import METHODS, Method
+from askless_service.app import limits
+from askless_service.app.errors import InvalidError, RefusalError
+
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[dict[str, Any]]]
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+# JSON is converted in Python, slowly, so a larger message goes to a thread.
+_INLINE_JSON_BYTES = 16 * 2**10
+
+
+class _Body(NamedTuple):
+    data: bytes
+    is_json: bool
+
+
+class _Codec(NamedTuple):
+    """Passes bytes through, so that a bad message is refused and counted as it is over gRPC."""
+
+    subtype: str
+
+    def name(self) -> str:
+        return self.subtype
+
+    def decode(self, data: bytes | bytearray, message_class: type[_Body]) -> _Body:
+        return _Body(bytes(data), self.subtype == "json")
+
+    def encode(self, message: bytes) -> bytes:
+        return message
+
+
+def _from_json(kind: type[Message], data: bytes) -> Message:
+    """Unknown names are refused, as a misspelt rule would otherwise become the default."""
+    try:
+        return json_format.Parse(data, kind())
+    except (json_format.ParseError, UnicodeError) as error:
+        cause = textwrap.shorten(str(error).encode(errors="replace").decode()[:400], 300)
+        raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}: {cause}") from None
+
+
+def _to_json(message: Message) -> bytes:
+    return json.dumps(json_format.MessageToDict(message), separators=(",", ":")).encode()
+
+
+async def _convert(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    if size > _INLINE_JSON_BYTES:
+        return await asyncio.to_thread(function, *arguments)
+    return function(*arguments)
+
+
+def _to_connect(failure: Failure) -> ConnectError:
+    details = [
+        wkt.Any(
+            type_url=f"type.googleapis.com/{detail.DESCRIPTOR.full_name}",
+            value=detail.SerializeToString(),
+        )
+        for detail in failure.details()
+    ]
+    return ConnectError(Code[failure.code.name], failure.message, details)
+
+
+class _Call:
+    """One request, from its headers to its reply."""
+
+    def __init__(self, dispatcher: Dispatcher, receive: Receive) -> None:
+        self._dispatcher, self._receive, self._received = dispatcher, receive, 0
+
+    def admit(self, context: RequestContext[Any, Any]) -> None:
+        """Refuses whatever the headers alone decide, before any of the body is read."""
+        headers, self._method = context.request_headers, METHODS[context.method.name]
+        try:
+            self._caller = self._dispatcher.identify(self._method, headers.get("authorization", ""))
+            self._caller.check(self._method.name, self._caller.session_id)
+        except (Failure, RefusalError) as error:
+            raise self._refusal(error) from None
+        self._check_size(int(headers.get("content-length", "0")))
+
+    async def receive(self) -> dict[str, Any]:
+        """A body of unstated length is cut off at the caller's limit."""
+        event = await self._receive()
+        self._received += len(event.get("body", b""))
+        self._check_size(self._received)
+        return event
+
+    async def run(self, body: _Body) -> bytes:
+        kind, size = self._method.request_type, len(body.data)
+        try:
+            if body.is_json:
+                request = await _convert(size, _from_json, kind, body.data)
+            else:
+                request = parse(kind, body.data, self._caller)
+            response = await self._dispatcher.run(self._method, request, self._caller, size)
+            reply: bytes = (
+                await _convert(response.ByteSize(), _to_json, response)
+                if body.is_json
+                else response.SerializeToString()
+            )
+        except Exception as error:
+            raise self._refusal(error) from None
+        return reply
+
+    def _check_size(self, size: int) -> None:
+        try:
+            limits.check_size("request", size, self._caller.request_bytes, "bytes")
+        except InvalidError as error:
+            raise self._refusal(error) from None
+
+    def _refusal(self, error: Exception) -> ConnectError:
+        if not isinstance(error, Failure):
+            error = self._dispatcher.failure(self._method, error)
+        return _to_connect(error)
+
+
+# connectrpc gives its hooks no way to the ASGI request that they are serving.
+_current = ContextVar[_Call]("call")
+
+
+class _Admission:
+    """A metadata interceptor, which connectrpc runs before it reads the body."""
+
+    async def on_start(self, ctx: RequestContext[Any, Any]) -> None:
+        _current.get().admit(ctx)
+
+    async def on_end(
+        self, token: None, ctx: RequestContext[Any, Any], error: Exception | None
+    ) -> None:
+        pass
+
+
+def _endpoint(method: Method) -> tuple[str, Any]:
+    service = method.descriptor.containing_service.full_name
+    info = MethodInfo(
+        name=method.name,
+        service_name=service,
+        input=_Body,
+        output=bytes,
+        idempotency_level=IdempotencyLevel.UNKNOWN,
+        stream_type=StreamType.UNARY,
+    )
+    endpoint = Endpoint.unary(info, lambda body, _: _current.get().run(body))
+    return f"/{service}/{method.name}", endpoint
+
+
+class Calls(ConnectASGIApplication[None]):
+    """Every unary RPC of every service."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__(
+            service=None,
+            endpoints=lambda _: dict(map(_endpoint, METHODS.values())),
+            interceptors=[_Admission()],
+            codecs=[_Codec("proto"), _Codec("json")],
+            # Uncompressed, a request is no larger than what `_Call.receive` lets through.
+            compressions=(),
+            read_max_bytes=None,
+        )
+        self._dispatcher = dispatcher
+
+    @property
+    def path(self) -> str:
+        return "/"
+
+    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # connectrpc fails on a header that is not UTF-8. None that matters is more than ASCII.
+        scope["headers"] = [header for header in scope["headers"] if header[1].isascii()]
+        _current.set(call := _Call(self._dispatcher, receive))
+        await self(scope, call.receive, send)

@@ -1,0 +1,109 @@
+"""What comes before a call over HTTP: which web pages may make it, and the health path."""
+
+import ipaddress
+import math
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from grpc import StatusCode
+
+from askless.v1.poll_pb2 import ListPollsRequest
+from askless_service.api.access import Caller
+from askless_service.api.config import Config, StartError
+from askless_service.api.dispatch import Dispatcher
+from askless_service.api.errors import Failure
+from askless_service.api.methods import METHODS
+from askless_service.api.web_calls import Calls, Receive, Scope, Send
+
+_Headers = Sequence[tuple[bytes, bytes]]
+
+_ORIGIN = re.compile(r"\*|[a-z][a-z\d+.-]*://([\w.-]+|\[[\da-f:]+\])(:\d+)?", re.ASCII)
+_VARY = (b"vary", b"origin")
+_EXPOSE = (b"access-control-expose-headers", b"grpc-status, grpc-message, grpc-status-details-bin")
+_PREFLIGHT = [
+    (b"access-control-allow-methods", b"POST"),
+    # The wildcard leaves out this one header.
+    (b"access-control-allow-headers", b"authorization, *"),
+    (b"access-control-max-age", b"7200"),
+]
+_HEALTH_SECONDS = 1
+
+
+def _origins(config: Config) -> set[bytes]:
+    """As a browser would send them."""
+    origins = {origin.lower().removesuffix("/") for origin in config.cors_origins}
+    for origin in origins:
+        if not _ORIGIN.fullmatch(origin):
+            raise StartError(f"--cors-origin {origin!r} should look like https://app.example.org.")
+    if "*" in origins and not config.api_keys:
+        raise StartError("--cors-origin '*' needs an --api-key, or any web page could do anything.")
+    return {re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", one).encode() for one in origins}
+
+
+async def _reply(send: Send, status: int, text: str, headers: _Headers = ()) -> None:
+    headers = [(b"content-type", b"text/plain"), *headers]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": text.encode()})
+
+
+def _adding(send: Send, headers: _Headers) -> Send:
+    async def send_with_headers(event: dict[str, Any]) -> None:
+        if event["type"] == "http.response.start":
+            event["headers"] = [*event["headers"], *headers]
+        await send(event)
+
+    return send_with_headers
+
+
+class Front:
+    """An ASGI application.
+
+    Where there are keys, a page gains nothing by reaching the service, as it has none. Where there
+    are none, whoever reaches the service may do anything, so the browser's headers must decide.
+    """
+
+    def __init__(self, dispatcher: Dispatcher, config: Config) -> None:
+        self._dispatcher, self._calls = dispatcher, Calls(dispatcher)
+        self._origins, self._keyless = _origins(config), not config.api_keys
+        self._names = {"localhost", config.host.lower()}
+        self._healthy, self._checked_at = True, -math.inf
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        origin = headers.get(b"origin", b"")
+        named = origin and not self._origins.isdisjoint((origin, b"*"))
+        if named:
+            send = _adding(send, [(b"access-control-allow-origin", origin), _VARY, _EXPOSE])
+        preflight = scope["method"] == "OPTIONS"
+        if self._keyless and not self._is_own(headers.get(b"host", b"")):
+            await _reply(send, 403, "A service without an --api-key answers only to localhost.\n")
+        elif origin and not named and (self._keyless or preflight):
+            await _reply(send, 403, "This origin is not one that --cors-origin names.\n")
+        elif preflight:
+            await _reply(send, 200, "", _PREFLIGHT)
+        elif scope["path"] == "/health":
+            healthy = await self._check_health()
+            await _reply(send, *((200, "SERVING\n") if healthy else (503, "NOT_SERVING\n")))
+        else:
+            await self._calls.serve(scope, receive, send)
+
+    def _is_own(self, host: bytes) -> bool:
+        """Someone else's DNS can point a name at this machine, but it cannot so move an address."""
+        name = re.sub(r":\d*$", "", host.decode("latin-1").lower()).strip("[]")
+        try:
+            return name in self._names or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+    async def _check_health(self) -> bool:
+        """Whether the store answers. Anyone may ask, so it is seldom troubled."""
+        if time.monotonic() - self._checked_at > _HEALTH_SECONDS:
+            self._checked_at, probe = time.monotonic(), ListPollsRequest(page_size=1)
+            try:
+                await self._dispatcher.run(METHODS["ListPolls"], probe, Caller(), 0)
+                self._healthy = True
+            except Failure as failure:
+                self._healthy = failure.code == StatusCode.RESOURCE_EXHAUSTED
+        return self._healthy

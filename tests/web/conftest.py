@@ -1,0 +1,54 @@
+import secrets
+
+import pytest
+
+from askless import Client
+from tests.web.harness import KEY, ORIGIN, need, web_service
+
+
+@pytest.fixture(scope="session")
+def service():
+    with web_service("--api-key", KEY, "--session-key", "web", "--cors-origin", ORIGIN) as running:
+        yield running
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.address, key=KEY) as client:
+        yield client
+
+
+@pytest.fixture
+def poll_id():
+    return secrets.token_hex(4)
+
+
+@pytest.fixture
+def started(client, poll_id):
+    client.create_poll(poll_id, list("abcde"))
+    return client.start_session(poll_id)
+
+
+# Playwright keeps an event loop running, which must be gone before any asyncio test starts.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = need("chromium")
+    with sync_playwright() as playwright:
+        yield (browser := playwright.chromium.launch(executable_path=program))
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A phone's screen. The test fails if a script does."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=90_000)
+    with browser.new_context(viewport={"width": 375, "height": 667}, has_touch=True) as context:
+        context.set_default_timeout(90_000)
+        errors = []
+        context.on("weberror", lambda failure: errors.append(failure.error))
+        yield context.new_page()
+        assert not errors
