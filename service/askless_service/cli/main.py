@@ -14,10 +14,12 @@ from askless_service.store.base import StoreError
 # Each command's module and function.
 _COMMANDS = {
     "serve": "serve",
+    "demo": "demo",
     "ask": "ask",
     "import": "import_file",
     "export": "export",
     "tally": "tally",
+    "report": "report",
     "refit": "refit",
     "worker": "worker",
     "health": "health",
