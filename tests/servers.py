@@ -255,14 +255,20 @@ class Cluster(ExitStack):
         yield
 
 
-@contextmanager
-def tls_server(folder):
-    """Yields the URL of a server that demands a client certificate."""
-    key, certificate, port = folder / "key.pem", folder / "certificate.pem", free_port()
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=askless -addext"
-    command = [*command.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    files = ("--tls-cert-file", certificate, "--tls-ca-cert-file", certificate)
-    with Server(folder, "--tls-port", port, "--tls-key-file", key, *files):
-        options = f"ssl_certfile={certificate}&ssl_keyfile={key}&ssl_ca_certs={certificate}"
-        yield f"rediss://{LOGIN}127.0.0.1:{port}/1?{options}"
+class Tls:
+    """One self-signed certificate, for servers and for the clients that they demand one of."""
+
+    def __init__(self, folder):
+        key, pem = folder / "key.pem", folder / "certificate.pem"
+        command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=askless -addext"
+        command = [*command.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", pem]
+        subprocess.run(command, check=True, capture_output=True)
+        self._folder = folder
+        self._files = ("--tls-key-file", key, "--tls-cert-file", pem, "--tls-ca-cert-file", pem)
+        self.query = f"ssl_certfile={pem}&ssl_keyfile={key}&ssl_ca_certs={pem}"
+
+    def server(self, *options, config=None):
+        port = free_port()
+        server = Server(self._folder, *options, "--tls-port", port, *self._files, config=config)
+        server.tls_port, server.url = port, f"rediss://{LOGIN}127.0.0.1:{port}/1?{self.query}"
+        return server

@@ -1,34 +1,161 @@
+"""One Redis: its URL, and what happens when it is wrong, down, hung or full."""
+
+import asyncio
+import re
+import tempfile
+import traceback
+from pathlib import Path
+
 import pytest
-import redis
 
 from askless_service.store.base import Batch, StoreError, StoreFullError
-from askless_service.store.location import Location
-from tests.servers import free_port, redis_server
+from askless_service.store.redis import link
+from askless_service.store.redis.url import parse
+from tests import servers
+from tests.servers import DURABLE, LOGIN, PASSWORD, Server, Tls, free_port
+from tests.store.waiting import recovered
+
+COUNT = Batch(increments={b"n": 1})
 
 
-async def test_an_evicting_redis_is_refused(tmp_path):
-    with redis_server(tmp_path, "--maxmemory-policy", "allkeys-lru") as url:
-        store = Location(url).open()
-        with pytest.raises(StoreError, match="allkeys-lru"):
-            await store.check()
-        await store.close()
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path, *DURABLE) as server:
+        yield server
 
 
-async def test_flushed_scripts_come_back_and_a_full_redis_says_so(tmp_path):
-    with redis_server(tmp_path) as url, redis.Redis.from_url(url) as admin:
-        store = Location(url).open()
-        for count in (1, 2):
-            assert await store.commit("s", Batch(increments={b"n": 1})) == {b"n": count}
-            admin.script_flush()
-        admin.config_set("maxmemory", 1)
+def shown(failure):
+    return "".join(traceback.format_exception(failure.value, limit=0))
+
+
+def test_a_url_is_read():
+    url = parse(
+        "rediss+sentinel://me:p%2F@s:s@[::1],b:7/my%20name/2?sentinel_password=a+b&replicas=2"
+    )
+    assert (url.kind, url.addresses) == ("sentinel", [("::1", 26379), ("b", 7)])
+    assert (url.login.user, url.login.password, url.login.database) == ("me", "p/@s:s", 2)
+    assert (url.name, url.replicas, url.sentinel_login.password) == ("my name", 2, "a+b")
+    assert url.login.tls.check_hostname
+    assert "p/@s" not in repr(url) + repr(url.login)
+    assert parse("valkey://localhost").addresses == [("localhost", 6379)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://:hunter2@localhost",
+        "redis://:hunter2",
+        "redis://me:hunter2",
+        "redis://me:1/hunter2@localhost",
+        "redis://me:1?hunter2@localhost",
+        "redis://me:hunter2#@localhost",
+        "redis://:hunter2@localhost:99999",
+        "redis://:hunter2@localhost,localhost",
+        "redis://localhost?replicas=hunter2",
+        "redis://localhost?ssl_ca_certs=hunter2",
+        "rediss://localhost?ssl_ca_certs=hunter2",
+        "redis+sentinel://:hunter2@localhost",
+        "redis+cluster://:hunter2@localhost/1",
+    ],
+)
+def test_a_bad_url_is_refused_without_being_shown(url):
+    with pytest.raises(StoreError, match="Redis URL") as failure:
+        parse(url)
+    assert "hunter2" not in shown(failure)
+
+
+def test_the_manual_gives_the_acl_that_is_tested():
+    manual = (Path(__file__).parents[2] / "docs/stores.md").read_text()
+    for rules in (servers.ACL, servers.CLUSTER_ACL, servers.SENTINEL_ACL):
+        assert rules in re.sub(r"[\s\\]+", " ", manual)
+
+
+async def test_a_unix_socket(open_store):
+    with tempfile.TemporaryDirectory() as folder, Server(folder, "--unixsocket", f"{folder}/s"):
+        assert await open_store(f"unix://{LOGIN}{folder}/s?db=2").commit("s", COUNT) == {b"n": 1}
+
+
+async def test_mistakes_are_named_but_no_password_key_or_value_is(server, open_store):
+    server.call("ACL", "SETUSER", "reader", "on", f">{PASSWORD}", "~*", "+@read", "+ping", "+info")
+    server.admin.set("askless:{taken}:records", "")
+    for url, space, problem in [
+        (f"redis://{LOGIN}127.0.0.1:{free_port()}", "s", "Cannot reach Redis at 127.0.0.1"),
+        (f"redis://askless:{PASSWORD}x@{server.address}", "s", "password is wrong"),
+        (f"redis://reader:{PASSWORD}@{server.address}", "s", "ACL lacks"),
+        (server.url.replace("redis", "redis+cluster"), "s", "ACL lacks"),
+        (f"redis+cluster://{server.address}", "s", "no cluster"),
+        (f"redis+sentinel://{server.address}/{PASSWORD}", "s", "refused"),
+        (server.url, "taken", "refused"),
+    ]:
+        with pytest.raises(StoreError, match=problem) as failure:
+            await open_store(url).commit(space, Batch(writes={b"hunter2": b"hunter2"}))
+        assert PASSWORD not in shown(failure)
+
+
+async def test_tls_checks_the_certificate_and_its_name(tmp_path, open_store):
+    with Tls(tmp_path).server() as server:
+        misnamed = server.url.replace("127.0.0.1", "localhost")
+        for wrong in (server.url.partition("&ssl_ca_certs")[0], misnamed):
+            with pytest.raises(StoreError, match="TLS failed"):
+                await open_store(wrong).check()
+        await open_store(misnamed + "&ssl_check_hostname=false").check()
+
+
+async def test_an_evicting_redis_is_refused_even_if_it_is_full(server, open_store):
+    server.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+    server.call("CONFIG", "SET", "maxmemory", 1)
+    with pytest.raises(StoreError, match="allkeys-lru"):
+        await open_store(server.url).check()
+
+
+async def test_flushed_scripts_come_back(server, open_store):
+    store = open_store(server.url)
+    for count in (1, 2):
+        assert await store.commit("s", COUNT) == {b"n": count}
+        server.admin.script_flush()
+
+
+async def test_a_full_redis_still_reads_and_drops_and_then_recovers(server, open_store):
+    store = open_store(server.url)
+    for space in ("kept", "dropped"):
+        await store.commit(space, COUNT)
+    server.call("CONFIG", "SET", "maxmemory", 1)
+    for refused in (store.check(), store.commit("kept", COUNT)):
         with pytest.raises(StoreFullError):
-            await store.commit("s", Batch(writes={b"k": b"v"}))
-        await store.close()
+            await refused
+    assert await open_store(server.url).get("kept", [b"n"]) == [b"1"]
+    await store.commit("dropped", Batch({b"n": b"1"}, drop=True))
+    server.call("CONFIG", "SET", "maxmemory", 0)
+    await store.check()
+    assert server.admin.keys() == ["askless:{kept}:records"]
 
 
-async def test_an_absent_redis_fails_without_showing_its_password():
-    store = Location(f"redis://:hunter2@127.0.0.1:{free_port()}").open()
-    with pytest.raises(StoreError) as failure:
-        await store.check()
-    assert "hunter2" not in str(failure.value)
-    await store.close()
+async def test_a_restart_is_ridden_out(server, open_store):
+    store = open_store(server.url)
+    await store.commit("s", COUNT)
+    server.kill()
+    for _ in range(2):
+        with pytest.raises(StoreError):
+            await store.check()
+    server.start()
+    await recovered(store.check)
+    assert await store.commit("s", COUNT) == {b"n": 2}
+
+
+async def test_a_hung_redis_is_given_up_and_what_was_queued_is_never_sent(
+    server, open_store, monkeypatch
+):
+    store = open_store(server.url)
+    await store.commit("s", COUNT)
+    with server.frozen(), monkeypatch.context() as patch:
+        patch.setattr(link, "SILENCE_SECONDS", 0.2)
+        with pytest.raises(StoreError, match="does not answer"):
+            await store.get("s", [b"n"])
+        # No caller may have to wait for these.
+        patch.setattr(link, "CONNECT_SECONDS", 3600)
+        patch.setattr(link, "SILENCE_SECONDS", 3600)
+        calls = asyncio.gather(
+            *(store.commit("s", COUNT) for _ in range(999)), return_exceptions=True
+        )
+        assert {type(error) for error in await asyncio.wait_for(calls, 60)} == {StoreError}
+    assert await recovered(lambda: store.get("s", [b"n"])) == [b"1"]

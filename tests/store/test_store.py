@@ -2,21 +2,38 @@
 
 import asyncio
 import secrets
+from contextlib import ExitStack
 
 import pytest
 
 from askless_service.store.base import Batch, ConflictError
 from askless_service.store.lease import Lease
-from askless_service.store.location import Location
+from tests.servers import Cluster, Sentinels, Server, Tls, replicated, valkey
+
+KINDS = ["sqlite", "standalone", "sentinel", "cluster", "tls", "valkey", "valkey-cluster"]
 
 
-@pytest.fixture(params=["sqlite", "redis"])
-async def store(request, tmp_path):
-    address = tmp_path if request.param == "sqlite" else request.getfixturevalue("redis_url")
-    store = Location(address).open()
+@pytest.fixture(scope="module", params=KINDS)
+def address(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    with ExitStack() as stack:
+        start = stack.enter_context
+        yield {
+            "sqlite": lambda: folder,
+            "standalone": lambda: start(Server(folder)).url,
+            "sentinel": lambda: start(Sentinels(folder)).url,
+            "cluster": lambda: start(Cluster(folder, replicas=True)).url,
+            "tls": lambda: start(Tls(folder).server()).url,
+            "valkey": lambda: start(replicated(folder, program=valkey()))[0].url,
+            "valkey-cluster": lambda: start(Cluster(folder, program=valkey())).url,
+        }[request.param]()
+
+
+@pytest.fixture
+async def store(address, open_store):
+    store = open_store(address)
     await store.check()
-    yield store
-    await store.close()
+    return store
 
 
 @pytest.fixture
@@ -59,6 +76,20 @@ async def test_ranges_and_the_log_page_in_order(store, space):
     assert await store.range(space, keys[1], keys[4], 9) == [keys[3]]
     assert await store.log(space, 3, 2) == keys[3:]
     assert await store.log(space, 5, 2) == [b"last"]
+    assert await store.log(space, 0, 0) == await store.range(space, b"", b"0", 0) == []
+
+
+async def test_many_spaces_at_once_with_some_calls_cancelled(store, space):
+    async def use(number):
+        name, value = f"{space}-{number}", b"%d" % number
+        await store.commit(name, Batch(writes={b"k": value}))
+        assert await store.get(name, [b"k"]) == [value]
+
+    tasks = [asyncio.create_task(use(number)) for number in range(300)]
+    for task in tasks[::3]:
+        await asyncio.sleep(0)
+        task.cancel()
+    await asyncio.gather(*tasks[1::3], *tasks[2::3])
 
 
 async def test_a_large_batch(store, space):
