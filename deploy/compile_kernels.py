@@ -1,0 +1,71 @@
+"""Fills numba's cache by running sessions, fits, tallies and decisions on a throw-away service.
+
+A kernel that this misses is compiled when it is first needed.
+"""
+
+import random
+
+from askless import Alternative, Attribute, Ballot, Client, Query, Ranking, Refit
+from askless.testing import local_service
+from askless.v1.ballot_pb2 import Unranked
+from askless.v1.decision_pb2 import Counting, Rule
+from askless.v1.prior_pb2 import PriorFamily
+
+MANUAL = Refit(mode="REFIT_MODE_MANUAL")
+VOTERS = 12
+
+_random = random.Random(0)
+
+
+def choose(query: Query) -> Alternative:
+    return min(query.alternatives, key=lambda alternative: alternative.id)
+
+
+def use_rankings(client: Client, size: int, family: str) -> str:
+    poll, ids = f"{family} {size}", [str(number) for number in range(size)]
+    client.create_poll(poll, ids, prior_family=family, refit=MANUAL)
+    rankings = [
+        Ranking(alternative_ids=_random.sample(ids, length), unranked=unranked)
+        for length in (2, 3, 4, size, size, size)
+        for unranked in Unranked.keys()[1:]
+    ]
+    client.add_ballots(poll, [Ballot(rankings=[ranking]) for ranking in rankings])
+    for _ in range(2):
+        client.fit_prior(poll)
+        client.rank(choose, poll)
+        session = client.start_session(poll).session
+        for _ in range(3):
+            session = client.answer(session, choose(session.query))
+        client.finish_session(session)
+    return poll
+
+
+def use_attributes(client: Client) -> None:
+    attributes = [Attribute(name="size", min=0, max=9), Attribute(name="kind", categories="ab")]
+    client.create_poll("models", attributes=attributes, refit=MANUAL)
+    for voter in range(VOTERS):
+        client.rank(choose, "models", str(voter))
+    client.fit_prior("models")
+    client.get_voter("models", "0")
+    cases = [
+        Alternative(id=str(size), numbers={"size": size}, categories={"kind": "a"})
+        for size in range(4)
+    ]
+    client.rank(choose, "models", "0", alternatives=cases)
+    client.decide("models", cases, explain=True)
+
+
+def main() -> None:
+    with local_service() as address, Client(address, timeout=600) as client:
+        for family in PriorFamily.keys()[1:]:
+            use_rankings(client, 6, family)
+        for size in (7, 100):
+            poll = use_rankings(client, size, "PRIOR_FAMILY_THURSTONE")
+            for rule in Rule.keys()[1:] if size < 100 else ["RULE_BORDA"]:
+                for counting in Counting.keys()[1:]:
+                    client.tally(poll, rule=rule, counting=counting)
+        use_attributes(client)
+
+
+if __name__ == "__main__":
+    main()
