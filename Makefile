@@ -3,11 +3,12 @@ BIN := .venv/bin
 TOOLS := .tools/bin
 ENGINE := $(shell find service/askless_service/engine -name '*.py')
 
-.PHONY: install serve test lint protos
+.PHONY: install serve test lint protos check-install
 
 install: .venv/installed .venv/kernels-current
 
 serve: install
+	@echo 'For the askless command in another terminal: . $(BIN)/activate'
 	$(BIN)/askless serve $(ARGS)
 
 test: install .venv/dev-installed
@@ -27,6 +28,11 @@ protos: .tools/installed
 	rm client/askless/v1/ballot_pb2_grpc.py* client/askless/v1/prior_pb2_grpc.py*
 	$(TOOLS)/python -m grpc_tools.protoc -Iprotos -Iservice --python_out=service --pyi_out=service \
 		service/askless_service/app/records.proto
+	$(TOOLS)/buf build protos --as-file-descriptor-set --exclude-imports --output - \
+		| $(TOOLS)/python scripts/api_reference.py > docs/api.md
+
+check-install: .venv/dev-installed
+	scripts/check-install
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import secrets
 
 import pytest
 from click.testing import CliRunner
@@ -34,7 +35,7 @@ def ballots(tmp_path):
 
 @pytest.fixture
 def here(embedded):
-    return "--server", embedded, "--poll", f"poll-{random.getrandbits(40)}"
+    return "--server", embedded, "--poll", f"poll-{secrets.token_hex(6)}"
 
 
 def test_import_ask_and_tally(here, ballots):

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from askless_service.store.location import Location
 
+# After SIGTERM, calls under way have this long to finish.
+DRAIN_SECONDS = 10
+
 
 class StartError(Exception):
     """The server cannot start as configured."""

@@ -4,8 +4,8 @@ import asyncio
 import gc
 import logging
 import signal
-import socket
 import ssl
+import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -14,7 +14,7 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from askless_service.api.config import Config, StartError
+from askless_service.api.config import DRAIN_SECONDS, Config, StartError
 from askless_service.api.dispatch import Dispatcher
 from askless_service.api.handlers import AnswerStreams, add_handlers
 from askless_service.api.methods import SERVICES
@@ -24,7 +24,6 @@ from askless_service.app.refits import run_refits
 from askless_service.engine.warm_up import warm_up
 from askless_service.store.base import StoreError, StoreFullError
 
-DRAIN_SECONDS = 10
 _HEALTH_SECONDS = 1
 
 _log = logging.getLogger(__name__)
@@ -45,6 +44,7 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
         stack.push_async_callback(context.close)
         with suppress(StoreFullError):
             await context.store.check()
+        web = await stack.enter_async_context(AsyncExitStack())
         dispatcher = Dispatcher(context, config)
         streams, status = AnswerStreams(dispatcher, config.max_calls), _Health(context)
         server = grpc.aio.server(options=_options(config))
@@ -54,13 +54,16 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
         if config.http_port is not None:
             http = stack.enter_context(config.bind(config.http_port, shared=config.workers > 1))
             config = replace(config, http_port=http.getsockname()[1])
-        warm_up()
+        _warm_up()
         # What start-up made lives for good, so collections need not walk through it again.
         gc.freeze()
         stop = stop_signal()
         await status.update()
         if config.http_port is not None:
-            await _serve_web(stack, dispatcher, config, http)
+            # Its libraries take a while to load, and most servers do without them.
+            from askless_service.api.web import listening
+
+            await web.enter_async_context(listening(dispatcher, config, http, status.is_serving))
         await server.start()
         async with asyncio.TaskGroup() as tasks:
             chores = [tasks.create_task(status.follow())]
@@ -69,18 +72,19 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
             await stop.wait()
             for chore in chores:
                 chore.cancel()
-        await status.servicer.enter_graceful_shutdown()
+        await status.stop()
         streams.drain()
-        await server.stop(DRAIN_SECONDS)
+        await asyncio.gather(server.stop(DRAIN_SECONDS), web.aclose())
 
 
-async def _serve_web(
-    stack: AsyncExitStack, dispatcher: Dispatcher, config: Config, bound: socket.socket
-) -> None:
-    # Its libraries take a while to load, and most servers do without them.
-    from askless_service.api.web import listening
-
-    await stack.enter_async_context(listening(dispatcher, config, bound))
+def _warm_up() -> None:
+    notice = "Compiling the engine. This takes up to a minute, the first time only."
+    patience = threading.Timer(3, _log.warning, [notice])
+    patience.start()
+    try:
+        warm_up()
+    finally:
+        patience.cancel()
 
 
 def _options(config: Config) -> list[tuple[str, Any]]:
@@ -137,6 +141,13 @@ class _Health:
         self._serving = not problem
         for name in ("", *(service.full_name for service in SERVICES)):
             await self.servicer.set(name, states.NOT_SERVING if problem else states.SERVING)
+
+    def is_serving(self) -> bool:
+        return bool(self._serving)
+
+    async def stop(self) -> None:
+        self._serving = False
+        await self.servicer.enter_graceful_shutdown()
 
     async def follow(self) -> None:
         while True:

@@ -3,15 +3,14 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from askless_service.api.config import Config
+from askless_service.api.config import DRAIN_SECONDS, Config
 from askless_service.api.dispatch import Dispatcher
-from askless_service.api.server import DRAIN_SECONDS
 from askless_service.api.web_front import Front
 
 _HEADER_BYTES = 64 * 2**10
@@ -69,11 +68,11 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def listening(
-    dispatcher: Dispatcher, config: Config, bound: socket.socket
+    dispatcher: Dispatcher, config: Config, bound: socket.socket, is_serving: Callable[[], bool]
 ) -> AsyncIterator[None]:
     """Accepts calls on the socket while the block runs, and then lets those under way finish."""
     settings = uvicorn.Config(
-        Front(dispatcher, config),
+        Front(dispatcher, config, is_serving),
         http=_Connection,
         ws="none",
         lifespan="off",

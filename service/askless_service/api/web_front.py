@@ -1,20 +1,12 @@
 """What comes before a call over HTTP: which web pages may make it, and the health path."""
 
 import ipaddress
-import math
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from grpc import StatusCode
-
-from askless.v1.poll_pb2 import ListPollsRequest
-from askless_service.api.access import Caller
 from askless_service.api.config import Config, StartError
 from askless_service.api.dispatch import Dispatcher
-from askless_service.api.errors import Failure
-from askless_service.api.methods import METHODS
 from askless_service.api.web_calls import Calls, Receive, Scope, Send
 
 _Headers = Sequence[tuple[bytes, bytes]]
@@ -28,7 +20,6 @@ _PREFLIGHT = [
     (b"access-control-allow-headers", b"authorization, *"),
     (b"access-control-max-age", b"7200"),
 ]
-_HEALTH_SECONDS = 1
 
 
 def _origins(config: Config) -> set[bytes]:
@@ -64,11 +55,12 @@ class Front:
     are none, whoever reaches the service may do anything, so the browser's headers must decide.
     """
 
-    def __init__(self, dispatcher: Dispatcher, config: Config) -> None:
-        self._dispatcher, self._calls = dispatcher, Calls(dispatcher)
+    def __init__(
+        self, dispatcher: Dispatcher, config: Config, is_serving: Callable[[], bool]
+    ) -> None:
+        self._calls, self._is_serving = Calls(dispatcher), is_serving
         self._origins, self._keyless = _origins(config), not config.api_keys
         self._names = {"localhost", config.host.lower()}
-        self._healthy, self._checked_at = True, -math.inf
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
@@ -84,7 +76,7 @@ class Front:
         elif preflight:
             await _reply(send, 200, "", _PREFLIGHT)
         elif scope["path"] == "/health":
-            healthy = await self._check_health()
+            healthy = self._is_serving()
             await _reply(send, *((200, "SERVING\n") if healthy else (503, "NOT_SERVING\n")))
         else:
             await self._calls.serve(scope, receive, send)
@@ -96,14 +88,3 @@ class Front:
             return name in self._names or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
-
-    async def _check_health(self) -> bool:
-        """Whether the store answers. Anyone may ask, so it is seldom troubled."""
-        if time.monotonic() - self._checked_at > _HEALTH_SECONDS:
-            self._checked_at, probe = time.monotonic(), ListPollsRequest(page_size=1)
-            try:
-                await self._dispatcher.run(METHODS["ListPolls"], probe, Caller(), 0)
-                self._healthy = True
-            except Failure as failure:
-                self._healthy = failure.code == StatusCode.RESOURCE_EXHAUSTED
-        return self._healthy

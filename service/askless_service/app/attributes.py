@@ -45,6 +45,10 @@ def fill_ranges(field: str, attributes: Sequence[Attribute], values: Floats) -> 
                 problem = f"{quote(attribute.name)} needs min and max, as there are no alternatives"
                 raise InvalidError(f"{field}[{at}].max", problem)
             attribute.min, attribute.max = values[:, at].min(), values[:, at].max()
+    if not len(values) and all(
+        len(one.categories) < 2 and one.min == one.max for one in attributes
+    ):
+        raise InvalidError(field, "none can vary, so there is nothing to ask")
 
 
 def values_of(

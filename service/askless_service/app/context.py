@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -15,6 +16,7 @@ from askless_service.store.base import ConflictError
 from askless_service.store.location import Location
 
 CACHE_BYTES = 256 * 2**20
+_AT_HAND, _OPENINGS = 5000, 50_000
 _ATTEMPTS = 30
 
 _Parameters = ParamSpec("_Parameters")
@@ -22,7 +24,7 @@ _Result = TypeVar("_Result")
 
 
 class Context:
-    """The store, and this process's helpers. Only immutable things are cached, never state."""
+    """The store, and this process's helpers. Nothing in its caches is needed to go on."""
 
     def __init__(self, location: Location, clock: Callable[[], float] = time.time) -> None:
         self.location, self.clock = location, clock
@@ -30,7 +32,15 @@ class Context:
         self.workers = Workers()
         self.refit_due = asyncio.Event()
         self._cache = LRUCache[Hashable, tuple[Any, int]](CACHE_BYTES, lambda item: item[1])
+        self.at_hand = OrderedDict[Hashable, Any]()
+        self.openings = LRUCache[Hashable, Any](_OPENINGS)
         self._making: dict[Hashable, asyncio.Future[Any]] = {}
+
+    def keep_at_hand(self, key: Hashable, value: Any) -> None:
+        """For one later `at_hand.pop`, unless many others come first."""
+        self.at_hand[key] = value
+        if len(self.at_hand) > _AT_HAND:
+            self.at_hand.popitem(last=False)
 
     def recall(self, key: Hashable) -> Any:
         """What was remembered under this key, or None."""

@@ -12,6 +12,7 @@ from askless_service.app.alternatives import Roster, check_alternatives
 from askless_service.app.ballots import profile_of
 from askless_service.app.context import Context, in_context
 from askless_service.app.errors import InvalidError, PreconditionError
+from askless_service.app.plain_ballots import plain_profile
 from askless_service.app.poll_state import PollState, open_poll, read_prior
 from askless_service.app.reading import read_profiles
 from askless_service.app.records_pb2 import StoredPrior
@@ -51,8 +52,8 @@ def fit_ballots(request: pb.FitPriorRequest) -> pb.FitPriorResponse:
             raise InvalidError(field, "needs at least one, or a poll_id")
     check_options(request, request.family, len(request.alternatives))
     roster = Roster(request.alternatives)
-    profile = profile_of(request.ballots, roster, may_conflict=luce).informative()
-    return _fit(request, request.family, profile, roster.ids, None)
+    profile = plain_profile(request) or profile_of(request.ballots, roster, may_conflict=luce)
+    return _fit(request, request.family, profile.informative(), roster.ids, None)
 
 
 def fit_poll(location: Location, request: pb.FitPriorRequest, warm: bool) -> PollFit:

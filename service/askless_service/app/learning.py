@@ -55,9 +55,7 @@ async def advance(session: SessionState, poll: PollState) -> None:
         session.end_questions()
 
 
-def pose(
-    session: SessionState, poll: PollState, question: list[int], tag: int | None = None
-) -> None:
+def pose(session: SessionState, poll: PollState, question: list[int], tag: int = 0) -> None:
     session.pose(question, shown_as=tag)
     session.stored.questions_left = _budget(session, poll) - session.answered
     _forget_unshown(session, poll)

@@ -77,7 +77,7 @@ def to_stored(population: Population) -> StoredPopulation:
         mean=population.mean.tolist(),
         spread=population.spread.ravel().tolist(),
         doubt=population.doubt.ravel().tolist(),
-        spread_errors=population.spread_errors.ravel().tolist(),
+        spread_errors=np.broadcast_to(population.spread_errors, population.spread.shape).flat,
     )
 
 

@@ -106,7 +106,7 @@ class Entry(_message.Message):
     def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "tags", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "guide", "insertion", "by_model", "made_up")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "tags", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "guide", "insertion", "personal", "made_up")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -124,7 +124,7 @@ class StoredSession(_message.Message):
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     GUIDE_FIELD_NUMBER: _ClassVar[int]
     INSERTION_FIELD_NUMBER: _ClassVar[int]
-    BY_MODEL_FIELD_NUMBER: _ClassVar[int]
+    PERSONAL_FIELD_NUMBER: _ClassVar[int]
     MADE_UP_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
@@ -143,9 +143,9 @@ class StoredSession(_message.Message):
     consistency: float
     guide: _containers.RepeatedScalarFieldContainer[int]
     insertion: StoredInsertion
-    by_model: bool
+    personal: bool
     made_up: bool
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., tags: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., guide: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., by_model: bool = ..., made_up: bool = ...) -> None: ...
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., tags: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., guide: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")

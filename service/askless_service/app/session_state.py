@@ -1,10 +1,11 @@
 """A session as one call sees it, and as its caller does."""
 
-import secrets
+import random
 import zlib
 from collections.abc import Sequence
 from functools import cache
 from itertools import permutations
+from typing import Any
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
@@ -22,6 +23,11 @@ IDLE_SECONDS = 7 * 24 * 3600
 
 # The low bits of a query's tag are random, and pick the order in which it is shown.
 _ORDER_BITS = 14
+# A done session saves room by forgetting its tags, but for the last. Position and question then
+# identify a query, which is enough to recognise a repeated answer.
+_FORGOTTEN = 0
+# Sessions up to this many bytes are kept at hand for their next answer.
+_SMALL = 4096
 _NO_ROSTER = Roster(())
 
 
@@ -37,10 +43,15 @@ class SessionState:
         self.change, self.poll, self.key, self.entry = change, poll, key, entry
         self.ballot, self.stored = entry.ballots[0], entry.session
         self.roster = poll.roster if poll else _NO_ROSTER
+        self.members = members_of(self.ballot)[:]
+        self.id = tokens.session_id(change.space, key)
+        # A prior's version, and a weak reference to the session's Asker under it.
+        self.asker: tuple[int, Any] | None = None
+        self._query_ids: dict[tuple[int, int], str] = {}
 
     @property
     def size(self) -> int:
-        return len(members_of(self.ballot)) + len(self.ballot.extras)
+        return len(self.members) + len(self.ballot.extras)
 
     @property
     def answered(self) -> int:
@@ -51,37 +62,45 @@ class SessionState:
         return records.STATED_PRIOR + self.key[1:]
 
     def alternative(self, number: int) -> Alternative:
+        if number < len(self.members):
+            return self.roster.alternatives[self.members[number]]
         return alternative_of(self.ballot, self.roster, number)
 
     def answer_at(self, position: int) -> list[int]:
         return list(say.split(self.ballot.statements[:]))[position]
 
-    def question_at(self, position: int) -> Sequence[int]:
+    def question_at(self, position: int) -> list[int]:
         """The alternatives of an answered or the pending question, ascending."""
         if position == self.answered:
-            return self.stored.pending
+            return self.stored.pending[:]
         if position == self.answered - 1:
             return sorted(say.last_mentions(self.ballot.statements))
         return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
 
     def query_id(self, position: int) -> str:
         """Even if a store loses writes and a tag comes up again, no id names two questions."""
-        question = zlib.crc32(repr(list(self.question_at(position))).encode())
-        return f"{position + 1}-{self.stored.tags[position]:x}-{question:08x}"
+        tag = self.stored.tags[position]
+        if not (known := self._query_ids.get((position, tag))):
+            question = zlib.crc32(repr(self.question_at(position)).encode())
+            known = self._query_ids[position, tag] = f"{position + 1}-{tag:x}-{question:08x}"
+        return known
 
     def position_of(self, query_id: str) -> int | None:
         """Where a query stands among the answered ones and the pending one, if it is one."""
-        number = query_id.partition("-")[0]
+        number, _, rest = query_id.partition("-")
         position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
-        known = 0 <= position < len(self.stored.tags) and self.query_id(position) == query_id
-        return position if known else None
+        if not 0 <= position < len(self.stored.tags):
+            return None
+        if self.stored.tags[position] == _FORGOTTEN:
+            query_id = f"{number}-{_FORGOTTEN:x}-{rest.partition('-')[2]}"
+        return position if self.query_id(position) == query_id else None
 
-    def pose(self, question: Sequence[int], shown_as: int | None = None) -> None:
-        """Makes a question pending, in a random order or in that of the tag `shown_as`."""
-        tag = secrets.randbits(_ORDER_BITS) if shown_as is None else shown_as % 2**_ORDER_BITS
+    def pose(self, question: Sequence[int], shown_as: int = _FORGOTTEN) -> None:
+        """Makes a question pending, in the order of the tag `shown_as` or in a random one."""
+        tag = shown_as % 2**_ORDER_BITS or random.randrange(1, 2**_ORDER_BITS)
         if self.stored.undone:
             # Positions now repeat, so the tag must not.
-            tag |= (self.stored.revision << 16 | secrets.randbits(16)) << _ORDER_BITS
+            tag |= (self.stored.revision << 16 | random.getrandbits(16)) << _ORDER_BITS
         self.stored.pending[:] = sorted(question)
         self.stored.tags.append(tag)
         self.stored.state = pb.SESSION_STATE_ASKING
@@ -115,19 +134,31 @@ class SessionState:
         self.change.put(self.key, self.entry)
 
     async def save(self) -> None:
+        stored, change = self.stored, self.change
+        done = stored.state == pb.SESSION_STATE_DONE
+        if done:
+            stored.tags[:-1] = [_FORGOTTEN] * (len(stored.tags) - 1)
         self.put()
         if not self.poll:
-            self.change.batch.expire_after = IDLE_SECONDS
-        await agenda.commit(self.change, self.poll)
-        if self.stored.state == pb.SESSION_STATE_DONE:
+            change.batch.expire_after = IDLE_SECONDS
+        await agenda.commit(change, self.poll)
+        if done:
             metrics.QUESTIONS.observe(self.answered)
+        elif stored.pending and len(written := change.batch.writes[self.key] or b"") < _SMALL:
+            # The next answer likely comes to this process. It can then write without reading, on
+            # the condition that the records are still as they were left.
+            self.change = Change(change.context, change.space)
+            self.change.batch.expected[self.key] = written
+            if self.poll:
+                self.change.batch.expected[records.HEAD] = change.batch.expected[records.HEAD]
+            change.context.keep_at_hand((self.id, self.query_id(self.answered)), self)
 
     def view(self, *, trusted: bool) -> pb.Session:
         """A caller who is not `trusted` holds only the session's token."""
         stored, answered = self.stored, self.answered
         estimates = trusted or stored.settings.show_estimates
         session = pb.Session(
-            id=tokens.session_id(self.change.space, self.key),
+            id=self.id,
             state=stored.state,
             questions_answered=answered,
             revision=stored.revision,

@@ -29,7 +29,8 @@ async def next_query(
 async def answer(
     context: Context, request: pb.AnswerRequest, *, trusted: bool = True
 ) -> pb.AnswerResponse:
-    session = await open_session(context, request.session_id)
+    session: SessionState | None = context.at_hand.pop((request.session_id, request.query_id), None)
+    session = session or await open_session(context, request.session_id)
     position = _position(session, request.query_id)
     statement = _statement(session, session.question_at(position), request)
     if position < session.answered:
@@ -57,7 +58,7 @@ async def undo(
         if _position(session, request.query_id) != last:
             raise AbortedError("STALE_QUERY", "query_id: is not the last one answered")
         await _reopen(session)
-        question, tag = list(session.question_at(last)), stored.tags[last]
+        question, tag = session.question_at(last), stored.tags[last]
         del ballot.statements[-len(question) :], ballot.reviewed[:], stored.result[:]
         del stored.tags[last:], stored.undone[: 1 - _REMEMBERED_UNDOS]
         stored.undone.append(request.query_id)

@@ -11,7 +11,7 @@ from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import casting, limits, priors, questions, records, tokens
 from askless_service.app.alternatives import Roster, check_alternatives, labelled
 from askless_service.app.attributes import values_of
-from askless_service.app.ballots import ids_of, members_of, set_extras
+from askless_service.app.ballots import ids_of, set_extras
 from askless_service.app.context import Context, retrying
 from askless_service.app.errors import InvalidError, NotFoundError, quote
 from askless_service.app.learning import learns
@@ -122,9 +122,7 @@ async def _new_session(
             ballot.offered = len(members)
         else:
             ballot.members.extend(members)
-        if attributes:
-            fitted = (await read_prior(change.context, poll, stored.prior_version)).prior
-            stored.by_model = bool(ballot.extras) or not fitted.WhichOneof("model")
+        stored.personal = bool(ballot.extras)
     else:
         ballot.extras.extend(map(labelled, request.alternatives))
     entry = Entry(ballots=[ballot], session=stored)
@@ -199,11 +197,11 @@ async def _take_turn(poll: PollState, session: SessionState, restart: bool) -> S
 def _recall(poll: PollState, session: SessionState, earlier: list[Cast]) -> None:
     """Lets the voter's earlier ballots guide the session."""
     if poll.roster.attributes:
-        session.stored.by_model = True
+        session.stored.personal = True
         # The model weighs fallible answers better than a guide can, and is all that learning uses.
         earlier = [cast for cast in earlier if not cast[0].fallible and not learns(session)]
     numbers = [-1] * len(poll.roster)
-    for own, number in enumerate(members_of(session.ballot)):
+    for own, number in enumerate(session.members):
         numbers[number] = own
     for ballot, said in earlier:
         session.stored.guide.extend(in_numbers(ballot, ballot.reviewed or said, numbers))

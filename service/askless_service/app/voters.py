@@ -19,7 +19,7 @@ async def open_voter(
 ) -> tuple[PollState, Change, Voter]:
     """A voter's record, which is empty if they are unknown, with all their entries read."""
     limits.check_id("voter_id", voter_id)
-    poll, change = await open_poll(context, poll_id, records.voter_key(voter_id))
+    poll, change = await open_poll(context, poll_id, records.voter_key(voter_id), records.CHANGES)
     voter = casting.voter_of(change, voter_id)
     await change.read(*voter.entries)
     return poll, change, voter
@@ -49,6 +49,8 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
 async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
     poll, change, voter = await open_voter(context, request.poll_id, request.voter_id)
     if not voter.entries:
+        # This may be the repeat of a call that was cut off before it could ask for the refit.
+        await agenda.remind(context, poll, change.counters[records.CHANGES])
         return pb.DeleteVoterResponse()
     kept = casting.counted_keys(poll, voter) if poll.head.closed else []
     anonymous = {key: _anonymous(change.get(Entry, key) or Entry()) for key in kept}

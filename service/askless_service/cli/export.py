@@ -2,16 +2,15 @@
 
 import io
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
 import click
 
-from askless import Ballot, Client
-from askless.v1.poll_pb2 import ListBallotsRequest
+from askless import Client
 from askless_service.cli.backup_file import write_backup
 from askless_service.cli.connection import with_client
+from askless_service.cli.paging import each_ballot
 from askless_service.formats.writing import ExportFormat, write_ballots
 
 _Format = ExportFormat | Literal["backup"]
@@ -55,15 +54,5 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO) -> None:
     poll = client.get_poll(poll_id)
     alternatives = [*poll.alternatives, *poll.withdrawn_alternatives]
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        ballots = _ballots(client, poll_id)
+        ballots = each_ballot(client, poll_id)
         write_ballots(text, kind, poll.title, alternatives, ballots, poll.attributes)
-
-
-def _ballots(client: Client, poll_id: str) -> Iterator[Ballot]:
-    request = ListBallotsRequest(poll_id=poll_id, page_size=2000)
-    while True:
-        page = client.call(request)
-        yield from page.ballots
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token

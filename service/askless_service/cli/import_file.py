@@ -24,10 +24,16 @@ from askless_service.formats.reading import BallotFile, Options, read_alternativ
     type=FILE,
     help="Make the poll from this table or JSON of alternatives and their attributes.",
 )
+@click.option("--import-id", help="Tells apart files that hold the very same ballots.")
 @file_options
 @with_client
 def import_file(
-    client: Client, file: Path | None, poll: str | None, alternatives: Path | None, options: Options
+    client: Client,
+    file: Path | None,
+    poll: str | None,
+    alternatives: Path | None,
+    import_id: str | None,
+    options: Options,
 ) -> None:
     """Add FILE's ballots to a poll, all of them or none. The same ballots again add nothing.
 
@@ -69,7 +75,7 @@ def import_file(
         )
     ballots = _as_offered(read) if len(read.alternatives) < len(known) else read.ballots
     with progress_bar("Sending", len(read.ballots), "ballots", ballots) as sent:
-        count = client.add_ballots(poll, sent, import_id=_fingerprint(read))
+        count = client.add_ballots(poll, sent, import_id=import_id or _fingerprint(read))
     new = count - existing.ballot_count
     click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
 
@@ -100,8 +106,9 @@ def _as_offered(read: BallotFile) -> Iterator[Ballot]:
 
 
 def _fingerprint(read: BallotFile) -> str:
-    """Of the ballots rather than the bytes, so that saving a file again changes nothing."""
-    hashed = hashlib.sha256()
-    for ballot in read.ballots:
-        hashed.update(ballot.SerializeToString() + b"\n")
-    return hashed.hexdigest()
+    """Of the ballots, in any order, so that sorting a file or saving it again changes nothing."""
+    hashes = (
+        hashlib.md5(ballot.SerializeToString(deterministic=True), usedforsecurity=False)
+        for ballot in read.ballots
+    )
+    return f"file-{sum(int.from_bytes(hashed.digest()) for hashed in hashes):x}"

@@ -9,9 +9,10 @@ import click
 
 from askless import AsklessError, Client, Poll, Prior
 from askless.v1.decision_pb2 import TallyResponse
-from askless.v1.poll_pb2 import GetPriorRequest, ListBallotsRequest
+from askless.v1.poll_pb2 import GetPriorRequest
 from askless_service.cli import report_sections as sections
 from askless_service.cli.connection import with_client
+from askless_service.cli.paging import each_ballot
 from askless_service.cli.report_html import Html, shorten, tag
 from askless_service.cli.report_map import taste_map
 from askless_service.cli.settings_options import RULES
@@ -79,13 +80,7 @@ def _correlated_prior(client: Client, poll: Poll, in_use: Prior) -> Prior | None
 
 def _question_counts(client: Client, poll_id: str) -> Iterator[int]:
     """Of the ballots that sessions cast, oldest first."""
-    request = ListBallotsRequest(poll_id=poll_id, page_size=10_000)
-    while True:
-        page = client.call(request)
-        yield from (ballot.questions for ballot in page.ballots if ballot.session_id)
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
+    return (ballot.questions for ballot in each_ballot(client, poll_id) if ballot.session_id)
 
 
 def _document(poll: Poll, parts: list[Html]) -> Html:

@@ -1,6 +1,7 @@
 """The engine's array types, and the decorator that compiles its hot loops."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,7 +21,11 @@ def kernel(function: _Function) -> _Function:
 
     Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
     """
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
+    compiler = partial(
+        numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
     )
-    return cast(_Function, compiler(function))
+    try:
+        return cast(_Function, compiler(cache=True)(function))
+    except RuntimeError:
+        # No folder is writable, as on a read-only file system. Each start then compiles anew.
+        return cast(_Function, compiler()(function))

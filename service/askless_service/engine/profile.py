@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -68,31 +68,21 @@ class Profile:
 
     def take(self, rows: Ints, counts: Floats | None = None) -> "Profile":
         """The ballots at `rows`, with their own counts or new ones."""
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = _starts(lengths)
-        sources = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        tokens, starts = _gather(self.tokens, self.starts, np.ascontiguousarray(rows, np.int64))
         counts = self.counts[rows] if counts is None else counts
-        return Profile(self.size, self.tokens[sources], starts, counts, self.fallible[rows])
+        return Profile(self.size, tokens, starts, counts, self.fallible[rows])
 
     def merged(self) -> "Profile":
         """The same voters, with equal ballots listed once."""
-        raw, seen = self.tokens.tobytes(), dict[tuple[bool, bytes], int]()
-        spans = pairwise((self.starts * self.tokens.itemsize).tolist())
-        firsts = [
-            seen.setdefault((fallible, raw[start:end]), row)
-            for row, (fallible, (start, end)) in enumerate(
-                zip(self.fallible.tolist(), spans, strict=True)
-            )
-        ]
-        rows = np.fromiter(seen.values(), np.int64, len(seen))
-        totals = np.bincount(np.array(firsts, np.int64), self.counts)
-        return self.take(rows, totals[rows].astype(np.float64))
+        firsts = _first_equals(self.tokens, self.starts, self.fallible)
+        rows = np.flatnonzero(firsts == np.arange(len(self)))
+        if len(rows) == len(self):
+            return self
+        return self.take(rows, np.bincount(firsts, self.counts)[rows].astype(np.float64))
 
     def informative(self) -> "Profile":
         """Without the ballots that are blank or hold nothing but skips."""
-        links = self.tokens & LINK_MASK
-        telling = (links == BELOW) | (links == TIED) | (links == REST)
-        rows = np.flatnonzero(np.diff(_starts(telling.astype(np.int64))[self.starts]))
+        rows = np.flatnonzero(_say_anything(self.tokens, self.starts))
         return self if len(rows) == len(self) else self.take(rows)
 
     def exposure(self) -> Floats:
@@ -155,3 +145,49 @@ def _exposure(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
                 last_row[token >> LINK_BITS] = row
                 voters[token >> LINK_BITS] += counts[row]
     return voters
+
+
+@kernel
+def _gather(tokens: Ints, starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    new_starts = np.zeros(len(rows) + 1, np.int64)
+    for at, row in enumerate(rows):
+        new_starts[at + 1] = new_starts[at] + starts[row + 1] - starts[row]
+    gathered = np.empty(new_starts[-1], np.int64)
+    for at, row in enumerate(rows):
+        for offset in range(starts[row + 1] - starts[row]):
+            gathered[new_starts[at] + offset] = tokens[starts[row] + offset]
+    return gathered, new_starts
+
+
+@kernel
+def _say_anything(tokens: Ints, starts: Ints) -> Bools:
+    found = np.zeros(len(starts) - 1, np.bool_)
+    for row in range(len(found)):
+        for token in tokens[starts[row] : starts[row + 1]]:
+            found[row] |= token & LINK_MASK in (BELOW, TIED, REST)
+    return found
+
+
+@kernel
+def _first_equals(tokens: Ints, starts: Ints, fallible: Bools) -> Ints:
+    """For each ballot the first that is equal to it, found through a hash table of rows."""
+    firsts, table = np.arange(len(fallible)), np.full(2 * len(fallible) + 1, -1)
+    for row in range(len(firsts)):
+        own, hashed = tokens[starts[row] : starts[row + 1]], 0
+        for token in own:
+            hashed = (hashed + token + 1) * 6364136223846793005
+            hashed ^= hashed >> 32
+        slot = hashed % len(table)
+        while table[slot] >= 0:
+            other = table[slot]
+            same = fallible[other] == fallible[row] and starts[other + 1] - starts[other] == len(
+                own
+            )
+            for at in range(len(own) if same else 0):
+                same &= tokens[starts[other] + at] == own[at]
+            if same:
+                firsts[row] = other
+                break
+            slot = (slot + 1) % len(table)
+        table[slot] = firsts[row]
+    return firsts

@@ -164,7 +164,7 @@ class BallotBox:
     def close(self) -> BallotFile:
         """The finished file, once the checks that need all of it have passed."""
         alternatives = list(self.alternatives.values())
-        if not alternatives:
+        if not alternatives and not self.attributes:
             raise self._source.error("it holds no alternatives and no ballots", 0)
         if lines := [line for size, line in self._silent.items() if size < len(alternatives)]:
             raise self._source.error(LEFT_OUT_UNSAID, min(lines))

@@ -28,7 +28,7 @@ def read(source: Source, box: BallotBox) -> None:
     objects = map(_object, source.filled_lines())
     poll = Poll()
     head = next(objects, {})
-    if "alternatives" not in head:
+    if "alternatives" not in head and "attributes" not in head:
         raise ValueError('the first line must list the alternatives: {"alternatives": [{"id": ...')
     _parse(head, poll)
     box.title, box.attributes = poll.title, list(poll.attributes)

@@ -1,0 +1,72 @@
+"""What any release has stored opens, whole, in this one."""
+
+import json
+import sqlite3
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+import redis
+from google.protobuf.json_format import MessageToDict, ParseDict
+
+from askless import Client
+from askless.testing import local_service
+from askless.v1.poll_pb2 import RestorePollRequest
+from askless_service.api.methods import METHODS
+from askless_service.app.records import from_text
+from tests.servers import redis_server
+from tests.service.voters import complete, prefers, ranked, spelt
+
+# These are worked out afresh from what is stored, so a release may improve them.
+DERIVED = {"model", "averageVoter", "winProbabilities"}
+
+
+def holds(actual, recorded):
+    """Whether a response still has all that was recorded. It may have gained fields."""
+    if isinstance(recorded, dict):
+        return all(
+            k in actual and (k in DERIVED or holds(actual[k], v)) for k, v in recorded.items()
+        )
+    if isinstance(recorded, list):
+        return len(actual) == len(recorded) and all(map(holds, actual, recorded))
+    return actual == recorded
+
+
+def copy_to_redis(db, url):
+    with redis.Redis.from_url(url) as client:
+        for space, key, value in db.execute("SELECT space, key, value FROM records"):
+            client.hset(f"askless:{{{space}}}:records", key, value)
+            if key.startswith(b"/"):
+                client.zadd(f"askless:{{{space}}}:ordered", {key: 0})
+        for space, value in db.execute("SELECT space, value FROM log ORDER BY position"):
+            client.rpush(f"askless:{{{space}}}:log", value)
+
+
+@pytest.mark.parametrize("store", ["sqlite", "redis"])
+@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda p: p.stem)
+def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
+    recorded = json.loads(dump.with_suffix(".json").read_text())
+    with ExitStack() as stack:
+        flags = "--data-dir", str(tmp_path)
+        with closing(sqlite3.connect(tmp_path / "askless.sqlite")) as db:
+            db.executescript(dump.read_text())
+            if store == "redis":
+                flags = "--redis-url", stack.enter_context(redis_server(tmp_path))
+                copy_to_redis(db, flags[1])
+        address = stack.enter_context(local_service(*flags))
+        client = stack.enter_context(Client(address))
+        for name, request, response in recorded["calls"]:
+            kind = METHODS[name.removesuffix("Request")].request_type
+            assert holds(MessageToDict(client.call(ParseDict(request, kind()))), response), name
+
+        client.call(
+            RestorePollRequest(poll_id="copy", request_id="1", data=from_text(recorded["backup"]))
+        )
+        assert client.tally("copy") == client.tally("plain")
+        count = client.get_poll("plain").ballot_count
+        assert client.add_ballots("plain", [ranked("abcde")], import_id="file") == count
+        for session_id, token in recorded["tokens"].items():
+            with Client(address, key=token) as app:
+                done = complete(app, app.next_query(session_id), prefers("abcde"))
+            assert spelt(done.ranking) == "abcde"
+        assert client.get_poll("plain").ballot_count == count + 1
