@@ -1,17 +1,17 @@
 """Servers on loopback for the benchmarks, and what they use of the machine."""
 
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 import redis
+
+from tests import servers
 
 
 class Server(NamedTuple):
@@ -51,21 +51,8 @@ def service(redis_url: str) -> Iterator[Server]:
 @contextmanager
 def redis_server() -> Iterator[str]:
     """Yields the URL of an empty Redis that saves nothing."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process,
-    ):
-        try:
-            for _ in range(100):
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.05)
-            yield f"redis://127.0.0.1:{port}"
-        finally:
-            process.terminate()
+    with tempfile.TemporaryDirectory() as folder, servers.redis_server(folder) as url:
+        yield url
 
 
 def used_memory(redis_url: str) -> int:

@@ -8,7 +8,10 @@ import statistics
 import sys
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import grpc
@@ -22,6 +25,8 @@ from benchmarks import crowd
 from benchmarks.processes import Server, redis_server, server, service, used_memory
 
 AT_ONCE = 32
+
+_seeds = count(10)
 
 # Takes one voter through a session, and returns the number of questions.
 Vote = Callable[[list[str]], Awaitable[int]]
@@ -52,32 +57,67 @@ def plain(address: str) -> Vote:
     return vote
 
 
-def unary(address: str, poll_id: str, pause: float = 0, waits: list[float] | None = None) -> Vote:
-    """A voter thinks for `pause` seconds on average. `waits` collects each Answer's latency."""
-    stub, rng = _stub(address), np.random.default_rng(0)
-
+def _voting(
+    stub: Any, poll_id: str, send: Callable[[pb.AnswerRequest], Awaitable[pb.Session]]
+) -> Vote:
     async def vote(order: list[str]) -> int:
         request = pb.StartSessionRequest(
             poll_id=poll_id, voter_id=uuid.uuid4().hex[:16], request_id=uuid.uuid4().hex
         )
-        now = (await stub.StartSession(request)).session
+        now: pb.Session = (await stub.StartSession(request)).session
         while now.HasField("query"):
-            if pause:
-                await asyncio.sleep(rng.exponential(pause))
-            answer = pb.AnswerRequest(
-                session_id=now.id, query_id=now.query.id, best_id=_best(order, now.query)
+            best = _best(order, now.query)
+            now = await send(
+                pb.AnswerRequest(session_id=now.id, query_id=now.query.id, best_id=best)
             )
-            began = time.perf_counter()
-            now = (await stub.Answer(answer)).session
-            if waits is not None:
-                waits.append(time.perf_counter() - began)
         assert now.ranking.alternative_ids == order
-        return int(now.questions_answered)
+        return now.questions_answered
 
     return vote
 
 
+def unary(address: str, poll_id: str, pause: float = 0, waits: list[float] | None = None) -> Vote:
+    """A voter thinks for `pause` seconds on average. `waits` collects each Answer's latency."""
+    stub, rng = _stub(address), np.random.default_rng(0)
+
+    async def send(answer: pb.AnswerRequest) -> pb.Session:
+        if pause:
+            await asyncio.sleep(rng.exponential(pause))
+        began = time.perf_counter()
+        session: pb.Session = (await stub.Answer(answer)).session
+        if waits is not None:
+            waits.append(time.perf_counter() - began)
+        return session
+
+    return _voting(stub, poll_id, send)
+
+
+def one_by_one(address: str, poll_id: str) -> Vote:
+    """Over one stream, with a message for each answer."""
+    stub, waiting = _stub(address), deque[asyncio.Future[pb.Session]]()
+    outgoing = asyncio.Queue[pb.StreamAnswersRequest]()
+
+    async def requests() -> AsyncIterator[pb.StreamAnswersRequest]:
+        while True:
+            yield await outgoing.get()
+
+    async def read() -> None:
+        with suppress(grpc.RpcError):  # The service ends the stream when it stops.
+            async for reply in stub.StreamAnswers(requests()):
+                waiting.popleft().set_result(reply.session)
+
+    async def send(answer: pb.AnswerRequest) -> pb.Session:
+        assert not reader.done()
+        waiting.append(reply := asyncio.Future[pb.Session]())
+        outgoing.put_nowait(pb.StreamAnswersRequest(answer=answer))
+        return await reply
+
+    reader = asyncio.create_task(read())
+    return _voting(stub, poll_id, send)
+
+
 def streamed(address: str, poll_id: str) -> Vote:
+    """As AsyncClient does it: answers that are waiting share a message."""
     client = AsyncClient(address)
 
     async def vote(order: list[str]) -> int:
@@ -89,8 +129,8 @@ def streamed(address: str, poll_id: str) -> Vote:
 
 
 async def drive(vote: Vote, voters: int, until: Callable[[], bool] = bool) -> int:
-    """Runs voters, AT_ONCE at a time, and returns their questions."""
-    queue = crowd.rankings(voters, seed=2)
+    """Runs voters whom the service has not met, AT_ONCE at a time. Returns their questions."""
+    queue = crowd.rankings(voters, next(_seeds))
 
     async def booth() -> int:
         return sum([await vote(order) for order in queue if not until()])
@@ -109,17 +149,16 @@ async def cpu(url: str) -> None:
             crowd.fill(client, "cpu", 1000)
         designs = {
             "plain design": (theirs, plain(theirs.address), 100),
-            "askless, unary": (ours, unary(ours.address, "cpu"), 300),
-            "askless, StreamAnswers": (ours, streamed(ours.address, "cpu"), 600),
+            "unary": (ours, unary(ours.address, "cpu"), 300),
+            "stream, one by one": (ours, one_by_one(ours.address, "cpu"), 300),
+            "stream, AsyncClient": (ours, streamed(ours.address, "cpu"), 600),
         }
         rounds = [
             {name: await _cost(*design) for name, design in designs.items()} for _ in range(6)
         ]
     costs = {name: statistics.median(one[name] for one in rounds[1:]) for name in designs}
     for name, cost in costs.items():
-        print(
-            f"{name:<24}{cost:6.0f} µs of CPU a question {costs['plain design'] / cost:5.1f}×"
-        )
+        print(f"{name:<24}{cost:6.0f} µs of CPU a question {costs['plain design'] / cost:5.1f}×")
 
 
 async def memory(url: str) -> None:
@@ -167,9 +206,7 @@ async def size(url: str) -> None:
             await drive(unary(ours.address, "large", 1.9 * round_trip, waits), 50_000, task.done)
             seconds, p99 = time.perf_counter() - began, np.quantile(waits, 0.99) * 1e3
             state = "during a refit" if refitting else "undisturbed"
-            print(
-                f"{state}: p99 {p99:.1f} ms at {len(waits) / seconds:,.0f}/s for {seconds:.0f} s"
-            )
+            print(f"{state}: p99 {p99:.1f} ms at {len(waits) / seconds:,.0f}/s for {seconds:.0f} s")
 
 
 async def start(url: str) -> None:

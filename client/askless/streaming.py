@@ -13,6 +13,8 @@ from askless.v1 import elicitation_pb2 as pb
 from askless.v1.elicitation_pb2_grpc import ElicitationServiceStub
 
 _WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
+# Answers that are waiting travel in one message. Half the service's window keeps two under way.
+_MORE = 31
 
 
 class AnswerStream:
@@ -20,8 +22,9 @@ class AnswerStream:
 
     def __init__(self, channel: Any, metadata: tuple[tuple[str, str], ...]) -> None:
         self.ended = False
-        self._requests = asyncio.Queue[pb.StreamAnswersRequest]()
+        self._requests = asyncio.Queue[pb.AnswerRequest]()
         self._waiting = deque[asyncio.Future[pb.StreamAnswersResponse | None]]()
+        self._group_sizes = deque[int]()
         stub: Any = ElicitationServiceStub(channel)
         self._call = stub.StreamAnswers(self._outgoing(), metadata=metadata)
         self._reader = asyncio.create_task(self._read())
@@ -30,7 +33,7 @@ class AnswerStream:
         """None means that the answer should be sent again by itself, which is always safe."""
         loop = asyncio.get_running_loop()
         self._waiting.append(pending := loop.create_future())
-        self._requests.put_nowait(pb.StreamAnswersRequest(answer=request))
+        self._requests.put_nowait(request)
         # A stream that stalls is given up early enough for the answer to go another way.
         timer = loop.call_later(seconds / 3, self.end)
         try:
@@ -51,17 +54,22 @@ class AnswerStream:
 
     async def _outgoing(self) -> AsyncIterator[pb.StreamAnswersRequest]:
         while True:
-            yield await self._requests.get()
+            first = await self._requests.get()
+            more = [self._requests.get_nowait() for _ in range(min(self._requests.qsize(), _MORE))]
+            self._group_sizes.append(1 + len(more))
+            yield pb.StreamAnswersRequest(answer=first, more=more)
 
     async def _read(self) -> None:
         try:
             with suppress(grpc.RpcError):
                 async for reply in self._call:
-                    if not self.ended:
-                        self._deliver(reply)
+                    size, replies = self._group_sizes.popleft(), [reply, *reply.more]
+                    # A request that was refused whole leaves its answers to go one by one.
+                    for one in replies if len(replies) == size else [None] * size:
+                        self._deliver(one)
         finally:
             self.end()
 
     def _deliver(self, reply: pb.StreamAnswersResponse | None) -> None:
-        if not (pending := self._waiting.popleft()).done():
+        if self._waiting and not (pending := self._waiting.popleft()).done():
             pending.set_result(reply)

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import grpc
 import psutil
@@ -49,6 +50,18 @@ def test_a_stream_replies_in_order_and_outlives_refusals(client, addresses):
     ]
     assert refusals == [(3, "INVALID_FIELD", "best_id"), (10, "STALE_QUERY", "")]
     assert sum(reply.session.questions_answered for reply in replies) == 98
+
+
+def test_answers_sent_together_are_replied_to_together(client, addresses):
+    sessions = [client.start_session(alternatives=list("abc")).session for _ in range(3)]
+    first, *more = [streamed(session, ids(session.query)[0]).answer for session in sessions]
+    more[0].best_id = "z"
+    requests = [pb.StreamAnswersRequest(answer=first, more=some) for some in (more * 32, more)]
+    with grpc.insecure_channel(addresses[1]) as channel:
+        too_many, reply = ElicitationServiceStub(channel).StreamAnswers(iter(requests))
+    assert (too_many.refusal.field, too_many.more) == ("more", [])
+    assert [one.session.questions_answered for one in (reply, *reply.more)] == [1, 0, 1]
+    assert reply.more[0].refusal.field == "best_id"
 
 
 async def test_the_asyncio_client_runs_many_voters_over_one_stream(addresses, poll):
@@ -124,11 +137,14 @@ def test_workers_share_a_port_and_metrics_and_a_dead_one_is_replaced(tmp_path):
         assert not any(worker.is_running() for worker in left)
 
 
-async def test_overload_is_shed_wave_after_wave_and_cancelled_streams_free_their_places():
-    with local_service("--max-calls", "4") as address:
+async def test_overload_is_shed_wave_after_wave_and_cancelled_streams_free_their_places(tmp_path):
+    with (
+        local_service("--max-calls", "4", "--data-dir", str(tmp_path)) as address,
+        closing(sqlite3.connect(tmp_path / "askless.sqlite")) as db,
+    ):
         async with grpc.aio.insecure_channel(address) as channel:
             stub = ElicitationServiceStub(channel)
-            start = pb.StartSessionRequest(alternatives=[{"id": str(i)} for i in range(400)])
+            start = pb.StartSessionRequest(alternatives=[{"id": str(i)} for i in range(3)])
 
             async def is_admitted(stream):
                 try:
@@ -139,7 +155,11 @@ async def test_overload_is_shed_wave_after_wave_and_cancelled_streams_free_their
                     return False
 
             for _ in range(3):
-                calls = [stub.StartSession(start) for _ in range(80)]
+                db.execute("BEGIN IMMEDIATE")  # Calls pile up behind this lock.
+                calls = [stub.StartSession(start) for _ in range(40)]
+                first = await next(asyncio.as_completed([call.code() for call in calls]))
+                db.rollback()
+                assert first == grpc.StatusCode.RESOURCE_EXHAUSTED
                 assert {(await call.code()).name for call in calls} == {"OK", "RESOURCE_EXHAUSTED"}
                 assert (await stub.StartSession(start)).session.HasField("query")
                 streams = []

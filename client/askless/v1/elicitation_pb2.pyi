@@ -157,20 +157,24 @@ class AnswerResponse(_message.Message):
     def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ...) -> None: ...
 
 class StreamAnswersRequest(_message.Message):
-    __slots__ = ("answer",)
+    __slots__ = ("answer", "more")
     ANSWER_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     answer: AnswerRequest
-    def __init__(self, answer: _Optional[_Union[AnswerRequest, _Mapping]] = ...) -> None: ...
+    more: _containers.RepeatedCompositeFieldContainer[AnswerRequest]
+    def __init__(self, answer: _Optional[_Union[AnswerRequest, _Mapping]] = ..., more: _Optional[_Iterable[_Union[AnswerRequest, _Mapping]]] = ...) -> None: ...
 
 class StreamAnswersResponse(_message.Message):
-    __slots__ = ("session_id", "session", "refusal")
+    __slots__ = ("session_id", "session", "refusal", "more")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     session: Session
     refusal: Refusal
-    def __init__(self, session_id: _Optional[str] = ..., session: _Optional[_Union[Session, _Mapping]] = ..., refusal: _Optional[_Union[Refusal, _Mapping]] = ...) -> None: ...
+    more: _containers.RepeatedCompositeFieldContainer[StreamAnswersResponse]
+    def __init__(self, session_id: _Optional[str] = ..., session: _Optional[_Union[Session, _Mapping]] = ..., refusal: _Optional[_Union[Refusal, _Mapping]] = ..., more: _Optional[_Iterable[_Union[StreamAnswersResponse, _Mapping]]] = ...) -> None: ...
 
 class Refusal(_message.Message):
     __slots__ = ("code", "message", "reason", "field")

@@ -1,5 +1,6 @@
 """The way from any transport to a handler: access, limits, load shedding, metrics and errors."""
 
+import asyncio
 import time
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ from askless_service.app.errors import BusyError, InvalidError
 _Message = TypeVar("_Message", bound=Message)
 
 _MOST_BYTES_IN_FLIGHT = 8 * limits.REQUEST_BYTES
+# While other answers are under way, one waits up to this long for more to join it.
+_GATHER_SECONDS = 0.002
 
 
 def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
@@ -31,7 +34,8 @@ class Dispatcher:
         self._context, self._access, self._most_calls = context, Access(config), config.max_calls
         # Calls with keys and calls with session tokens are counted apart, so that a flood from
         # the public cannot shut out the backends.
-        self._calls, self._bytes = [0, 0], 0
+        self._calls, self._bytes, self._answers = [0, 0], 0, 0
+        self._gathering: asyncio.Event | None = None
         self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
 
     async def call(self, method: Method, raw: bytes, authorization: str) -> Any:
@@ -52,13 +56,17 @@ class Dispatcher:
     async def run(self, method: Method, request: Any, caller: Caller, size: int) -> Any:
         """Serves a request of `size` bytes, or raises Failure."""
         began, by_token = time.perf_counter(), bool(caller.session_id)
+        is_answer = method.name == "Answer"
         self._calls[by_token] += 1
         self._bytes += size
+        self._answers += is_answer
         try:
             caller.check(method.name, getattr(request, "session_id", ""))
             too_large = size > limits.TOKEN_REQUEST_BYTES and self._bytes > _MOST_BYTES_IN_FLIGHT
             if self._calls[by_token] > self._most_calls or too_large:
                 raise BusyError("OVERLOADED", "The service has too many calls under way.")
+            if is_answer and self._answers > 1:
+                await self._gather()
             if not by_token:
                 return await method.handler(self._context, request)
             self._access.charge(caller.session_id)
@@ -68,7 +76,15 @@ class Dispatcher:
         finally:
             self._calls[by_token] -= 1
             self._bytes -= size
+            self._answers -= is_answer
             self._latencies[method.name].observe(time.perf_counter() - began)
+
+    async def _gather(self) -> None:
+        """Answers that run back to back share one store write, and take far less CPU each."""
+        if not self._gathering or self._gathering.is_set():
+            self._gathering = asyncio.Event()
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._gathering.set)
+        await self._gathering.wait()
 
     def failure(self, method: Method, error: Exception) -> Failure:
         failure = Failure(error)

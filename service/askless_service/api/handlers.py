@@ -1,7 +1,8 @@
 """The gRPC handlers."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import partial
 from typing import Any, NoReturn
 
 import grpc
@@ -15,9 +16,12 @@ from askless_service.api.access import Caller
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, SERVICES, Method
+from askless_service.app import limits
 from askless_service.app.errors import BusyError, InvalidError
 
 _Call = grpc.aio.ServicerContext[bytes, bytes]
+_Reply = asyncio.Task[pb.StreamAnswersResponse]
+_Work = Callable[[], Coroutine[Any, Any, pb.StreamAnswersResponse]]
 _ANSWER = METHODS["Answer"]
 
 # The answers of one stream that are served at once. Flow control holds back the rest.
@@ -73,43 +77,57 @@ class AnswerStreams:
         if len(readers) >= self._most:
             error = BusyError("OVERLOADED", "The service has too many streams open.")
             await _abort(call, self._dispatcher.failure(_ANSWER, error))
-        replies = asyncio.Queue[asyncio.Task[bytes] | None]()
         # One session has one pending question, so its token gains nothing from a wider window.
-        window = asyncio.Semaphore(1 if caller.session_id else _STREAM_WINDOW)
+        width = 1 if caller.session_id else _STREAM_WINDOW
+        window, replies = asyncio.Semaphore(width), asyncio.Queue[list[_Reply] | None]()
 
         async def read() -> None:
             async for raw in requests:
-                await window.acquire()
-                replies.put_nowait(asyncio.create_task(self._answer(raw, caller)))
+                group = []
+                for work in self._unpack(raw, caller, width):
+                    await window.acquire()
+                    group.append(asyncio.create_task(work()))
+                replies.put_nowait(group)
 
         readers.add(reader := asyncio.create_task(read()))
         reader.add_done_callback(lambda _: replies.put_nowait(None))
         try:
-            while reply := await replies.get():
-                await call.write(await reply)
-                window.release()
+            while group := await replies.get():
+                first, *more = [await reply for reply in group]
+                first.more.extend(more)
+                await call.write(first.SerializeToString())
+                for _ in group:
+                    window.release()
         finally:
             readers.discard(reader)
             reader.cancel()
         if self._draining:
             await call.abort(grpc.StatusCode.UNAVAILABLE, "The service is shutting down.")
 
-    async def _answer(self, raw: bytes, caller: Caller) -> bytes:
-        reply = pb.StreamAnswersResponse()
+    def _unpack(self, raw: bytes, caller: Caller, most: int) -> list[_Work]:
+        """What makes each of a request's replies."""
         try:
-            try:
-                request = parse(pb.StreamAnswersRequest, raw, caller).answer
-            except InvalidError as error:
-                raise self._dispatcher.failure(_ANSWER, error) from None
-            reply.session_id = request.session_id
-            response = await self._dispatcher.run(_ANSWER, request, caller, len(raw))
-            reply.session.CopyFrom(response.session)
+            request = parse(pb.StreamAnswersRequest, raw, caller)
+            limits.check_size("more", len(request.more), most - 1, "further answers")
+        except InvalidError as error:
+            return [partial(_refuse, self._dispatcher.failure(_ANSWER, error), "")]
+        answers = [request.answer, *request.more]
+        return [partial(self._answer, one, caller, len(raw) // len(answers)) for one in answers]
+
+    async def _answer(
+        self, request: pb.AnswerRequest, caller: Caller, size: int
+    ) -> pb.StreamAnswersResponse:
+        try:
+            response = await self._dispatcher.run(_ANSWER, request, caller, size)
         except Failure as failure:
-            refusal = reply.refusal
-            refusal.code, refusal.message = failure.code.value[0], failure.message
-            refusal.reason = failure.reason
-            refusal.field = failure.violation.field if failure.violation else ""
-        return reply.SerializeToString()
+            return await _refuse(failure, request.session_id)
+        return pb.StreamAnswersResponse(session_id=request.session_id, session=response.session)
+
+
+async def _refuse(failure: Failure, session_id: str) -> pb.StreamAnswersResponse:
+    refusal = pb.Refusal(code=failure.code.value[0], message=failure.message, reason=failure.reason)
+    refusal.field = failure.violation.field if failure.violation else ""
+    return pb.StreamAnswersResponse(session_id=session_id, refusal=refusal)
 
 
 def add_handlers(server: grpc.aio.Server, dispatcher: Dispatcher, streams: AnswerStreams) -> None:

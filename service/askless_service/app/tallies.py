@@ -74,9 +74,10 @@ def _count(
 
     if not counted.voters:
         raise PreconditionError("NO_BALLOTS", "There are no ballots to count.")
-    estimating = request.counting == pb.COUNTING_ESTIMATED
+    # Where nobody compared anything there is nothing to estimate from.
+    estimating = request.counting == pb.COUNTING_ESTIMATED and len(said := said.informative())
     with within_limits():
-        result = run(rule_of(request.rule), counted, said.informative() if estimating else None)
+        result = run(rule_of(request.rule), counted, said if estimating else None)
     winner = result.condorcet_winner
     response = pb.TallyResponse(
         outcome=to_outcome(result.outcome, result.win_probabilities, ids, counted.voters),

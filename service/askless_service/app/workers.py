@@ -84,3 +84,4 @@ class Workers:
             for process in list(self._pool._processes.values()):
                 process.terminate()
             self._pool.shutdown(cancel_futures=True)
+            self._pool = None

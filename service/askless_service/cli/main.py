@@ -42,7 +42,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except AsklessError as error:
-            hint = "" if error.reason else " Is `askless serve` running there? See --server."
+            hint = "" if error.reason else "\nIs `askless serve` running there? See --server."
             raise click.ClickException(error.message + hint) from None
         except (RefusalError, FileError, StoreError) as error:
             raise click.ClickException(str(error)) from None

@@ -1,4 +1,4 @@
-"""Prints this process's CPU time for one answer's read and write: python -m tests.store.cost."""
+"""Prints this process's CPU time for one answer's read and write: python -m benchmarks.stores."""
 
 import asyncio
 import secrets
@@ -16,10 +16,10 @@ from tests.servers import Cluster, Server, replicated
 ANSWERS = 300
 
 
-async def microseconds(address, callers):
+async def microseconds(address: str | Path, callers: int) -> float:
     store, space = Location(address).open(), secrets.token_hex(10)
 
-    async def answer(key):
+    async def answer(key: bytes) -> None:
         for number in range(ANSWERS):
             head, session = await store.get(space, [b"head", key])
             await store.commit(
@@ -34,7 +34,7 @@ async def microseconds(address, callers):
     return spent / callers / ANSWERS * 1e6
 
 
-def report(name, address):
+def report(name: str, address: str | Path) -> None:
     runs = [[uvloop.run(microseconds(address, callers)) for _ in range(3)] for callers in (32, 1)]
     print("| {} | {:.0f} | {:.0f} |".format(name, *map(statistics.median, runs)))
 
