@@ -82,3 +82,24 @@ def test_without_a_deleted_clicker_the_result_is_as_before(client, poll):
     assert client.tally(poll) != before
     client.delete_voter(poll, "clicker")
     assert client.tally(poll) == before
+
+
+def test_sessions_that_contradict_themselves_can_be_listed_and_added_to_the_same_result(
+    client, poll_id
+):
+    rng, names = random.Random(0), list("abcdefgh")
+    settings = Settings(choices_per_question=5, ask_worst=True, goal=Goal(max_questions=5))
+    for id_ in (poll_id, poll_id + "copy"):
+        client.create_poll(id_, names, settings=settings)
+
+    def clicker(query):
+        best, worst = rng.sample(list(query.alternatives), 2)
+        return (best, worst) if query.ask_worst else best
+
+    for _ in range(30):
+        client.rank(clicker, poll_id)
+    client.add_ballots(poll_id + "copy", client.list_ballots(poll_id))
+    first, second = (
+        client.tally(id_, counting="COUNTING_STATED") for id_ in (poll_id, poll_id + "copy")
+    )
+    assert first == second

@@ -12,7 +12,7 @@ from askless_service.app.ballots import cast_ballots, members_of, to_ballot
 from askless_service.app.context import Context
 from askless_service.app.poll_state import PollState, decoded, open_poll
 from askless_service.app.records_pb2 import Entry, StoredBallot, Voter
-from askless_service.engine.evidence import translate
+from askless_service.engine.evidence import resolved, translate
 from askless_service.engine.profile import Profile, ProfileBuilder
 
 # A reply stays within the 4 MiB that gRPC clients accept by default.
@@ -36,13 +36,18 @@ async def entries(
 
 def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> list[Ballot]:
     """An entry's cast ballots, as callers see them."""
-    ballots = [to_ballot(*cast, poll.roster) for cast in list(cast_ballots(entry))[skip:]]
-    if ballots and entry.HasField("session"):
-        ballots[0].session_id = tokens.session_id(poll.space, key)
-        ballots[0].questions = len(entry.session.tags)
-        if entry.session.HasField("consistency"):
-            ballots[0].consistency = entry.session.consistency
-    return ballots
+    casts, session = list(cast_ballots(entry))[skip:], entry.session
+    if not casts or not entry.HasField("session"):
+        return [to_ballot(*cast, poll.roster) for cast in casts]
+    stored, said = casts[0]
+    if not session.exact and not stored.fallible:
+        # A listed ballot does not keep its answers' order, which decides between conflicting ones.
+        said = resolved(np.array(said, np.int64)).tolist()
+    ballot = to_ballot(stored, said, poll.roster)
+    ballot.session_id, ballot.questions = tokens.session_id(poll.space, key), len(session.tags)
+    if session.HasField("consistency"):
+        ballot.consistency = session.consistency
+    return [ballot]
 
 
 async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.ListBallotsResponse:

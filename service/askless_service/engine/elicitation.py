@@ -26,6 +26,9 @@ from askless_service.engine.strategies.pairs import best_pair
 from askless_service.engine.strategies.playoff import play_off
 from askless_service.engine.strategies.sets import best_set
 
+# Under a budget, voters get somewhat different pairs, which tells more of the group as a whole.
+_VARIETY = 0.4
+
 
 @dataclass(frozen=True)
 class Method:
@@ -110,6 +113,8 @@ class Elicitor:
             return play_off(belief, goal.contenders(evidence), method.shown, rng)
         if method.shown > 2:
             return best_set(belief, method.shown, method.ask_worst, rng)
+        if goal.max_questions and not goal.accuracy and not method.fallible:
+            return best_pair(belief, goal.settles_for_a_guess, rng, _VARIETY)
         return best_pair(belief, goal.settles_for_a_guess or method.fallible, rng)
 
     def result(self, belief: Belief) -> Result:

@@ -286,9 +286,20 @@ def translate(tokens: Ints, numbers: Ints, fallible: bool) -> Ints:
     mentioned, local = localised(tokens)
     staying = np.flatnonzero(numbers[mentioned] >= 0)
     order = Evidence(len(mentioned), local).order.take(staying, 0).take(staying, 1)
+    return np.concatenate((kept, _restated(order, numbers[mentioned[staying]])))
+
+
+def resolved(tokens: Ints) -> Ints:
+    """Hard statements as they are or, if they conflict, as what stands once the later has won."""
+    mentioned, local = localised(tokens)
+    evidence = Evidence(len(mentioned), local)
+    return tokens if evidence.consistent else _restated(evidence.order, mentioned)
+
+
+def _restated(order: Bytes, names: Ints) -> Ints:
+    """Choices and ties between pairs, from which all of a closed order follows."""
     rows = np.argwhere((order == BETTER) | np.triu(order == EQUAL, 1))
     stated = np.column_stack((rows, order[rows[:, 0], rows[:, 1]])).astype(np.int64, order="C")
-    names = numbers[mentioned[staying]] << LINK_BITS
-    strict = names[covers(stated, order)] | [CHOICE, BELOW]
-    ties = names[rows[stated[:, 2] == EQUAL]] | [RANKING, TIED]
-    return np.concatenate((kept, strict.ravel(), ties.ravel()))
+    strict = names[covers(stated, order)] << LINK_BITS | [CHOICE, BELOW]
+    ties = names[rows[stated[:, 2] == EQUAL]] << LINK_BITS | [RANKING, TIED]
+    return np.concatenate((strict.ravel(), ties.ravel()))

@@ -29,11 +29,14 @@ def window(belief: Belief) -> Ints:
     return np.sort(np.append(others[closest[: _WINDOW - 1]], anchor))
 
 
-def best_pair(belief: Belief, for_guess: bool, rng: np.random.Generator) -> list[int]:
+def best_pair(
+    belief: Belief, for_guess: bool, rng: np.random.Generator, variety: float = 1e-6
+) -> list[int]:
     """The askable pair of most information, or of most use to a guess. Empty if there is none.
 
     A hard answer has most information where its probability is nearest one half. So has a
-    fallible one, as its mutual information is its entropy less that of a slip.
+    fallible one, as its mutual information is its entropy less that of a slip. Luck raises each
+    score by up to the share `variety`, which by default only settles ties.
     """
     evidence = belief.evidence
     sorts_all = evidence.size <= SHORT_LIST and not for_guess
@@ -49,7 +52,8 @@ def best_pair(belief: Belief, for_guess: bool, rng: np.random.Generator) -> list
         if for_guess and len(members):
             weights, means, covs, _ = belief.posterior.marginal(members)
             scores = _gains(weights, means, covs, left, right, scores)
-    at = _best(scores, firsts, seconds, evidence.askable, evidence.skips, rng.random(len(scores)))
+    scores = scores * (1 + variety * rng.random(len(scores)))
+    at = _best(scores, firsts, seconds, evidence.askable, evidence.skips)
     if at < 0:
         return []
     if sorts_all:
@@ -87,14 +91,12 @@ def _all_pairs(size: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _best(
-    scores: Floats, firsts: Ints, seconds: Ints, askable: Bools, skips: Ints, luck: Floats
-) -> int:
-    """The askable pair of top score. Luck settles ties; what was skipped before comes late."""
+def _best(scores: Floats, firsts: Ints, seconds: Ints, askable: Bools, skips: Ints) -> int:
+    """The askable pair of top score. What was skipped before comes late."""
     best, top = -1, -1.0
     for at in range(len(scores)):
         a, b = firsts[at], seconds[at]
-        score = scores[at] * (1 + 1e-6 * luck[at]) / (1 + skips[a] + skips[b])
+        score = scores[at] / (1 + skips[a] + skips[b])
         if askable[a, b] and (best < 0 or score > top):
             best, top = at, score
     return best
