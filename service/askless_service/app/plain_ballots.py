@@ -51,13 +51,14 @@ def _field(raw: Bytes, at: int) -> tuple[int, int, int]:
 def _slot(raw: Bytes, table: Ints, start: int, end: int) -> int:
     """The row (start, end, number) of a hash table that holds these bytes, or is free for them."""
     hashed = 0
-    for at in range(start, end):
-        hashed = (hashed ^ int(np.int64(raw[at]))) * 1099511628211
-    row = (hashed ^ hashed >> 29) & (len(table) - 1)
+    for byte in raw[start:end]:
+        hashed = (hashed << 7) + hashed + int(np.int64(byte))
+    row = hashed * 6364136223846793005 >> 32 & (len(table) - 1)
     while table[row, 1]:
         same = table[row, 1] - table[row, 0] == end - start
+        known, given = raw[table[row, 0] :], raw[start:]
         for at in range(end - start if same else 0):
-            same &= raw[table[row, 0] + at] == raw[start + at]
+            same &= known[at] == given[at]
         if same:
             break
         row = (row + 1) & (len(table) - 1)
