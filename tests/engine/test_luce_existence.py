@@ -85,8 +85,9 @@ def test_alternatives_that_only_appear_together_share_their_weight():
     assert gaps(result) == pytest.approx([0, np.log(3)], abs=1e-7)
 
 
-def test_the_iteration_limit_is_reported():
-    result = fit_plackett_luce(Profile.of(2, SEVEN_TO_THREE), max_iterations=1)
+def test_the_iteration_limit_is_reported(monkeypatch):
+    monkeypatch.setattr("askless_service.engine.fitting.luce.fit._MOST_ITERATIONS", 1)
+    result = fit_plackett_luce(Profile.of(2, SEVEN_TO_THREE))
     assert (result.converged, result.iterations) == (False, 1)
 
 

@@ -9,7 +9,7 @@ from askless_service.engine import statements as say
 from askless_service.engine.evidence import BETTER, Evidence
 from askless_service.engine.fitting import mallows as single
 from askless_service.engine.fitting import mallows_ballots, mallows_mixture
-from askless_service.engine.fitting.mallows import fit_mallows, mallows_from_wins
+from askless_service.engine.fitting.mallows import fit_mallows
 from askless_service.engine.fitting.mallows_mixture import fit_mallows_mixture
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
@@ -120,7 +120,8 @@ def test_a_stopping_rule_that_depends_on_the_answers_causes_no_bias():
 def test_wins_are_all_that_whole_rankings_say():
     rankings = Mallows(np.arange(9), 0.8).sample(40, np.random.default_rng(0))
     places = np.argsort(rankings)
-    fit = mallows_from_wins((places[:, :, None] < places[:, None]).sum(axis=0).astype(float), 40)
+    wins = (places[:, :, None] < places[:, None]).sum(axis=0).astype(float)
+    fit = single._in_closed_form(wins, np.full(9, 40.0))
     assert fit.log_likelihood == pytest.approx(fit.prior.log_likelihood(rankings).sum())
     assert fit.prior.phi == pytest.approx(fit_mallows(Profile.of_rankings(9, rankings)).prior.phi)
 

@@ -14,6 +14,7 @@ from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.profile import Profile
 from askless_service.engine.simulation import interview, replay
+from tests.engine.interviews import mean_questions
 
 SHORT, LONG = 6, 36
 
@@ -51,11 +52,6 @@ def ballots_of(kind, rankings):
     return [interview(elicitor, row, rng).tokens for row in rankings]
 
 
-def questions(prior, rankings):
-    elicitor, rng = Elicitor(prior, Method()), np.random.default_rng(0)
-    return np.mean([interview(elicitor, row, rng).belief.evidence.questions for row in rankings])
-
-
 @pytest.mark.parametrize("kind", ["whole", "truncated", "subsets", "cut short"])
 @pytest.mark.parametrize(("size", "voters"), [(SHORT, 1500), (LONG, 400)])
 def test_known_parameters_are_recovered(kind, size, voters, monkeypatch):
@@ -74,8 +70,9 @@ def test_a_fitted_prior_saves_nearly_as_much_as_the_true_one(size):
     truth, rng = population(size), np.random.default_rng(0)
     fitted = fit_thurstone(Profile.of_rankings(size, truth.sample(400, rng))).prior
     rankings = truth.sample(1000 // size, rng)
-    assert questions(fitted, rankings) < 1.025 * questions(truth, rankings)
-    assert questions(fitted, rankings) < 0.9 * Uniform(size).entropy()
+    asked = mean_questions(fitted, Method(), rankings)
+    assert asked < 1.025 * mean_questions(truth, Method(), rankings)
+    assert asked < 0.9 * Uniform(size).entropy()
 
 
 def test_a_mixture_finds_camps_that_one_gaussian_blurs():
@@ -89,9 +86,11 @@ def test_a_mixture_finds_camps_that_one_gaussian_blurs():
 
 
 @pytest.mark.parametrize("size", [SHORT, LONG])
-def test_the_iteration_limit_is_reported_and_a_warm_start_is_quicker(size):
+def test_the_iteration_limit_is_reported_and_a_warm_start_is_quicker(size, monkeypatch):
     profile = Profile.of_rankings(size, population(size).sample(200, np.random.default_rng(0)))
-    assert not fit_thurstone(profile, most_iterations=2).converged
+    with monkeypatch.context() as patch:
+        patch.setattr(thurstone, "_MOST_ITERATIONS", 2)
+        assert not fit_thurstone(profile).converged
     cold = fit_thurstone(profile)
     warm = fit_thurstone(profile, start=cold.prior)
     assert cold.converged and warm.converged and warm.iterations < cold.iterations

@@ -104,7 +104,7 @@ def test_models_in_bulk_equal_models_one_by_one() -> None:
     assert bulk[1].root == pytest.approx(population.newcomer.root)
 
 
-def test_a_known_population_is_recovered_and_a_warm_fit_is_short() -> None:
+def test_a_known_population_is_recovered_and_a_warm_fit_is_short(monkeypatch) -> None:
     truth, choices = poll(3, 1500)
     found = fit_population(truth.schema, choices)
     model, bends = found.population.newcomer, truth.schema.bends
@@ -113,7 +113,8 @@ def test_a_known_population_is_recovered_and_a_warm_fit_is_short() -> None:
     assert covariance(model).diagonal()[~bends] == pytest.approx(truth.deviations**2, rel=0.2)
     assert covariance(model).diagonal()[bends].max() < 0.05
     assert fit_population(truth.schema, choices, found.population).iterations <= 3
-    assert not fit_population(truth.schema, choices, most_iterations=1).converged
+    monkeypatch.setattr(fit, "_MOST_ITERATIONS", 1)
+    assert not fit_population(truth.schema, choices).converged
 
 
 def test_rankings_recover_the_scale_that_pairs_do() -> None:

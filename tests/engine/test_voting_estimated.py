@@ -10,11 +10,7 @@ from askless_service.engine.voting.posteriors import add_expected_wins, complete
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import Rankings, TooLargeError
-
-
-def population(size, spread, rng):
-    means, factors = rng.normal(0, spread, (1, size)), rng.normal(0, 0.5, (1, size, 2))
-    return Thurstone(np.ones(1), means, factors, np.full((1, size), 0.5))
+from benchmarks.tally import population
 
 
 def survey(rankings, questions, rng, shown=2):

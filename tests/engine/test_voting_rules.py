@@ -11,9 +11,9 @@ from pref_voting.scoring_methods import borda, plurality
 
 from askless_service.engine import statements
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.rules import Rule, apply, elect
 from askless_service.engine.voting.tally import tally
-from askless_service.engine.voting.votes import TooLargeError
+from askless_service.engine.voting.votes import Rankings, TooLargeError
 
 METHODS = {
     Rule.BORDA: borda,
@@ -91,7 +91,7 @@ def test_instant_runoff_ranks_by_order_of_elimination():
 
 def test_a_kemeny_search_cut_short_is_not_proved():
     rankings = np.argsort(np.random.default_rng(0).random((9, 40)), axis=1)
-    assert not elect(Rule.KEMENY, rankings, np.ones(9), seconds=0).proved
+    assert not apply(Rule.KEMENY, Rankings(rankings, np.ones(9)), seconds=0).proved
 
 
 @pytest.mark.parametrize("rule", [Rule.SCHULZE, Rule.KEMENY])

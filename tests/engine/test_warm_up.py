@@ -19,7 +19,7 @@ from askless_service.engine.voters.choices import Choices
 from askless_service.engine.voters.models import Population, voter_models
 from askless_service.engine.voters.questions import make_up_pair, pick_pair
 from askless_service.engine.warm_up import warm_up
-from tests.engine.test_elicitation import EXACT, PRIORS, converse
+from tests.engine.interviews import EXACT, PRIORS, converse
 
 
 def loaded():

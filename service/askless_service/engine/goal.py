@@ -8,6 +8,7 @@ import numpy as np
 from askless_service.engine.arrays import Ints
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import WORSE, Evidence
+from askless_service.engine.priors.uniform import log2_factorial
 
 # Fallible answers never establish a ranking. Unless told otherwise they stop at this accuracy.
 FALLIBLE_ACCURACY = 0.98
@@ -42,7 +43,7 @@ class Goal:
         budget = self.max_questions or math.inf
         if evidence.consistent and not evidence.fallible:
             return budget
-        return min(budget, 8 + 3 * math.ceil(math.lgamma(evidence.size + 1) / math.log(2)))
+        return min(budget, 8 + 3 * math.ceil(log2_factorial(evidence.size)))
 
     def contenders(self, evidence: Evidence) -> Ints:
         """The alternatives that could take the best place that is still open."""

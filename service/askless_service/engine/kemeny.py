@@ -11,6 +11,9 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 
+# The time for the integer programs behind one ranking, unless the caller allows another.
+PROGRAM_SECONDS = 5.0
+
 # The largest majority components given to the subset DP and to the integer program.
 _MOST_FOR_SUBSETS, _MOST_FOR_PROGRAM = 20, 60
 _LOCAL_SEARCH_SWEEPS = 40
@@ -35,7 +38,7 @@ class Consensus:
     exact: bool
 
 
-def kemeny(wins: Floats, *, seconds: float = 5.0) -> tuple[Ints, bool]:
+def kemeny(wins: Floats, *, seconds: float = PROGRAM_SECONDS) -> tuple[Ints, bool]:
     """A Kemeny ranking, best first, and whether it is proved optimal.
 
     `wins[a, b]` is the weight of voters who put a above b. Integer programs get `seconds` in all.
@@ -43,7 +46,7 @@ def kemeny(wins: Floats, *, seconds: float = 5.0) -> tuple[Ints, bool]:
     return _solve(_margins(wins), seconds)
 
 
-def consensus(wins: Floats, *, seconds: float = 5.0) -> Consensus:
+def consensus(wins: Floats, *, seconds: float = PROGRAM_SECONDS) -> Consensus:
     """A Kemeny ranking with its ties. Each search for another optimum gets `seconds` / 4."""
     margins = _margins(wins)
     ranking, exact = _solve(margins, seconds)

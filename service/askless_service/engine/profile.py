@@ -10,6 +10,7 @@ import numpy as np
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import BELOW, LINK_BITS, LINK_MASK, RANKING, REST, TIED
 
 
@@ -39,7 +40,7 @@ class Profile:
         return cls(
             size,
             np.fromiter(chain.from_iterable(ballots), np.int64),
-            _starts(np.fromiter(map(len, ballots), np.int64, n)),
+            starts_of(np.fromiter(map(len, ballots), np.int64, n)),
             np.ones(n) if counts is None else np.fromiter(counts, np.float64, n),
             np.zeros(n, np.bool_) if fallible is None else np.fromiter(fallible, np.bool_, n),
         )
@@ -72,6 +73,16 @@ class Profile:
         counts = self.counts[rows] if counts is None else counts
         return Profile(self.size, tokens, starts, counts, self.fallible[rows])
 
+    def followed_by(self, other: "Profile") -> "Profile":
+        """These ballots and then the other's, which are over the same alternatives."""
+        return Profile(
+            self.size,
+            np.append(self.tokens, other.tokens),
+            np.append(self.starts, other.starts[1:] + len(self.tokens)),
+            np.append(self.counts, other.counts),
+            np.append(self.fallible, other.fallible),
+        )
+
     def merged(self) -> "Profile":
         """The same voters, with equal ballots listed once."""
         firsts = _first_equals(self.tokens, self.starts, self.fallible)
@@ -92,17 +103,11 @@ class Profile:
     def replacing(self, ballots: Mapping[int, tuple[Sequence[int], bool]]) -> "Profile":
         """The same voters, with other tokens and fallibility in some rows."""
         rows = np.fromiter(ballots, np.int64)
-        new = Profile.of(self.size, [tokens for tokens, _ in ballots.values()])
-        both = Profile(
-            self.size,
-            np.concatenate((self.tokens, new.tokens)),
-            np.concatenate((self.starts, new.starts[1:] + len(self.tokens))),
-            np.concatenate((self.counts, self.counts[rows])),
-            np.concatenate((self.fallible, [fallible for _, fallible in ballots.values()])),
-        )
+        said = [tokens for tokens, _ in ballots.values()]
+        new = Profile.of(self.size, said, self.counts[rows], (flag for _, flag in ballots.values()))
         sources = np.arange(len(self))
         sources[rows] = len(self) + np.arange(len(rows))
-        return both.take(sources)
+        return self.followed_by(new).take(sources)
 
 
 class ProfileBuilder:
@@ -130,10 +135,6 @@ class ProfileBuilder:
             np.frombuffer(self._counts, np.float64),
             np.frombuffer(self._fallible, np.bool_),
         )
-
-
-def _starts(lengths: Ints) -> Ints:
-    return np.concatenate(([0], np.cumsum(lengths))).astype(np.int64)
 
 
 @kernel

@@ -17,11 +17,6 @@ from askless_service.engine.profile import Profile
 _STEPS, _MOST_ITERATIONS = 30_000_000, 40
 
 
-def mallows_from_wins(wins: Floats, voters: float) -> Fit[Mallows]:
-    """Fits whole rankings by `voters` voters, of whom `wins[a, b]` put a above b."""
-    return _in_closed_form(wins, np.full(len(wins), float(voters)))
-
-
 def fit_mallows(profile: Profile, *, start: Mallows | None = None) -> Fit[Mallows]:
     """Fits any ballots: exactly if all are tiered, and otherwise by Monte Carlo EM.
 
@@ -41,7 +36,7 @@ def fit_mallows(profile: Profile, *, start: Mallows | None = None) -> Fit[Mallow
 
 
 def _in_closed_form(wins: Floats, exposure: Floats) -> Fit[Mallows]:
-    reference, proved = kemeny(wins, seconds=em.KEMENY_SECONDS)
+    reference, proved = kemeny(wins)
     defiant = em.distance(wins, np.argsort(reference))
     model = Mallows(reference, em.likeliest_phi(defiant, exposure))
     log_likelihood = defiant * log(model.phi) - exposure @ np.diff(model.log_normalisers)

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.mallows_ballots import Ballots, Expectation
-from askless_service.engine.kemeny import kemeny
+from askless_service.engine.kemeny import PROGRAM_SECONDS, kemeny
 from askless_service.engine.priors.mallows import Mallows, mean_jumps, powers
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
 
@@ -16,8 +16,6 @@ from askless_service.engine.priors.mallows_mixture import MallowsMixture
 NEUTRAL_PHI = 0.5
 # A component with fewer voters would give their ballots away, and is dropped.
 FEWEST_VOTERS = 5
-# The time for the integer programs of a fit's last step. Earlier steps do without them.
-KEMENY_SECONDS = 5.0
 
 # A fit has settled when the log likelihood per voter gains less than this.
 _TOLERANCE = 1e-4
@@ -42,6 +40,7 @@ def climb(
     """At most `limit` steps from `mixture`, if ballot i has `counts[i]` voters.
 
     To `prove` is to add a step whose references must be exact for the fit to have converged.
+    Only that step runs integer programs.
     """
     sampled = len(ballots.loose) > 0
     best, stalled, steps, proved = -inf, 0, 0, False
@@ -58,7 +57,7 @@ def climb(
         mixture, proved = _maximise(ballots, shares * counts, mixture, expected, bold, 0)
         best, steps = best if len(mixture.components) == before else -inf, steps + 1
     if prove and not proved:
-        seconds = KEMENY_SECONDS / len(expected)
+        seconds = PROGRAM_SECONDS / len(expected)
         mixture, proved = _maximise(ballots, shares * counts, mixture, expected, False, seconds)
         logs, steps = _expect(ballots, mixture)[1], steps + 1
     return Climb(mixture, logs, steps, settled and proved and ballots.whole)

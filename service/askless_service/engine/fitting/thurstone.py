@@ -19,9 +19,7 @@ from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 # One step of EM: the better prior, and the log likelihood of the one that it was given.
 Step = Callable[[Thurstone, Profile], tuple[Thurstone, float]]
 
-MOST_ITERATIONS = 100
-MOST_COMPONENTS = 6
-
+_MOST_ITERATIONS, _MOST_COMPONENTS = 100, 6
 # EM has converged once an iteration gains less than this, in nats for each comparison.
 _TOLERANCE = 3e-4
 # The share of a mixture that stays with the single Gaussian, which guards against overfitting.
@@ -31,11 +29,7 @@ _SAMPLE_SIZES = (20_000, 400_000)
 
 
 def fit_thurstone(
-    profile: Profile,
-    *,
-    components: int = 0,
-    start: Thurstone | None = None,
-    most_iterations: int = MOST_ITERATIONS,
+    profile: Profile, *, components: int = 0, start: Thurstone | None = None
 ) -> Fit[Thurstone]:
     """`components` of zero lets the mixture grow with the voters. A long list always has one.
 
@@ -49,17 +43,17 @@ def fit_thurstone(
         start = None
     if size > SHORT_LIST:
         first = thurstone_factored.first_guess(profile, start, rng)
-        return _em(thurstone_factored.improve, first, samples, most_iterations)
-    count = components or int(min(MOST_COMPONENTS, np.sqrt(profile.voters / 10)))
+        return _em(thurstone_factored.improve, first, samples)
+    count = components or int(min(_MOST_COMPONENTS, np.sqrt(profile.voters / 10)))
     pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
     if count < 2:
-        return _em(thurstone_dense.improve, pooled, samples, most_iterations)
-    single = _em(thurstone_dense.improve, pooled, samples[:1], most_iterations)
+        return _em(thurstone_dense.improve, pooled, samples)
+    single = _em(thurstone_dense.improve, pooled, samples[:1])
     if start and len(start.weights) == count + 1:
         mixture, samples = _part(start, slice(1, None)), samples[-1:]
     else:
         mixture = thurstone_dense.scatter(single.prior, samples[0], count, rng)
-    mixed = _em(thurstone_dense.improve, mixture, samples, most_iterations)
+    mixed = _em(thurstone_dense.improve, mixture, samples)
     return Fit(
         Thurstone.mixture([(_POOLED_SHARE, single.prior), (1 - _POOLED_SHARE, mixed.prior)]),
         mixed.log_likelihood,
@@ -97,16 +91,16 @@ def _samples(profile: Profile, rng: np.random.Generator) -> Iterator[Profile]:
         yield profile.take(rows, np.maximum(profile.counts[rows], priorities[ranked[kept]]))
 
 
-def _em(improve: Step, prior: Thurstone, samples: list[Profile], most: int) -> Fit[Thurstone]:
+def _em(improve: Step, prior: Thurstone, samples: list[Profile]) -> Fit[Thurstone]:
     iterations, converged, likelihood = 0, False, -np.inf
     for sample in samples:
         enough = _TOLERANCE * max(float(_comparisons(sample) @ sample.counts), 1.0)
         converged, likelihood = False, -np.inf
-        while not converged and iterations < most:
+        while not converged and iterations < _MOST_ITERATIONS:
             before, iterations = likelihood, iterations + 1
             prior, likelihood = improve(prior, sample)
             converged = abs(likelihood - before) < enough
-        if iterations == most:
+        if iterations == _MOST_ITERATIONS:
             converged &= sample is samples[-1]
             break
     return Fit(prior, likelihood, iterations, converged)

@@ -66,9 +66,7 @@ class Mallows(Prior):
 
     def as_thurstone(self) -> Thurstone:
         """Independent utilities of unit variance, evenly spaced along the reference."""
-        means = utility_gap(self.phi) * ((self.size - 1) / 2 - self.ranks)
-        shape = (1, self.size)
-        return Thurstone(np.ones(1), means.reshape(shape), np.zeros((*shape, 0)), np.ones(shape))
+        return Thurstone.independent(utility_gap(self.phi) * ((self.size - 1) / 2 - self.ranks))
 
     def entropy(self) -> float:
         """Exactly log Z − E[d] log φ."""

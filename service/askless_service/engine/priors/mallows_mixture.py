@@ -56,14 +56,8 @@ class MallowsMixture(Prior):
 
     def as_thurstone(self) -> Thurstone:
         """One Gaussian for each component that has any weight."""
-        used = np.flatnonzero(self.weights)
-        parts = [self.components[at].as_thurstone() for at in used]
-        return Thurstone(
-            self.weights[used] / self.weights.sum(),
-            np.concatenate([part.means for part in parts]),
-            np.concatenate([part.factors for part in parts]),
-            np.concatenate([part.variances for part in parts]),
-        )
+        parts = zip(self.weights / self.weights.sum(), self.components, strict=True)
+        return Thurstone.mixture([(share, each.as_thurstone()) for share, each in parts if share])
 
     @cached_property
     def _uniforms(self) -> Floats:

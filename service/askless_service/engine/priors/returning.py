@@ -37,7 +37,7 @@ def returning(prior: Prior, earlier: Sequence[int]) -> Prior:
     # An alternative that the ballot left open against r others may be anywhere among them.
     rivals = prior.size - 1 - np.isin(evidence.order, (BETTER, WORSE)).sum(1)
     near = [
-        Thurstone(np.ones(1), means[None], np.zeros((1, prior.size, 0)), variances[None])
+        Thurstone.independent(means, variances)
         for variances in (_STILL**2 + rivals**2 / 12, _DRIFT**2 + rivals**2 / 12)
     ]
     mixed = Thurstone.mixture([(_UNCHANGED, near[0]), (_SHIFTED, near[1]), (_CHANGED, anyone)])

@@ -33,10 +33,10 @@ class Thurstone(Prior):
             object.__setattr__(self, name, np.require(getattr(self, name), float, ("C", "W")))
 
     @classmethod
-    def independent(cls, means: Floats, variance: float = 1.0) -> "Thurstone":
+    def independent(cls, means: Floats, variances: Floats | float = 1.0) -> "Thurstone":
         """One Gaussian without correlations. Equal means give the uniform distribution."""
         size = len(means)
-        return cls(np.ones(1), means[None], np.zeros((1, size, 0)), np.full((1, size), variance))
+        return cls(np.ones(1), means[None], np.zeros((1, size, 0)), np.full((1, size), variances))
 
     @classmethod
     def mixture(cls, parts: Sequence[tuple[float, "Thurstone"]]) -> "Thurstone":

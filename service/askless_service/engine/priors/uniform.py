@@ -45,10 +45,15 @@ class Uniform(Prior):
         return Thurstone.independent(np.zeros(self.size))
 
     def entropy(self) -> float:
-        return math.lgamma(self.size + 1) / math.log(2)
+        return log2_factorial(self.size)
 
 
-def safeguarded(prior: Prior, share: float = SAFEGUARD) -> Thurstone:
+def log2_factorial(size: int) -> float:
+    """No way of asking averages fewer pairwise questions for an exact ranking without a prior."""
+    return math.lgamma(size + 1) / math.log(2)
+
+
+def safeguarded(prior: Prior, share: float) -> Thurstone:
     """The prior's Gaussian form, with the uniform distribution mixed in."""
     uniform = Uniform(prior.size).as_thurstone()
     if isinstance(prior, Uniform):

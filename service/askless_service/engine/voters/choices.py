@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.ragged import gather
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,3 @@ class Choices:
         """Some of the voters, with new counts."""
         rows, starts = gather(self.starts, voters)
         return Choices(self.values, self.pairs[rows], self.linked[rows], starts, counts)
-
-
-def gather(starts: Ints, voters: Ints) -> tuple[Ints, Ints]:
-    """The rows of these voters, one voter after another, and where each then starts."""
-    lengths = starts[voters + 1] - starts[voters]
-    packed = np.concatenate(([0], np.cumsum(lengths)))
-    return np.repeat(starts[voters] - packed[:-1], lengths) + np.arange(packed[-1]), packed

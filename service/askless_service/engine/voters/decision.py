@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.counts import Scores, Sum
 from askless_service.engine.voters.draws import elections
 from askless_service.engine.voters.models import Models
 from askless_service.engine.voting.rules import Outcome, Rule, apply
-from askless_service.engine.voting.votes import Rankings, Votes
+from askless_service.engine.voting.votes import Rankings, Scores, Sum, Votes
 
 
 class StandIn(NamedTuple):

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.voters.counts import Sum
 from askless_service.engine.voters.inference import NOISE
 from askless_service.engine.voters.models import Models, Singles
-from askless_service.engine.voting.votes import Rankings, Votes
+from askless_service.engine.voting.votes import Rankings, Sum, Votes
 
 # About this many voters are drawn anew for each election. They stand for the others.
 _PANEL = 128

@@ -17,8 +17,7 @@ from askless_service.engine.voters.choices import Choices
 from askless_service.engine.voters.inference import posteriors
 from askless_service.engine.voters.models import Population
 
-MOST_ITERATIONS = 200
-
+_MOST_ITERATIONS = 200
 # Prior precisions. Those of log κ and of B grow with the columns, because every parameter that is
 # fitted explains some noise away. An entry of B is held tighter for each bend that it joins.
 _PULL_ON_SCALES = 2.0
@@ -50,10 +49,7 @@ class _Slopes(NamedTuple):
 
 
 def fit_population(
-    schema: Schema,
-    choices: Choices,
-    start: Population | None = None,
-    most_iterations: int = MOST_ITERATIONS,
+    schema: Schema, choices: Choices, start: Population | None = None
 ) -> PopulationFit:
     """`start` is an earlier result, which the fit then needs only to adjust."""
     default = Population.default(schema)
@@ -64,7 +60,7 @@ def fit_population(
         population, samples = start, samples[-1:]
     iterations, converged = 0, False
     for sample in samples:
-        population, steps, converged = _climb(population, sample, most_iterations - iterations)
+        population, steps, converged = _climb(population, sample, _MOST_ITERATIONS - iterations)
         iterations += steps
     # One Newton step gives the mean, and its doubt, the benefit of the voters outside the sample.
     slopes = _slopes(schema, population.mean, population.spread, choices)

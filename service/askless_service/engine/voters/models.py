@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.ragged import gather, starts_of
 from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.choices import Choices, gather
+from askless_service.engine.voters.choices import Choices
 from askless_service.engine.voters.inference import NOISE, posteriors
 
 Singles = NDArray[np.float32]
@@ -96,7 +97,7 @@ class Models:
     @classmethod
     def joined(cls, parts: Sequence["Models"]) -> Self:
         """The voters of one part after another. All must come from the same population."""
-        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
+        starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
         means = np.concatenate([part.means for part in parts])
         return cls(parts[0].population, means, np.concatenate([p.narrowing for p in parts]), starts)
 
@@ -121,7 +122,7 @@ def voter_models(population: Population, choices: Choices) -> Models:
     """Each voter's posterior. Counts play no part, and a voter without answers is a newcomer."""
     schema, mean, root = population.newcomer
     ranks = np.minimum(np.diff(choices.starts), schema.columns)
-    starts, means = np.concatenate(([0], np.cumsum(ranks))), np.tile(mean, (len(choices), 1))
+    starts, means = starts_of(ranks), np.tile(mean, (len(choices), 1))
     narrowing = np.empty((starts[-1], schema.columns), np.float32)
     for voters, shifts, learnt, _ in posteriors(schema, mean, root, choices):
         means[voters] += shifts @ root.T

@@ -7,6 +7,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure, stated_pairs
 from askless_service.engine.profile import Profile
+from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import (
     CHOICE,
     LINK_BITS,
@@ -51,7 +52,7 @@ def read(profile: Profile, *, trusting: bool, whole: bool = False) -> Orders:
     With `whole`, every ballot's members are all the alternatives, in ascending order.
     """
     sizes = np.full(len(profile), profile.size) if whole else widths(profile)
-    starts, corners = (np.concatenate(([0], np.cumsum(step))) for step in (sizes, sizes**2))
+    starts, corners = starts_of(sizes), starts_of(sizes**2)
     members, cells = np.empty(starts[-1], np.int64), np.zeros(corners[-1], np.uint8)
     orders = Orders(members, starts, cells, corners, np.zeros_like(sizes), profile.counts)
     _read(orders, profile.size, profile.tokens, profile.starts, profile.fallible, trusting, whole)

@@ -44,10 +44,7 @@ class _Problem(NamedTuple):
 def _problem(prior: Thurstone, ballots: Profile) -> _Problem:
     covs = prior.covariances if prior.size <= dense.SHORT_LIST else np.zeros((0, 0, 0))
     arrays = (prior.weights, prior.means, prior.factors, prior.variances, covs)
-    weights, means, factors, variances, covs = map(np.ascontiguousarray, arrays)
-    return _Problem(
-        weights, means, factors, variances, covs, ballots.tokens, ballots.starts, ballots.fallible
-    )
+    return _Problem(*arrays, ballots.tokens, ballots.starts, ballots.fallible)
 
 
 def scopes(ballots: Profile) -> Ints:
@@ -55,7 +52,7 @@ def scopes(ballots: Profile) -> Ints:
     return np.full(len(ballots), ballots.size) if ballots.size <= WHOLE_LIST else widths(ballots)
 
 
-def prior_chances(prior: Thurstone, firsts: Ints, seconds: Ints) -> Floats:
+def _prior_chances(prior: Thurstone, firsts: Ints, seconds: Ints) -> Floats:
     """P(firsts[i] beats seconds[i]) for a voter who has said nothing."""
     unconditioned = Factored(prior.weights, prior.means, prior.factors, prior.variances, 0.0)
     return unconditioned.probabilities(firsts, seconds)
@@ -74,7 +71,7 @@ def add_expected_wins(prior: Thurstone, ballots: Profile, unasked: Floats, wins:
         _add_chances(_problem(prior, batch), orders, sums)
     for a in range(size - 1):
         later, others = slice(a + 1, size), np.arange(a + 1, size)
-        chances = prior_chances(prior, np.full_like(others, a), others)
+        chances = _prior_chances(prior, np.full_like(others, a), others)
         weight = unasked[a, later]
         won = np.clip(sums[a, later] + (weight - sums[later, a]) * chances, 0, weight)
         wins[a, later] += won

@@ -7,14 +7,13 @@ from enum import Enum, auto
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.kemeny import consensus
+from askless_service.engine.kemeny import PROGRAM_SECONDS, consensus
 from askless_service.engine.voting.votes import Rankings, TooLargeError, Votes
 
 MOST_FOR_SCHULZE_AND_KEMENY = 1000
 
 # Totals that differ by less than this share of their size differ only by rounding.
 _DUST = 1e-11
-_KEMENY_SECONDS = 5.0
 
 
 class Rule(Enum):
@@ -59,14 +58,12 @@ class Outcome:
         return np.bincount(self.winners, minlength=len(self.scores)) / len(self.winners)
 
 
-def elect(
-    rule: Rule, rankings: Ints, weights: Floats, *, seconds: float = _KEMENY_SECONDS
-) -> Outcome:
+def elect(rule: Rule, rankings: Ints, weights: Floats) -> Outcome:
     """The outcome for whole rankings without ties: one row for each voter, best first."""
-    return apply(rule, Rankings(rankings, weights), seconds=seconds)
+    return apply(rule, Rankings(rankings, weights))
 
 
-def apply(rule: Rule, votes: Votes, *, seconds: float = _KEMENY_SECONDS) -> Outcome:
+def apply(rule: Rule, votes: Votes, *, seconds: float = PROGRAM_SECONDS) -> Outcome:
     """`seconds` is for Kemeny's integer programs, which only a cycle of over 20 needs."""
     rule.check_size(votes.size)
     match rule:

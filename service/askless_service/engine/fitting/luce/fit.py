@@ -23,6 +23,7 @@ from askless_service.engine.fitting.result import Fit
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.profile import Profile
 
+_MOST_ITERATIONS = 500
 # Thinned lattices are drawn again around each new estimate, until it moves less than this.
 _MOST_DRAWS, _SETTLED = 6, 0.02
 
@@ -50,7 +51,6 @@ def fit_plackett_luce(
     standard_errors: bool = False,
     start: PlackettLuce | None = None,
     tolerance: float = 1e-8,
-    max_iterations: int = 500,
     seed: int = 0,
 ) -> LuceFit:
     """Maximises the likelihood to within `tolerance` in every log weight.
@@ -64,7 +64,7 @@ def fit_plackett_luce(
     independent, orders = separate(profile)
     choices = Choices.of(independent, size + 1)  # The extra one is the imaginary opponent.
     existence = examine(choices.with_pairs(*implied_pairs(orders)))
-    problem = _Problem(choices, orders, existence, tolerance, max_iterations, seed)
+    problem = _Problem(choices, orders, existence, tolerance, seed)
     initial = np.zeros(size + 1) if start is None else np.append(start.log_weights, 0.0)
     initial = _centred(initial, existence.groups)
 
@@ -100,7 +100,6 @@ class _Problem:
     orders: list[PartialOrder]
     existence: Existence
     tolerance: float
-    max_iterations: int
     seed: int
 
     def solve(self, helped: Bools, log_weights: Floats) -> tuple[Ascent, int]:
@@ -118,7 +117,7 @@ class _Problem:
                 unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
             )
             point = Likelihood(choices, lattice, log_weights)
-            limit = self.max_iterations - iterations
+            limit = _MOST_ITERATIONS - iterations
             ascent = Ascent(point, linked, self.tolerance, limit, self.in_doubt(helped))
             iterations += ascent.iterations
             moved = np.abs(_centred(ascent.point.log_weights - log_weights, linked)).max()

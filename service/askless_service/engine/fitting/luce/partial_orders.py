@@ -7,10 +7,10 @@ import numpy as np
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence, localised
 from askless_service.engine.fitting.luce.choices import count_links
 from askless_service.engine.profile import Profile
-from askless_service.engine.statements import BESIDE, CHOICE, LINK_BITS, LINK_MASK, RANKING, SKIP
+from askless_service.engine.statements import BESIDE, CHOICE, LINK_MASK, RANKING, SKIP
 
 # Evidence takes memory in the square of a ballot's alternatives.
 _MOST_ALTERNATIVES = 2000
@@ -39,7 +39,8 @@ def separate(profile: Profile) -> tuple[Profile, list[PartialOrder]]:
         tokens, unsaid = _restate(profile, row)
         ballots.append(tokens)
         orders += unsaid
-    return _joined(independent, Profile.of(profile.size, ballots, profile.counts[joint])), orders
+    restated = Profile.of(profile.size, ballots, profile.counts[joint])
+    return independent.followed_by(restated), orders
 
 
 def implied_pairs(orders: list[PartialOrder]) -> tuple[Ints, Ints, Floats]:
@@ -54,30 +55,17 @@ def implied_pairs(orders: list[PartialOrder]) -> tuple[Ints, Ints, Floats]:
     return all_winners, all_losers, all_counts
 
 
-def _joined(first: Profile, second: Profile) -> Profile:
-    return Profile(
-        first.size,
-        np.append(first.tokens, second.tokens),
-        np.append(first.starts, second.starts[1:] + len(first.tokens)),
-        np.append(first.counts, second.counts),
-        np.append(first.fallible, second.fallible),
-    )
-
-
 def _restate(profile: Profile, row: int) -> tuple[list[int], list[PartialOrder]]:
     """One ballot as independent statements and partial orders.
 
     A ballot that is no partial order, or is too large, keeps its own statements.
     """
     original: list[int] = profile.tokens[profile.starts[row] : profile.starts[row + 1]].tolist()
-    tokens = profile.ballot(row)
-    members = np.unique(tokens >> LINK_BITS)
+    members, tokens = localised(profile.ballot(row))
     links = tokens & LINK_MASK
     if len(members) > _MOST_ALTERNATIVES or np.any((links[:-1] == CHOICE) & (links[1:] == BESIDE)):
         return original, []
-    evidence = Evidence(
-        len(members), members.searchsorted(tokens >> LINK_BITS) << LINK_BITS | links
-    )
+    evidence = Evidence(len(members), tokens)
     if not evidence.consistent:
         return original, []
     said, orders = list[int](), list[PartialOrder]()
