@@ -24,7 +24,8 @@ from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.profile import Profile
 from askless_service.engine.simulation import interview, share_right
 from benchmarks import polls
-from benchmarks.measuring import ALGORITHM_1, command_line, heading, mean_questions, population, row
+from benchmarks.measuring import ALGORITHM_1, command_line, mean_questions, population
+from benchmarks.tables import heading, row
 
 VOTERS, UNLIKE_VOTERS, LONGEST = 100, 40, 40
 COLUMNS = ("screens", "forecast", "forecast halfway", "pairs right", "claimed")
@@ -63,11 +64,10 @@ class Sessions(NamedTuple):
 
 
 def splits(folder: Path) -> Iterator[Split]:
-    for poll in polls.load(folder):
-        if poll.size >= 9 and len(poll.rankings) >= 500:
-            rankings = np.random.default_rng(0).permutation(poll.rankings)
-            others = Profile.of_rankings(poll.size, rankings[VOTERS:])
-            yield Split(fit_thurstone(others).prior, fit_mallows(others).prior, rankings[:VOTERS])
+    for poll in polls.large(folder):
+        rankings = np.random.default_rng(0).permutation(poll.rankings)
+        others = Profile.of_rankings(poll.size, rankings[VOTERS:])
+        yield Split(fit_thurstone(others).prior, fit_mallows(others).prior, rankings[:VOTERS])
 
 
 def sessions(

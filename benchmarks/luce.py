@@ -3,14 +3,11 @@
 Times are process CPU time on one thread, the best of a few runs after compilation.
 """
 
-import resource
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,20 +16,10 @@ from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.fitting.luce import LuceFit, fit_plackett_luce
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import BELOW, BESIDE
+from benchmarks.meters import peak_megabytes, timed
+from benchmarks.tables import heading, row
 
 TOLERANCE = 1e-8
-
-_Result = TypeVar("_Result")
-
-
-def timed(work: Callable[[], _Result], runs: int = 5) -> tuple[_Result, float]:
-    """The result, and the least seconds that a run took."""
-    seconds = []
-    for _ in range(runs):
-        began = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - began)
-    return result, min(seconds)
 
 
 def fitted(profile: Profile, runs: int = 7) -> tuple[LuceFit, float]:
@@ -65,16 +52,6 @@ def random_pairs(size: int, count: int, band: int | None = None) -> Ints:
     return ranked(size, np.column_stack([firsts, (firsts + gaps) % size]), rng)
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    print("|---" * len(headings) + "|")
-
-
 def milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.1f} ms"
 
@@ -84,7 +61,7 @@ def against_peers() -> None:
     import choix
     import evalica
 
-    table("Data", "askless", "Peer", "Its time", "Ratio", "Largest difference")
+    heading("Beside peers", ["Data", "askless", "Peer", "Its time", "Ratio", "Largest difference"])
 
     def compare(data: str, size: int, rankings: Ints, peer: str, run: Callable[[], Floats]) -> None:
         fit, ours = fitted(Profile.of_rankings(size, rankings))
@@ -114,12 +91,11 @@ def million_pairs(band: int | None) -> tuple[int, float, str]:
     """Iterations, seconds and the peak memory of the process, which should be a new one."""
     threadpool_limits(1)
     fit, seconds = fitted(Profile.of_rankings(100_000, random_pairs(100_000, 1_000_000, band)), 2)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return fit.iterations, seconds, f"peak memory {peak:.0f} MB"
+    return fit.iterations, seconds, f"peak memory {peak_megabytes():.0f} MB"
 
 
 def at_scale() -> None:
-    table("Data", "Iterations", "Time", "Also")
+    heading("At scale", ["Data", "Iterations", "Time", "Also"])
     for band in (None, 100, 10):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             iterations, seconds, memory = pool.submit(million_pairs, band).result()
@@ -191,7 +167,8 @@ def plain_mm(
 
 
 def against_mm() -> None:
-    table("Ballots over 1,000", "σ", "Iterations", "Time", "MM iterations", "numpy MM", "numba MM")
+    columns = ["σ", "Iterations", "Time", "MM iterations", "numpy MM", "numba MM"]
+    heading("Beside plain MM", ["Ballots over 1,000", *columns])
     for count, length, stages, spread in (
         (200_000, 2, 1, 1),
         (80_000, 5, 4, 1),

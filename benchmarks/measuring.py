@@ -1,7 +1,6 @@
 """What the benchmarks of the question engine share."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,17 +42,3 @@ def mean_questions(prior: Prior, method: Method, rankings: Ints, as_paper: bool 
     sessions = (interview(elicitor, ranking, rng) for ranking in distinct)
     asked = [each.belief.evidence.questions + as_paper * each.repeats for each in sessions]
     return float(np.average(asked, weights=counts))
-
-
-def row(*cells: object) -> None:
-    """Prints a row of a Markdown table."""
-    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
-
-
-def heading(title: str, columns: Iterable[str]) -> None:
-    """Starts a Markdown table."""
-    names = list(columns)
-    print(f"\n{title}\n")
-    row(*names)
-    print("|---" * len(names) + "|")

@@ -12,8 +12,9 @@ from askless_service.cli.trials import Trial
 from askless_service.engine.elicitation import Method
 from askless_service.engine.priors.mallows import Mallows
 from benchmarks import polls
-from benchmarks.measuring import ALGORITHM_1, command_line, heading, mean_questions, row
+from benchmarks.measuring import ALGORITHM_1, command_line, mean_questions
 from benchmarks.savings import paper_mallows, paper_uniform
+from benchmarks.tables import heading, row
 
 # The paper's Table 1: each poll's name, and its uniform, Mallows and Plackett–Luce columns.
 PUBLISHED = {

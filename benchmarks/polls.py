@@ -26,3 +26,8 @@ def load(folder: Path) -> Iterator[Poll]:
     for path in sorted(folder.glob("*.[st]o[ci]")):
         rankings = whole_rankings(path)
         yield Poll(path.stem, rankings.shape[1], rankings, references.get(path.name, {}))
+
+
+def large(folder: Path) -> Iterator[Poll]:
+    """Those with 9 or more alternatives and 500 or more whole rankings."""
+    return (poll for poll in load(folder) if poll.size >= 9 and len(poll.rankings) >= 500)

@@ -17,7 +17,8 @@ from askless_service.engine.priors.single_peaked import SinglePeaked
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.strategies.merging import merge_insert
-from benchmarks.measuring import ALGORITHM_1, heading, mean_questions, row
+from benchmarks.measuring import ALGORITHM_1, mean_questions
+from benchmarks.tables import heading, row
 
 SIZES = (8, 16, 32, 64)
 

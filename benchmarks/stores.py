@@ -11,6 +11,7 @@ import uvloop
 
 from askless_service.store.base import Batch
 from askless_service.store.location import Location
+from benchmarks.tables import heading, row
 from tests.servers import Cluster, Server, replicated
 
 ANSWERS = 300
@@ -36,11 +37,11 @@ async def microseconds(address: str | Path, callers: int) -> float:
 
 def report(name: str, address: str | Path) -> None:
     runs = [[uvloop.run(microseconds(address, callers)) for _ in range(3)] for callers in (32, 1)]
-    print("| {} | {:.0f} | {:.0f} |".format(name, *map(statistics.median, runs)))
+    row(name, *(round(statistics.median(own)) for own in runs))
 
 
 if __name__ == "__main__":
-    print("| Store | 32 callers | 1 caller |\n|---|---|---|")
+    heading("CPU for one answer, in µs", ["Store", "32 callers", "1 caller"])
     with tempfile.TemporaryDirectory() as folder:
         with Server(folder) as server:
             report("Redis", server.url)

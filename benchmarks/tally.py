@@ -4,7 +4,6 @@ The parts are shares, calibration and speed; all run by default. Times are proce
 thread, after compilation.
 """
 
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -28,6 +27,7 @@ from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import TooLargeError
 from benchmarks import polls
+from benchmarks.meters import peak_megabytes
 
 SEEDS = 3
 BINS = (0.02, 0.1, 0.3, 0.6, 0.9)
@@ -73,12 +73,11 @@ def shares(folder: Path) -> None:
     print("Mean error of pairwise shares in points, m questions for each voter")
     print(f"{'poll':16}{'m':>3}{'voters':>8}{'random':>8}{'estimated':>11}{'askless':>9}")
     table = []
-    for poll in polls.load(folder):
-        if poll.size >= 9 and len(poll.rankings) >= 500:
-            runs = [share_errors(poll.rankings, np.random.default_rng(s)) for s in range(SEEDS)]
-            table.append(np.mean(runs, axis=0))
-            errors = "{:8.2f}{:11.2f}{:9.2f}".format(*table[-1])
-            print(f"{poll.name:16}{poll.size:3}{len(poll.rankings):8}{errors}", flush=True)
+    for poll in polls.large(folder):
+        runs = [share_errors(poll.rankings, np.random.default_rng(s)) for s in range(SEEDS)]
+        table.append(np.mean(runs, axis=0))
+        errors = "{:8.2f}{:11.2f}{:9.2f}".format(*table[-1])
+        print(f"{poll.name:16}{poll.size:3}{len(poll.rankings):8}{errors}", flush=True)
     errors_by_poll = np.array(table)
     print(f"{'mean':27}" + "{:8.2f}{:11.2f}{:9.2f}".format(*errors_by_poll.mean(0)))
     ratios = (errors_by_poll / errors_by_poll[:, :1]).mean(0)
@@ -151,7 +150,7 @@ def time_rules(make: Callable[[int, np.random.Generator], Profile], voters: int)
                 row.append(f"{rule.name} {time.process_time() - began:.1f}")
             except TooLargeError:
                 row.append(f"{rule.name} refused")
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        peak = int(peak_megabytes())
         print(f"{voters:,} {make.__name__}, {name}:", *row, f"peak {peak} MB", sep="  ", flush=True)
 
 

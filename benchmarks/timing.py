@@ -20,8 +20,9 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.simulation import interview
 from askless_service.engine.warm_up import warm_up
 from askless_service.formats.reading import Options, read_ballots
-from benchmarks.luce import timed
-from benchmarks.measuring import command_line, heading, mean_questions, population, row
+from benchmarks.measuring import command_line, mean_questions, population
+from benchmarks.meters import timed
+from benchmarks.tables import heading, row
 
 DUBLIN_NORTH = "00001-00000001.soi"
 
@@ -77,6 +78,10 @@ def dublin_north(path: Path) -> None:
         row(name, per_question(fit.prior, method, rankings[:100]))
 
 
+def timed_fit(profile: Profile) -> tuple[Prior, float]:
+    return timed(lambda: fit_thurstone(profile).prior, 1)
+
+
 def long_lists() -> None:
     columns = ["m", "fit (s)", "log₂ m!", "questions", "true prior", "µs", "µs with no prior"]
     heading("Long lists, under a prior fitted on 300 synthetic voters", columns)
@@ -87,9 +92,7 @@ def long_lists() -> None:
             Profile.of_rankings(size, truth.sample(300, rng)),
             truth.sample(voters, rng),
         )
-        began = time.process_time()
-        fitted = fit_thurstone(profile).prior
-        seconds = time.process_time() - began
+        fitted, seconds = timed_fit(profile)
         asked = [mean_questions(prior, Method(), rankings) for prior in (fitted, truth)]
         times = [per_question(prior, Method(), rankings[:2]) for prior in (fitted, nothing)]
         row(size, seconds, nothing.entropy(), *asked, *times)
@@ -104,9 +107,7 @@ def subsets(size: int = 5000, shown: int = 12) -> None:
     rankings = [truth.over(own).sample(1, rng) for own in members]
     ballots = np.array([own[ranking[0]] for own, ranking in zip(members, rankings, strict=True)])
     for voters in (2000, 10_000, 50_000):
-        began = time.process_time()
-        fitted = fit_thurstone(Profile.of_rankings(size, ballots[:voters])).prior
-        seconds = time.process_time() - began
+        fitted, seconds = timed_fit(Profile.of_rankings(size, ballots[:voters]))
         asked = [
             [
                 mean_questions(prior.over(members[at]), Method(), rankings[at])

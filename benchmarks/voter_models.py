@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.elicitation import Elicitor, Method
 from askless_service.engine.evidence import Evidence
+from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.engine.simulation import interview
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.choices import Choices
@@ -29,6 +30,7 @@ from askless_service.engine.voters.models import Model, Population, voter_models
 from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
 from askless_service.engine.voting.rules import Rule, elect
 from benchmarks.reference_population import ReferencePopulation
+from benchmarks.tables import heading, row
 
 Generator = np.random.Generator
 
@@ -158,14 +160,15 @@ def synthetic(attributes: int, shared: float, noise: float, rng: Generator) -> N
             elicitor = Elicitor(model.as_prior(values), Method())
             session = interview(elicitor, truth.rankings(own, values, rng), rng)
             checks.append(session.belief.evidence.questions)
-    target, saved = (
-        np.mean(apart, axis=0).max(),
-        1 - np.mean(checks) / math.log2(math.factorial(10)),
-    )
-    print(
-        f"| {attributes} | {shared} | {noise} | {target:.1%} "
-        f"| {questions_to_reach(target, np.mean(curves, axis=0))} "
-        f"| {usual}: {np.mean(final):.1%} | {np.mean(checks):.1f} ({saved:.1%}) |"
+    target, saved = np.mean(apart, axis=0).max(), 1 - np.mean(checks) / log2_factorial(10)
+    row(
+        attributes,
+        f"{shared:g}",
+        f"{noise:g}",
+        f"{target:.1%}",
+        questions_to_reach(target, np.mean(curves, axis=0)),
+        f"{usual}: {np.mean(final):.1%}",
+        f"{np.mean(checks):.1f} ({saved:.1%})",
     )
 
 
@@ -218,11 +221,12 @@ def forecasts(voters: int, rule: Rule, rng: Generator, polls: int = 150) -> Floa
 
 def reliability(settings: Sequence[tuple[int, Rule]], rng: Generator) -> None:
     found = [forecasts(voters, rule, rng) for voters, rule in settings]
-    print("| Forecast |", *(f"{voters} voters, {rule.name.title()} |" for voters, rule in settings))
+    columns = [f"{voters} voters, {rule.name.title()}" for voters, rule in settings]
+    heading("Mean forecast / share of real wins (cases)", ["Forecast", *columns])
     for low, high in pairwise((0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.001)):
         bins = [rows[(low <= rows[:, 0]) & (rows[:, 0] < high)] for rows in found]
-        cells = (f"{b[:, 0].mean():.3f} / {b[:, 1].mean():.3f} ({len(b)}) |" for b in bins)
-        print(f"| {low} to {min(high, 1)} |", *cells)
+        cells = (f"{b[:, 0].mean():.3f} / {b[:, 1].mean():.3f} ({len(b)})" for b in bins)
+        row(f"{low} to {min(high, 1)}", *cells)
 
 
 def speed(rng: Generator) -> None:
@@ -276,7 +280,8 @@ def main(kidney_csv: Path, parts: Sequence[str]) -> None:
         elif part == "kidney":
             kidney(read_kidney(kidney_csv), rng)
         elif part == "synthetic":
-            print("| Attributes | Shared | Noise | Separate | To match | By default | Check |")
+            columns = ["Separate", "To match", "By default", "Check"]
+            heading("Accuracy and questions", ["Attributes", "Shared", "Noise", *columns])
             for shared, noise in ((0.25, 1), (0, 1), (0.25, 4)):
                 for attributes in (3, 10, 20):
                     synthetic(attributes, shared, noise, rng)

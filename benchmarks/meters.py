@@ -1,0 +1,23 @@
+"""What this process uses of the machine."""
+
+import resource
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+
+
+def timed(work: Callable[[], _Result], runs: int = 5) -> tuple[_Result, float]:
+    """The result, and the least seconds of CPU that a run took."""
+    seconds = []
+    for _ in range(runs):
+        began = time.process_time()
+        result = work()
+        seconds.append(time.process_time() - began)
+    return result, min(seconds)
+
+
+def peak_megabytes() -> float:
+    """The most memory held so far. Needs Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
