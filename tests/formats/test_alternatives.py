@@ -71,6 +71,7 @@ def test_texts_that_never_repeat_are_metadata(save: Save) -> None:
         ("id,size,Size\na,1,2\n", "line 1: two columns"),
         ("fruit,size\nfig,1\n", "'id' or 'name'"),
         ('[\n{"id": "a",}]', "line 2: not JSON"),
+        (r'[{"id": "a", "\ud800": 1}]', "dat: the escape .ud800"),
         ("[]", "no alternatives"),
     ],
 )

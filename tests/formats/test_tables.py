@@ -144,7 +144,7 @@ def test_all_our_ideas(ballots: Spelt) -> None:
 
 
 def test_too_many_voters_are_anonymous(ballots: Spelt, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(ballot_box, "MAX_NAMED_VOTERS", 1)
+    monkeypatch.setattr(ballot_box, "NAMED_VOTERS_IN_AN_IMPORT", 1)
     assert ballots("voter,winner,loser\nu,a,b\nv,a,b\n") == ["2: a beats b"]
 
 

@@ -84,6 +84,9 @@ def test_json_lines_keeps_attributes_and_extra_alternatives(read: Read) -> None:
     [
         ("{", "not one JSON object"),
         ('{"rankngs": []}', "rankngs"),
+        (r'{"\ud800": 1}', "half of a character"),
+        (r'{"voterId": "\uDC00", "rankings": [{"alternativeIds": ["a", "b", "c", "d"]}]}', "half"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         ('{"rankings": [{"alternativeIds": ["a", "z"]}]}', "'z' is not among"),
         ('{"rankings": [{"alternativeIds": ["a"]}]}', "--unranked"),
         ('{"choices": [{"offeredIds": ["a", "b"], "chosenIds": ["c"]}]}', "'c' is not among"),
@@ -93,6 +96,11 @@ def test_json_lines_keeps_attributes_and_extra_alternatives(read: Read) -> None:
 def test_bad_json_lines(read: Read, line: str, message: str) -> None:
     with pytest.raises(FileError, match=f"line 2: .*{message}"):
         read(written("jsonl", []) + line)
+
+
+def test_json_lines_reads_a_whole_surrogate_pair(read: Read) -> None:
+    file = read(r'{"alternatives": [{"id": "\ud83c\udf5c"}]}')
+    assert file.alternatives[0].id == "\N{STEAMING BOWL}"
 
 
 def test_csv_holds_no_formulas_and_gives_voters_back(read: Read) -> None:

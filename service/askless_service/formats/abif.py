@@ -1,6 +1,5 @@
 """ABIF, the Aggregated Ballot Information Format: `26: A > B = C`, or `27: A/5, B/2`."""
 
-import json
 import re
 from functools import lru_cache
 from itertools import accumulate
@@ -8,6 +7,7 @@ from itertools import accumulate
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
+from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean
 from askless_service.formats.orders import order_by
 from askless_service.formats.source import Source
@@ -55,7 +55,7 @@ def _bare(name: str) -> str:
 
 def _title(metadata: str) -> str:
     found = re.search(r'\btitle"?\s*:\s*("(?:[^"\\]|\\.)*")', metadata)
-    return str(json.loads(found[1])) if found else ""
+    return str(parse_json(found[1])) if found else ""
 
 
 def _order(entries: list[tuple[str, float | None]], marks: list[str]) -> str:

@@ -8,6 +8,7 @@ from askless.v1.ballot_pb2 import Alternative
 from askless.v1.poll_pb2 import Attribute
 from askless_service.formats.attributes import KINDS, Cell, fill_in
 from askless_service.formats.errors import quoted
+from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean, make_distinct
 from askless_service.formats.source import Source
 from askless_service.formats.tables.cells import Notation
@@ -40,10 +41,13 @@ def from_table(table: Table) -> AlternativesFile:
 
 def from_json(source: Source) -> AlternativesFile:
     """A list of names or of objects, alone or as an object's `alternatives` or only list."""
+    text = "".join(source.lines())
     try:
-        items = json.loads("".join(source.lines()))
+        items = parse_json(text)
     except json.JSONDecodeError as error:
         raise source.error(f"not JSON: {error.msg} at column {error.colno}", error.lineno) from None
+    except ValueError as error:
+        raise source.error(str(error), 0) from None
     if isinstance(items, dict):
         lists = [value for value in items.values() if isinstance(value, list)]
         items = items.get("alternatives", lists[0] if len(lists) == 1 else None)
@@ -52,7 +56,7 @@ def from_json(source: Source) -> AlternativesFile:
     kinds: dict[str, str] = {}
     ignored = set(map(key, source.options.ignore))
     entries = [
-        (0, {name: text for name, text in _flat(item, kinds).items() if key(name) not in ignored})
+        (0, {name: cell for name, cell in _flat(item, kinds).items() if key(name) not in ignored})
         for item in items
     ]
     return _gather(entries, kinds, "point", source)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
 from askless.v1.poll_pb2 import Attribute
+from askless_service.app.limits import NAMED_VOTERS_IN_AN_IMPORT
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import clean, folded, make_distinct
 from askless_service.formats.options import LeftOut
 from askless_service.formats.orders import TIE, code_of, unpack
 from askless_service.formats.source import Source
 
-MAX_NAMED_VOTERS = 100_000
 MAX_COUNT = 10**12
 LEFT_OUT_UNSAID = (
     "this ballot leaves alternatives out, and the file does not say what that means. "
@@ -153,9 +153,9 @@ class BallotBox:
 
     def limit_named_voters(self) -> None:
         """Make all voters anonymous if there are more than an import can name."""
-        if len(self._named) > MAX_NAMED_VOTERS:
+        if len(self._named) > NAMED_VOTERS_IN_AN_IMPORT:
             self._source.notes.append(
-                f"Over {MAX_NAMED_VOTERS:,} voters: all are read as anonymous."
+                f"Over {NAMED_VOTERS_IN_AN_IMPORT:,} voters: all are read as anonymous."
             )
             self._named.reverse()
             while self._named:

@@ -12,6 +12,7 @@ from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot, Rank
 from askless.v1.poll_pb2 import Poll
 from askless_service.formats.ballot_box import LEFT_OUT_UNSAID, BallotBox
 from askless_service.formats.errors import quoted
+from askless_service.formats.json_text import parse_json
 from askless_service.formats.options import LeftOut
 from askless_service.formats.source import Source
 
@@ -43,7 +44,7 @@ def read(source: Source, box: BallotBox) -> None:
 
 def _object(line: str) -> dict[str, Any]:
     try:
-        fields = json.loads(line)
+        fields = parse_json(line)
     except json.JSONDecodeError as error:
         raise ValueError(f"not one JSON object: {error.msg} at column {error.colno}") from None
     if not isinstance(fields, dict):

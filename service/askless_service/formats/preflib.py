@@ -1,6 +1,5 @@
 """PrefLib's soc, soi, toc and toi files, in the layout of 2022 and the one before it."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -8,6 +7,7 @@ from itertools import chain, islice
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
+from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean
 from askless_service.formats.options import LEFT_OUT, LeftOut
 from askless_service.formats.orders import TIE
@@ -44,7 +44,7 @@ def _declare(header: dict[str, str], source: Source, box: BallotBox) -> dict[str
         if (number := key.removeprefix("ALTERNATIVE NAME ")) != key:
             alternative = Alternative(id=clean(name) or number)
             if id_ := header.get(f"ALTERNATIVE ID {number}"):
-                alternative = Alternative(id=str(json.loads(id_)), label=name)
+                alternative = Alternative(id=str(parse_json(id_)), label=name)
             codes[number] = box.declare(alternative)
     if not codes:
         raise source.error("the header has no line like '# ALTERNATIVE NAME 1: Ann'", 0)
