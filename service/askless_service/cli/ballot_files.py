@@ -9,7 +9,7 @@ from askless_service.cli.output import printable, progress_bar
 from askless_service.formats.reading import BallotFile, Options, read_ballots
 
 
-def read_aloud(path: Path, options: Options) -> BallotFile:
+def read_with_progress(path: Path, options: Options) -> BallotFile:
     """Shows progress, and says what the reader left out or assumed. Refuses an empty file."""
     with progress_bar("Reading", path.stat().st_size, "B") as bar:
         read = read_ballots(path, options, bar.update)

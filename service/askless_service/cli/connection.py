@@ -2,37 +2,31 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import grpc
 
 from askless import Client
 from askless.client import DEFAULT_ADDRESS
-
-_Result = TypeVar("_Result")
-
-_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
+from askless_service.cli.flags import FILE, Result, words
 
 
-def _option(
-    flag: str, **details: Any
-) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+def _option(flag: str, **details: Any) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     variable = "ASKLESS" + flag[1:].upper().replace("-", "_")
     return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **details)
 
 
-def with_server(command: Callable[..., _Result]) -> Callable[..., _Result]:
+def with_server(command: Callable[..., Result]) -> Callable[..., Result]:
     """Adds the flags to a command, which gets them as `server` and `credentials`."""
 
     @_option("--server", metavar="HOST:PORT", default=DEFAULT_ADDRESS, help="The service.")
     @_option("--tls", is_flag=True, help="Use TLS, trusting the usual authorities.")
-    @_option("--server-ca", type=_PEM, help="Use TLS, trusting this authority.")
-    @_option("--client-cert", type=_PEM, help="For mutual TLS.")
-    @_option("--client-key", type=_PEM, help="For mutual TLS.")
+    @_option("--server-ca", type=FILE, help="Use TLS, trusting this authority.")
+    @_option("--client-cert", type=FILE, help="For mutual TLS.")
+    @_option("--client-key", type=FILE, help="For mutual TLS.")
     @functools.wraps(command)
-    def addressed(tls: bool, **values: Any) -> _Result:
+    def addressed(tls: bool, **values: Any) -> Result:
         files = [values.pop(name) for name in ("server_ca", "client_key", "client_cert")]
         if bool(files[1]) != bool(files[2]):
             raise click.UsageError("Mutual TLS needs both --client-cert and --client-key.")
@@ -43,7 +37,7 @@ def with_server(command: Callable[..., _Result]) -> Callable[..., _Result]:
     return addressed
 
 
-def with_client(command: Callable[..., _Result]) -> Callable[..., _Result]:
+def with_client(command: Callable[..., Result]) -> Callable[..., Result]:
     """Adds those flags and a key to a command, which gets them as one argument, `client`."""
 
     @with_server
@@ -51,9 +45,9 @@ def with_client(command: Callable[..., _Result]) -> Callable[..., _Result]:
     @functools.wraps(command)
     def connected(
         server: str, credentials: grpc.ChannelCredentials | None, api_key: str, **values: Any
-    ) -> _Result:
+    ) -> Result:
         # The service's own variable may list several keys, of which any will do.
-        key = next(iter(api_key.replace(",", " ").split()), "")
+        key = next(iter(words([api_key])), "")
         with Client(server, key=key, credentials=credentials) as client:
             return command(client=client, **values)
 

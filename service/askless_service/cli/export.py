@@ -10,6 +10,7 @@ import click
 from askless import Client
 from askless_service.cli.backup_file import write_backup
 from askless_service.cli.connection import with_client
+from askless_service.cli.flags import NEW_FILE
 from askless_service.cli.paging import each_ballot
 from askless_service.formats.writing import ExportFormat, write_ballots
 
@@ -23,7 +24,7 @@ _BY_SUFFIX: dict[str, _Format] = {
 
 @click.command()
 @click.option("--poll", required=True, help="The poll to export.")
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("-o", "--output", required=True, type=NEW_FILE)
 @click.option(
     "--format",
     "kind",

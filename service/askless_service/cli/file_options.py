@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
+from askless_service.cli.flags import Result, with_flags
 from askless_service.formats.options import DecimalMark, Format, LeftOut, Options, Values
-
-Result = TypeVar("Result")
 
 
 def _known_encoding(_context: click.Context, _flag: click.Parameter, name: str) -> str:
@@ -54,11 +53,11 @@ _FLAGS = (
 
 
 def file_options(command: Callable[..., Result]) -> Callable[..., Result]:
-    """Add the flags to a command, which gets them as one argument, `options: Options`."""
+    """Adds the flags to a command, which gets them as one argument, `options: Options`."""
 
     @functools.wraps(command)
     def gathered(*args: Any, **values: Any) -> Result:
         options = Options(**{field.name: values.pop(field.name) for field in fields(Options)})
         return command(*args, options=options, **values)
 
-    return functools.reduce(lambda flagged, flag: flag(flagged), reversed(_FLAGS), gathered)
+    return with_flags(_FLAGS, gathered)

@@ -7,10 +7,12 @@ import click
 
 from askless.v1.elicitation_pb2 import Degeneracy, FitPriorRequest
 from askless.v1.prior_pb2 import Mallows, Prior
+from askless_service.app import limits
 from askless_service.app.fits import fit_ballots
-from askless_service.cli.ballot_files import read_aloud
+from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.file_options import file_options
-from askless_service.cli.output import FILE, echo_json, echo_table, json_flag, printable
+from askless_service.cli.flags import FILE, json_flag
+from askless_service.cli.output import echo_json, echo_table, printable
 from askless_service.cli.settings_options import FAMILIES
 from askless_service.formats.reading import Options
 
@@ -19,7 +21,9 @@ from askless_service.formats.reading import Options
 @click.argument("file", type=FILE)
 @click.option("--family", type=click.Choice(list(FAMILIES)), default="thurstone", show_default=True)
 @click.option(
-    "--components", type=click.IntRange(1, 16), help="For a mixture. Chosen if not given."
+    "--components",
+    type=click.IntRange(1, limits.COMPONENTS),
+    help="For a mixture. Chosen if not given.",
 )
 @click.option("--standard-errors", is_flag=True, help="For plackett-luce.")
 @json_flag
@@ -28,7 +32,7 @@ def fit(
     file: Path, family: str, components: int, standard_errors: bool, as_json: bool, options: Options
 ) -> None:
     """Fit a prior to FILE's ballots. No server is needed."""
-    read = read_aloud(file, options)
+    read = read_with_progress(file, options)
     request = FitPriorRequest(
         alternatives=read.alternatives,
         ballots=read.ballots,

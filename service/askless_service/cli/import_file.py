@@ -9,10 +9,11 @@ import click
 from askless import AsklessError, Ballot, Client, Poll
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN
 from askless_service.cli.backup_file import is_backup, restore_backup
-from askless_service.cli.ballot_files import echo_notes, read_aloud
+from askless_service.cli.ballot_files import echo_notes, read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
-from askless_service.cli.output import FILE, printable, progress_bar
+from askless_service.cli.flags import FILE
+from askless_service.cli.output import printable, progress_bar
 from askless_service.formats.reading import BallotFile, Options, read_alternatives
 
 
@@ -47,7 +48,7 @@ def import_file(
         return
     if not poll or not (file or alternatives):
         raise click.UsageError("Give --poll, and a FILE of ballots or --alternatives.")
-    wanted, read = Poll(id=poll), read_aloud(file, options) if file else None
+    wanted, read = Poll(id=poll), read_with_progress(file, options) if file else None
     if read:
         wanted = Poll(
             id=poll, title=read.title, alternatives=read.alternatives, attributes=read.attributes

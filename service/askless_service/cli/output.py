@@ -1,7 +1,6 @@
 """What the commands share in how they look."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,9 +9,6 @@ from google.protobuf.message import Message
 from tqdm import tqdm
 
 from askless import Ranking
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def progress_bar(what: str, total: int, unit: str, items: Iterable[Any] = ()) -> "tqdm[Any]":

@@ -4,7 +4,8 @@ import click
 
 from askless import Client
 from askless_service.cli.connection import with_client
-from askless_service.cli.output import echo_json, json_flag
+from askless_service.cli.flags import json_flag
+from askless_service.cli.output import echo_json
 
 
 @click.command()

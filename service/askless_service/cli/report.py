@@ -12,25 +12,19 @@ from askless.v1.decision_pb2 import TallyResponse
 from askless.v1.poll_pb2 import GetPriorRequest
 from askless_service.cli import report_sections as sections
 from askless_service.cli.connection import with_client
+from askless_service.cli.flags import NEW_FILE
 from askless_service.cli.paging import each_ballot
 from askless_service.cli.report_html import Html, shorten, tag
 from askless_service.cli.report_map import taste_map
 from askless_service.cli.settings_options import RULES
+from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 
-# A model of fewer ballots would tell of single voters.
-_FEWEST_TO_MAP = 10
 _LABEL_LENGTH = 120
 
 
 @click.command()
 @click.option("--poll", "poll_id", required=True, help="The poll to describe.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="report.html",
-    show_default=True,
-)
+@click.option("-o", "--output", type=NEW_FILE, default="report.html", show_default=True)
 @click.option("--rule", type=click.Choice(list(RULES)), default="borda", show_default=True)
 @with_client
 def report(client: Client, poll_id: str, output: Path, rule: str) -> None:
@@ -68,7 +62,7 @@ def _correlated_prior(client: Client, poll: Poll, in_use: Prior) -> Prior | None
     """The prior in use if it has covariances, and otherwise a fit that changes nothing."""
     if in_use.HasField("thurstone"):
         return in_use
-    if poll.ballot_count < _FEWEST_TO_MAP:
+    if poll.ballot_count < FEWEST_BALLOTS:
         return None
     try:
         return client.fit_prior(poll.id, family="PRIOR_FAMILY_THURSTONE", validate_only=True).prior

@@ -21,6 +21,8 @@ from askless_service.cli.report_html import (
     track,
 )
 from askless_service.engine.arrays import Ints
+from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
+from askless_service.engine.priors.uniform import log2_factorial
 
 _ROWS_IN_VIEW, _MATRIX_SIZE, _WINNERS_NAMED, _MOST_POINTS = 25, 20, 5, 30
 
@@ -134,7 +136,9 @@ def effects(voter: VoterModel) -> Html:
     title = "What matters to the average voter"
     levels = [level for effect in voter.effects for level in effect.levels]
     if not levels:
-        return section(title, "There is no model yet. It needs 10 voters, and a refit.")
+        return section(
+            title, f"There is no model yet. It needs {FEWEST_BALLOTS} voters, and a refit."
+        )
     reach = 2 * max(max(-level.low, level.high) for level in levels) or 1
 
     def describe(effect: Effect) -> Html:
@@ -167,7 +171,7 @@ def _sorting_bound(poll: Poll) -> float:
     sorts = not (settings.goal.ListFields() or settings.subset_size or poll.attributes)
     if not sorts or settings.choices_per_question > 2:
         return 0
-    return math.lgamma(len(poll.alternatives) + 1) / math.log(2)
+    return log2_factorial(len(poll.alternatives))
 
 
 def questions(counts: Sequence[int], poll: Poll) -> Html:

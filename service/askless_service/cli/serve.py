@@ -1,6 +1,5 @@
 """`askless serve`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,10 @@ import click
 
 from askless_service.api import processes
 from askless_service.api.config import Config, StartError
+from askless_service.cli.flags import FILE, words
 from askless_service.cli.store_options import FROM_ENVIRONMENT, option, with_store
 
 _PORT = click.IntRange(0, 65535)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command(context_settings=FROM_ENVIRONMENT)
@@ -19,12 +18,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @option("--port", type=_PORT, default=Config.port, help="For gRPC. 0 picks a free one.")
 @with_store
 @option("--api-key", multiple=True, metavar="KEY", help="May do anything. Repeat it to rotate.")
-@option("--api-key-file", type=_FILE, help="API keys, one on each line.")
+@option("--api-key-file", type=FILE, help="API keys, one on each line.")
 @option("--session-key", multiple=True, metavar="KEY", help="May only run sessions.")
-@option("--session-key-file", type=_FILE, help="Session keys, one on each line.")
-@option("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
-@option("--tls-key", type=_FILE, help="Its private key, as PEM.")
-@option("--tls-client-ca", type=_FILE, help="Require client certificates that this CA signed.")
+@option("--session-key-file", type=FILE, help="Session keys, one on each line.")
+@option("--tls-cert", type=FILE, help="The certificate chain, as PEM.")
+@option("--tls-key", type=FILE, help="Its private key, as PEM.")
+@option("--tls-client-ca", type=FILE, help="Require client certificates that this CA signed.")
 @option("--http-port", type=_PORT, help="Also serve Connect and gRPC-Web, on this port.")
 @option("--cors-origin", multiple=True, metavar="ORIGIN", help="A web origin that may call it.")
 @option("--metrics-port", type=_PORT, help="Serve Prometheus metrics on this port.")
@@ -41,7 +40,7 @@ def serve(**values: Any) -> None:
     config = Config(
         api_keys=_keys(values.pop("api_key"), values.pop("api_key_file")),
         session_keys=_keys(values.pop("session_key"), values.pop("session_key_file")),
-        cors_origins=_words(values.pop("cors_origin")),
+        cors_origins=words(values.pop("cors_origin")),
         **values,
     )
     try:
@@ -50,16 +49,12 @@ def serve(**values: Any) -> None:
         raise click.ClickException(str(error)) from None
 
 
-def _words(values: Iterable[str]) -> tuple[str, ...]:
-    return tuple(word for value in values for word in value.replace(",", " ").split())
-
-
 def _keys(given: tuple[str, ...], file: Path | None) -> tuple[str, ...]:
     """A flag or file that yields no key must not leave the service open."""
     sources = [*given, *([file.read_text("utf-8-sig", "replace")] if file else [])]
-    if not all(_words([source]) for source in sources):
+    if not all(words([source]) for source in sources):
         raise click.UsageError("A key, or a file of keys, is empty.")
-    return _words(sources)
+    return words(sources)
 
 
 def _announce(config: Config) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -10,8 +10,7 @@ from askless import Goal, Settings
 from askless.v1.decision_pb2 import Rule
 from askless.v1.elicitation_pb2 import Strategy
 from askless.v1.prior_pb2 import PriorFamily
-
-_Result = TypeVar("_Result")
+from askless_service.cli.flags import Result, with_flags
 
 
 def _names(values: list[str], prefix: str) -> dict[str, str]:
@@ -37,11 +36,11 @@ _FLAGS = (
 )
 
 
-def settings_options(command: Callable[..., _Result]) -> Callable[..., _Result]:
+def settings_options(command: Callable[..., Result]) -> Callable[..., Result]:
     """Adds the flags to a command, which gets them as one argument, `settings: Settings`."""
 
     @functools.wraps(command)
-    def gathered(*args: Any, **values: Any) -> _Result:
+    def gathered(*args: Any, **values: Any) -> Result:
         goal = Goal(
             top_k=values.pop("top"),
             accuracy=values.pop("accuracy"),
@@ -57,4 +56,4 @@ def settings_options(command: Callable[..., _Result]) -> Callable[..., _Result]:
             settings.tolerate_mistakes = True
         return command(*args, settings=settings, **values)
 
-    return functools.reduce(lambda flagged, flag: flag(flagged), reversed(_FLAGS), gathered)
+    return with_flags(_FLAGS, gathered)

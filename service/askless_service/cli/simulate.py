@@ -14,10 +14,12 @@ from askless.v1.prior_pb2 import PriorFamily
 from askless_service.app import limits
 from askless_service.app.settings import check_settings, method_of
 from askless_service.cli.file_options import file_options
-from askless_service.cli.output import FILE, echo_table, json_flag, progress_bar
+from askless_service.cli.flags import FILE, NEW_FILE, json_flag
+from askless_service.cli.output import echo_table, progress_bar
 from askless_service.cli.settings_options import FAMILIES, STRATEGIES, settings_options
-from askless_service.cli.trials import Run, Trial, log2_factorial, run_all, whole_rankings
+from askless_service.cli.trials import Run, Trial, run_all, whole_rankings
 from askless_service.engine.arrays import Ints
+from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.formats.reading import Options
 
 _Row = dict[str, Any]
@@ -54,7 +56,7 @@ _Row = dict[str, Any]
     "--mistakes", type=click.FloatRange(0, 1), default=0.0, help="The share of answers to reverse."
 )
 @click.option("--processes", type=click.IntRange(1), help="By default, one for each core.")
-@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw to this image.")
+@click.option("--plot", type=NEW_FILE, help="Draw to this image.")
 @json_flag
 @settings_options
 @file_options

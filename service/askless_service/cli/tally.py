@@ -6,10 +6,11 @@ import click
 
 from askless import Client
 from askless.v1 import decision_pb2 as pb
-from askless_service.cli.ballot_files import read_aloud
+from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
-from askless_service.cli.output import FILE, echo_json, echo_table, json_flag, places, printable
+from askless_service.cli.flags import FILE, json_flag
+from askless_service.cli.output import echo_json, echo_table, places, printable
 from askless_service.cli.settings_options import RULES
 from askless_service.formats.reading import Options
 
@@ -52,7 +53,7 @@ def _count_file(file: Path, options: Options, request: pb.TallyRequest) -> pb.Ta
     # Counting a poll should not wait for the engine to load.
     from askless_service.app.tallies import tally_ballots
 
-    read = read_aloud(file, options)
+    read = read_with_progress(file, options)
     return tally_ballots(request, read.alternatives, read.ballots)
 
 

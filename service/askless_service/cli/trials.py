@@ -1,6 +1,5 @@
 """Replays of real ballots, as `askless simulate` and the benchmarks run them."""
 
-import math
 import os
 import signal
 from collections.abc import Callable, Sequence
@@ -37,11 +36,6 @@ def whole_rankings(path: Path, options: Options | None = None) -> Ints:
                 rows.append(row + list(set(numbers.values()).difference(row)))
                 counts.append(ballot.count or 1)
     return np.repeat(np.array(rows, np.int64).reshape(-1, len(numbers)), counts, axis=0)
-
-
-def log2_factorial(size: int) -> float:
-    """No way of asking averages fewer pairwise questions for an exact ranking without a prior."""
-    return math.lgamma(size + 1) / math.log(2)
 
 
 class Means(NamedTuple):

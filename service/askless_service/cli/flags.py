@@ -1,0 +1,27 @@
+"""What the commands share in declaring and reading their flags."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Result = TypeVar("Result")
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_flags(
+    flags: Sequence[Callable[[Any], Any]], command: Callable[..., Result]
+) -> Callable[..., Result]:
+    """As if the flags stood above the command as decorators, in this order."""
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def words(values: Iterable[str]) -> tuple[str, ...]:
+    """One value may hold several, between commas or spaces."""
+    return tuple(word for value in values for word in value.replace(",", " ").split())
