@@ -1,5 +1,6 @@
 """What the commands share in how they look."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +11,9 @@ from tqdm import tqdm
 
 from askless import Ranking
 
+# Controls, line breaks, overrides of the direction of writing, and halves of surrogate pairs.
+_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 def progress_bar(what: str, total: int, unit: str, items: Iterable[Any] = ()) -> "tqdm[Any]":
     """On standard error, and only if that is a terminal."""
@@ -18,7 +22,7 @@ def progress_bar(what: str, total: int, unit: str, items: Iterable[Any] = ()) ->
 
 def printable(text: str) -> str:
     """Users' text without the characters that would steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return _STEERING.sub(" ", text)
 
 
 def echo_json(message: Message) -> None:

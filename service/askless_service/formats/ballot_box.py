@@ -13,7 +13,8 @@ from askless_service.formats.options import LeftOut
 from askless_service.formats.orders import TIE, code_of, unpack
 from askless_service.formats.source import Source
 
-MAX_COUNT = 10**12
+# The service takes no larger count, and only here can the error name the line.
+MAX_COUNT = 10**10
 LEFT_OUT_UNSAID = (
     "this ballot leaves alternatives out, and the file does not say what that means. "
     "Add --unranked worse if they rank below the rest, as in an election, "
