@@ -49,12 +49,16 @@ class AnswerStream:
     def end(self) -> None:
         self.ended = True
         self._call.cancel()
+        # gRPC leaves `_outgoing` waiting if the service ended the call first.
+        self._requests.put_nowait(pb.AnswerRequest())
         while self._waiting:
             self._deliver(None)
 
     async def _outgoing(self) -> AsyncIterator[pb.StreamAnswersRequest]:
         while True:
             first = await self._requests.get()
+            if self.ended:
+                return
             more = [self._requests.get_nowait() for _ in range(min(self._requests.qsize(), _MORE))]
             self._group_sizes.append(1 + len(more))
             yield pb.StreamAnswersRequest(answer=first, more=more)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from askless.v1 import poll_pb2 as pb
-from askless_service.app import records
+from askless_service.app import limits, records
 from askless_service.app.context import Context
 from askless_service.app.errors import InvalidError, quote
 from askless_service.app.poll_state import Change, PollState
@@ -33,12 +33,13 @@ def next_cron_time(refit: pb.Refit, now: float) -> float:
         zone = ZoneInfo(refit.time_zone or "UTC")
     except (KeyError, ValueError, OSError):
         raise InvalidError("time_zone", f"{quote(refit.time_zone)} is no IANA name") from None
+    limits.check_id("cron", refit.cron, optional=True)
     if len(refit.cron.split()) != 5:
         raise InvalidError("cron", "needs five fields, as in '30 2 * * *'")
     try:
         return next(CronSim(refit.cron, datetime.fromtimestamp(now, zone))).timestamp()
     except (CronSimError, StopIteration) as error:
-        raise InvalidError("cron", f"{quote(refit.cron)}: {error or 'never comes'}") from None
+        raise InvalidError("cron", f"{quote(refit.cron)}: {str(error) or 'never comes'}") from None
 
 
 def due_time(poll: PollState, changes: int) -> float | None:

@@ -17,6 +17,7 @@ from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.returning import returning
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
+from askless_service.store.base import ConflictError
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ async def _find(session: SessionState) -> Asker:
     source: Hashable = stored.stated_prior or None
     if poll and not source and (stored.prior_version or poll.roster.attributes):
         whose = session.key if stored.personal else None
-        source = (poll.head.incarnation, stored.prior_version, whose, *session.ballot.members)
+        # An update may change attribute values.
+        versions = (stored.prior_version, poll.head.revision if poll.roster.attributes else 0)
+        source = (poll.head.incarnation, *versions, whose, *session.ballot.members)
 
     async def make() -> tuple[Asker, int]:
         prior, common = await _prior(session)
@@ -67,7 +70,9 @@ async def _prior(session: SessionState) -> tuple[Prior, bool]:
     change, poll, ids = session.change, session.poll, ids_of(session.ballot, session.roster)
     if session.stored.stated_prior:
         await change.read(session.stated_prior_key)
-        stated = change.get(PriorMessage, session.stated_prior_key) or PriorMessage()
+        if (stated := change.get(PriorMessage, session.stated_prior_key)) is None:
+            # The session was just deleted. Others that stated the same prior must still get it.
+            raise ConflictError
         prior = priors.stated_prior(stated, ids)
         return prior, isinstance(prior, Thurstone)
     if not poll or not (session.stored.prior_version or poll.roster.attributes):

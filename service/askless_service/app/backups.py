@@ -16,7 +16,7 @@ from askless_service.app.errors import AbortedError, InvalidError
 from askless_service.app.poll_state import Change, decoded, open_poll
 from askless_service.app.polls import already_exists, bring_about, clear_unfinished_restore
 from askless_service.app.records import ENTRY, RECEIPT, RESTORE
-from askless_service.app.records_pb2 import BackupPage, Entry, Restore
+from askless_service.app.records_pb2 import BackupPage, Entry, KeyedRecord, Restore
 from askless_service.app.session_state import session_in
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 
@@ -25,28 +25,48 @@ _PAGE_BYTES, _PAGE_RECORDS, _AT_ONCE = 2**20, 1000, 50
 
 async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.ExportPollResponse:
     poll, _ = await open_poll(context, request.poll_id)
-    position, number = poll.read_page_token(request.page_token)
+    # A token ends with how many alternatives the first page had.
+    token, _, known = (request.page_token or f"-{len(poll.roster)}").rpartition("-")
+    position, number = poll.read_page_token(token or request.page_token)
     page = BackupPage(number=number)
     if not number:
         page.head.CopyFrom(poll.head)
         page.definition.CopyFrom(poll.definition)
         versions = range(max(poll.head.oldest_prior, 1), poll.head.prior_version + 1)
-        await _copy(context, poll.space, [records.prior_key(version) for version in versions], page)
+        keys = [records.prior_key(version) for version in versions]
+        page.records.extend((await _fetch(context, poll.space, keys)).values())
         if len(page.records) < len(versions):
             raise AbortedError("POLL_CHANGED", "The poll's prior changed meanwhile. Ask again.")
-    while page.ByteSize() < _PAGE_BYTES and len(page.records) < _PAGE_RECORDS and not page.last:
-        keys = await context.store.log(poll.space, position, _AT_ONCE)
-        stated = [records.STATED_PRIOR + key[1:] for key in keys if key.startswith(ENTRY)]
-        await _copy(context, poll.space, keys + stated, page)
-        position, page.last = position + len(keys), len(keys) < _AT_ONCE
-    token = "" if page.last else poll.page_token(position, number + 1)
+    position = await _fill(context, poll.space, page, position)
+    now, _ = await open_poll(context, request.poll_id)
+    if (now.head.incarnation, str(len(now.roster))) != (poll.head.incarnation, known):
+        raise AbortedError("POLL_CHANGED", "The poll's alternatives changed. Start again.")
+    token = "" if page.last else f"{poll.page_token(position, number + 1)}-{known}"
     return pb.ExportPollResponse(data=records.encode(page), next_page_token=token)
 
 
-async def _copy(context: Context, space: str, keys: list[bytes], page: BackupPage) -> None:
-    for key, value in zip(keys, await context.store.get(space, keys), strict=True):
-        if value is not None:
-            page.records.add(key=key, value=value)
+async def _fill(context: Context, space: str, page: BackupPage, position: int) -> int:
+    """Copies the log from a position until the page is full, and returns the next position."""
+    size = page.ByteSize()
+    while not page.last:
+        keys = await context.store.log(space, position, _AT_ONCE)
+        stated = {key: records.STATED_PRIOR + key[1:] for key in keys if key.startswith(ENTRY)}
+        found = await _fetch(context, space, [*keys, *stated.values()])
+        for key in keys:
+            own = [found[one] for one in (key, stated.get(key)) if one in found]
+            more = sum(record.ByteSize() for record in own)
+            full = size + more > _PAGE_BYTES or len(page.records) >= _PAGE_RECORDS
+            if full and (page.records or not page.number):
+                return position
+            page.records.extend(own)
+            position, size = position + 1, size + more
+        page.last = len(keys) < _AT_ONCE
+    return position
+
+
+async def _fetch(context: Context, space: str, keys: list[bytes]) -> dict[bytes, KeyedRecord]:
+    found = zip(keys, await context.store.get(space, keys), strict=True)
+    return {key: KeyedRecord(key=key, value=value) for key, value in found if value is not None}
 
 
 @retrying
@@ -121,41 +141,42 @@ def _stays_in_bounds(entry: Entry) -> bool:
 
 
 async def _recount(change: Change, entries: dict[bytes, Entry]) -> None:
-    """Rebuilds the counters and the voters' records, entry by entry."""
-    named = {
-        key: e.ballots[0].voter_id
-        for key, e in entries.items()
-        if e.ballots and e.ballots[0].voter_id
-    }
-    await change.read(*{records.voter_key(voter_id) for voter_id in named.values()})
-    known = (casting.voter_of(change, voter_id).entries for voter_id in set(named.values()))
-    await change.read(*{key for keys in known for key in keys})
+    """Rebuilds the counters and the voters' records."""
+    named: dict[str, dict[bytes, Entry]] = {}
     for key, entry in entries.items():
-        if key in named:
-            _enrol(change, key, entry)
+        if entry.ballots and entry.ballots[0].voter_id:
+            named.setdefault(entry.ballots[0].voter_id, {})[key] = entry
             continue
         for ballot, _ in cast_ballots(entry):
             # The ballots of one erased voter are counted by the first of them.
             voters = 0 if ballot.stand_in and ballot.sequence > 1 else ballot.count or 1
             change.count(voters, voters)
+    await change.read(*map(records.voter_key, named))
+    await change.read(*(key for id_ in named for key in casting.voter_of(change, id_).entries))
+    for voter_id, own in named.items():
+        _enrol(change, voter_id, own)
 
 
-def _enrol(change: Change, key: bytes, entry: Entry) -> None:
-    ballot = entry.ballots[0]
-    voter = casting.voter_of(change, ballot.voter_id)
-    if entry.HasField("session") and voter.newest_session:
-        earlier = session_in(change, None, voter.entries[voter.newest_session - 1])
-        if earlier and earlier.is_open:
-            earlier.supersede()
-    voter.entries.append(key)
-    voter.sequence = max(voter.sequence, ballot.sequence)
-    if entry.HasField("session"):
-        voter.newest_session = len(voter.entries)
-    if any(cast_ballots(entry)):
-        change.count(int(not voter.cast), int(not voter.cast))
-        sequences = {
-            at: (change.get(Entry, voter.entries[at]) or entry).ballots[0].sequence
-            for at in [*voter.cast, len(voter.entries) - 1]
-        }
-        voter.cast[:] = sorted(sequences, key=sequences.__getitem__)
-    change.put(records.voter_key(ballot.voter_id), voter)
+def _enrol(change: Change, voter_id: str, entries: dict[bytes, Entry]) -> None:
+    voter = casting.voter_of(change, voter_id)
+    was_counted = bool(voter.cast)
+    for key, entry in entries.items():
+        if entry.HasField("session") and voter.newest_session:
+            earlier = session_in(change, None, voter.entries[voter.newest_session - 1])
+            if earlier and earlier.is_open:
+                earlier.supersede()
+        if any(cast_ballots(entry)):
+            voter.cast.append(len(voter.entries))
+        voter.entries.append(key)
+        voter.sequence = max(voter.sequence, entry.ballots[0].sequence)
+        if entry.HasField("session"):
+            voter.newest_session = len(voter.entries)
+    if voter.cast and not was_counted:
+        change.count(1, 1)
+
+    def sequence(at: int) -> int:
+        entry = change.get(Entry, voter.entries[at])
+        return entry.ballots[0].sequence if entry else 0
+
+    voter.cast[:] = sorted(voter.cast, key=sequence)
+    change.put(records.voter_key(voter_id), voter)

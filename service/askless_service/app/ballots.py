@@ -228,12 +228,24 @@ def to_ballot(stored: StoredBallot, said: Sequence[int], roster: Roster) -> Ball
     for statement in say.split(said):
         links = [token & say.LINK_MASK for token in statement]
         if links[0] == say.RANKING and (say.BESIDE, say.BELOW) not in pairwise(links):
+            if stored.fallible:
+                _choices_to_rankings(ballot)
             ballot.rankings.append(to_ranking(statement, ids, on_offer))
         elif links[0] != say.SKIP:
             # A choice, or a best and a worst: the best beats all, and each other beats the worst.
             groups = [[ids[number] for number in group] for group in say.groups(statement)]
-            shown = [id_ for group in groups for id_ in group]
+            # A count weighs fallible pairs by how often they are stated, so none may be added.
+            shown = [id_ for group in groups[: 2 if stored.fallible else 3] for id_ in group]
             ballot.choices.add(offered_ids=shown, chosen_ids=groups[0])
             for middle in groups[1] if len(groups) == 3 else ():
                 ballot.choices.add(offered_ids=[middle, *groups[2]], chosen_ids=[middle])
     return ballot
+
+
+def _choices_to_rankings(ballot: Ballot) -> None:
+    """Keeps a session's answers in order, as a ballot's rankings are read before its choices."""
+    for choice in ballot.choices:
+        best, *others = choice.offered_ids
+        for other in others:
+            ballot.rankings.add(alternative_ids=[best, other], unranked=UNRANKED_UNKNOWN)
+    del ballot.choices[:]

@@ -2,7 +2,7 @@
 
 from askless_service.app import records
 from askless_service.app.poll_state import Change, PollState
-from askless_service.app.records_pb2 import StoredBallot, Voter
+from askless_service.app.records_pb2 import Entry, StoredBallot, Voter
 
 
 def voter_of(change: Change, voter_id: str) -> Voter:
@@ -16,17 +16,27 @@ def counted_keys(poll: PollState, voter: Voter) -> list[bytes]:
 
 
 def cast(change: Change, key: bytes, ballot: StoredBallot) -> None:
-    """Counts the ballot in the entry `key`. The caller writes that entry afterwards."""
+    """Counts the ballot of the session `key`. The caller writes that entry afterwards."""
     if not ballot.voter_id:
         change.count(1, 1)
         return
     voter = voter_of(change, ballot.voter_id)
     change.count(0 if voter.cast else 1, 1)
-    if key not in voter.entries:
-        voter.entries.append(key)
     voter.cast.append(list(voter.entries).index(key))
     ballot.sequence = voter.sequence = voter.sequence + 1
     change.put(records.voter_key(ballot.voter_id), voter)
+
+
+def cast_new(change: Change, voter_id: str, ballots: dict[bytes, StoredBallot]) -> None:
+    """Counts one voter's ballots in order, in entries that their record does not list yet."""
+    voter = voter_of(change, voter_id)
+    change.count(0 if voter.cast else 1, len(ballots))
+    for key, ballot in ballots.items():
+        voter.cast.append(len(voter.entries))
+        voter.entries.append(key)
+        ballot.sequence = voter.sequence = voter.sequence + 1
+        change.put(key, Entry(ballots=[ballot]))
+    change.put(records.voter_key(voter_id), voter)
 
 
 def withdraw(change: Change, key: bytes, ballot: StoredBallot) -> None:

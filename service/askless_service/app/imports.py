@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
@@ -12,10 +12,10 @@ from askless_service.app.context import Context, retrying
 from askless_service.app.errors import InvalidError, PreconditionError
 from askless_service.app.poll_state import Change, PollState, open_poll
 from askless_service.app.records import CHANGES, ENTRY, RECEIPT, STAGED, VOTERS, digest
-from askless_service.app.records_pb2 import Entry, Receipt, StagedBatch
+from askless_service.app.records_pb2 import Entry, Receipt, StagedBatch, StoredBallot
 
 # Anonymous ballots share an entry, which costs far less than one each.
-_BALLOTS_IN_AN_ENTRY = 500
+_BALLOTS_IN_AN_ENTRY, _ENTRY_BYTES = 500, 128 * 2**10
 
 
 async def add_ballots(context: Context, request: pb.AddBallotsRequest) -> pb.AddBallotsResponse:
@@ -110,12 +110,20 @@ async def _prepare(
         named=[ballot for ballot in stored if ballot.voter_id],
         anonymous_voters=sum(ballot.count or 1 for ballot in anonymous),
     )
-    for start in range(0, len(anonymous), _BALLOTS_IN_AN_ENTRY):
+    for start, end in _runs(anonymous):
         batch.entries.append(ENTRY + digest(name, f"anonymous {start}"))
-        change.put(
-            batch.entries[-1], Entry(ballots=anonymous[start : start + _BALLOTS_IN_AN_ENTRY])
-        )
+        change.put(batch.entries[-1], Entry(ballots=anonymous[start:end]))
     return batch
+
+
+def _runs(ballots: Sequence[StoredBallot]) -> Iterator[tuple[int, int]]:
+    """Where each entry's ballots start and end."""
+    start = size = 0
+    for end, ballot in enumerate(ballots, 1):
+        size += ballot.ByteSize()
+        if end in (start + _BALLOTS_IN_AN_ENTRY, len(ballots)) or size >= _ENTRY_BYTES:
+            yield start, end
+            start, size = end, 0
 
 
 async def _admit(poll: PollState, change: Change, name: bytes, batches: list[StagedBatch]) -> int:
@@ -128,11 +136,13 @@ async def _admit(poll: PollState, change: Change, name: bytes, batches: list[Sta
         change.count(batch.anonymous_voters, batch.anonymous_voters)
 
     def cast_named() -> None:
+        by_voter: dict[str, dict[bytes, StoredBallot]] = {}
         for at, ballot in enumerate(named):
             key = ENTRY + digest(name, f"named {at}")
-            casting.cast(change, key, ballot)
-            change.put(key, Entry(ballots=[ballot]))
+            by_voter.setdefault(ballot.voter_id, {})[key] = ballot
             change.batch.appends.append(key)
+        for voter_id, ballots in by_voter.items():
+            casting.cast_new(change, voter_id, ballots)
 
     await asyncio.to_thread(cast_named)
     await agenda.commit(change, poll)

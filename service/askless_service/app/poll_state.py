@@ -13,7 +13,7 @@ from askless_service.app.context import Context
 from askless_service.app.errors import InvalidError, NotFoundError, PreconditionError, quote
 from askless_service.app.records import Record
 from askless_service.app.records_pb2 import Definition, Head, StoredPrior
-from askless_service.store.base import Batch
+from askless_service.store.base import Batch, ConflictError
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,15 @@ class Change:
         self.context, self.space, self.batch = context, space, Batch()
         self.counters: dict[bytes, int] = {}
 
-    async def read(self, *keys: bytes) -> None:
-        """Fetches the records that are not in hand yet, all as of one instant."""
+    async def read(self, *keys: bytes, still: bytes = b"") -> None:
+        """Fetches the records that are not in hand yet, all as of one instant.
+
+        Raises ConflictError if by then the record `still`, which is in hand, has changed.
+        """
         if wanted := [key for key in keys if key not in self.batch.expected]:
-            values = await self.context.store.get(self.space, wanted)
+            values = await self.context.store.get(self.space, [*wanted, still] if still else wanted)
+            if still and values.pop() != self.batch.expected[still]:
+                raise ConflictError
             for key, value in zip(wanted, values, strict=True):
                 if key in (records.VOTERS, records.CHANGES):
                     self.counters[key] = int(value or 0)

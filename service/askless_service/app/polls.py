@@ -26,13 +26,14 @@ _CHANGEABLE = ("title", "alternatives", "settings", "prior_family", "refit")
 async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.CreatePollResponse:
     limits.check_id("request_id", request.request_id, optional=True)
     head = Head(incarnation=secrets.token_bytes(16), secret=secrets.token_bytes(16))
-    head.scheduled_time = _check(context, request.poll)
+    head.scheduled_time = await asyncio.to_thread(_check, context, request.poll)
     definition = Definition(request=records.digest(request) if request.request_id else b"")
     definition.poll.id = request.poll.id
     usual = pb.BALLOT_MODE_ACCUMULATE if request.poll.attributes else pb.BALLOT_MODE_REPLACE
     definition.poll.ballot_mode = request.poll.ballot_mode or usual
     _apply(definition, request.poll, (*_CHANGEABLE, "attributes"))
-    fill_ranges("poll.attributes", definition.poll.attributes, Roster.of(definition).values)
+    values = await asyncio.to_thread(lambda: Roster.of(definition).values)
+    fill_ranges("poll.attributes", definition.poll.attributes, values)
     return pb.CreatePollResponse(poll=await _create(context, head, definition))
 
 
@@ -112,7 +113,7 @@ async def update_poll(context: Context, request: pb.UpdatePollRequest) -> pb.Upd
     poll.check_open()
     wanted = _view(poll, change)
     _copy(wanted, request.poll, fields)
-    cron_time = _check(context, wanted)
+    cron_time = await asyncio.to_thread(_check, context, wanted)
     definition = Definition()
     definition.CopyFrom(poll.definition)
     _apply(definition, wanted, fields)

@@ -1,7 +1,8 @@
 """Reading a poll's ballots: a page for a caller, or all of them for a fit or a tally."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -34,20 +35,23 @@ async def entries(
         start += len(keys)
 
 
-def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> list[Ballot]:
+def listed_casts(entry: Entry) -> Iterator[Cast]:
+    """A listed ballot does not keep its answers' order, so conflicts between them are resolved."""
+    for stored, said in cast_ballots(entry):
+        may_conflict = entry.HasField("session") and not (entry.session.exact or stored.fallible)
+        yield stored, resolved(np.array(said, np.int64)).tolist() if may_conflict else said
+
+
+def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> Iterator[Ballot]:
     """An entry's cast ballots, as callers see them."""
-    casts, session = list(cast_ballots(entry))[skip:], entry.session
-    if not casts or not entry.HasField("session"):
-        return [to_ballot(*cast, poll.roster) for cast in casts]
-    stored, said = casts[0]
-    if not session.exact and not stored.fallible:
-        # A listed ballot does not keep its answers' order, which decides between conflicting ones.
-        said = resolved(np.array(said, np.int64)).tolist()
-    ballot = to_ballot(stored, said, poll.roster)
-    ballot.session_id, ballot.questions = tokens.session_id(poll.space, key), len(session.tags)
-    if session.HasField("consistency"):
-        ballot.consistency = session.consistency
-    return [ballot]
+    for cast in islice(listed_casts(entry), skip, None):
+        ballot = to_ballot(*cast, poll.roster)
+        if entry.HasField("session"):
+            ballot.session_id = tokens.session_id(poll.space, key)
+            ballot.questions = len(entry.session.tags)
+            if entry.session.HasField("consistency"):
+                ballot.consistency = entry.session.consistency
+        yield ballot
 
 
 async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.ListBallotsResponse:
@@ -80,9 +84,9 @@ async def _replaced(
 ) -> set[bytes]:
     named = {key: entry.ballots[0].voter_id for key, entry in page if len(entry.ballots) == 1}
     named = {key: voter_id for key, voter_id in named.items() if voter_id}
-    raws = await context.store.get(poll.space, [records.voter_key(id_) for id_ in named.values()])
-    voters = zip(named, decoded(Voter, raws), strict=True)
-    return {key for key, voter in voters if key not in casting.counted_keys(poll, voter)}
+    keys = list(map(records.voter_key, set(named.values())))
+    voters = decoded(Voter, await context.store.get(poll.space, keys))
+    return set(named).difference(*(casting.counted_keys(poll, voter) for voter in voters))
 
 
 async def voters_ballots(context: Context, poll: PollState) -> AsyncIterator[list[list[Cast]]]:
@@ -111,7 +115,7 @@ def in_numbers(ballot: StoredBallot, said: Sequence[int], numbers: Sequence[int]
     """What a ballot says, with the poll's alternative i called `numbers[i]`, or left out if -1."""
     own = [numbers[member] for member in members_of(ballot)] + [-1] * len(ballot.extras)
     renamed: list[int] = translate(
-        np.array(said, np.int64), np.array(own), ballot.fallible
+        np.array(said, np.int64), np.array(own, np.int64), ballot.fallible
     ).tolist()
     return renamed
 

@@ -24,7 +24,7 @@ IDLE_SECONDS = 7 * 24 * 3600
 # The low bits of a query's tag are random, and pick the order in which it is shown.
 _ORDER_BITS = 14
 # A done session saves room by forgetting its tags, but for the last. Position and question then
-# identify a query, which is enough to recognise a repeated answer.
+# identify a query, which is enough to recognise a repeated answer. After an undo they no longer do.
 _FORGOTTEN = 0
 # Sessions up to this many bytes are kept at hand for their next answer.
 _SMALL = 4096
@@ -136,7 +136,7 @@ class SessionState:
     async def save(self) -> None:
         stored, change = self.stored, self.change
         done = stored.state == pb.SESSION_STATE_DONE
-        if done:
+        if done and not stored.undone:
             stored.tags[:-1] = [_FORGOTTEN] * (len(stored.tags) - 1)
         self.put()
         if not self.poll:
@@ -196,12 +196,13 @@ async def find_session(context: Context, session_id: str) -> SessionState | None
         raise InvalidError("session_id", "is required")
     if not (place := tokens.locate(session_id)):
         return None
-    change, key, poll = Change(context, place[0]), place[1], None
+    change, key = Change(context, place[0]), place[1]
     if change.space.startswith("p"):
+        # A poll that is being restored has entries before it exists.
         poll = await change.read_poll(key)
-    else:
-        await change.read(key)
-    return session_in(change, poll, key)
+        return session_in(change, poll, key) if poll else None
+    await change.read(key)
+    return session_in(change, None, key)
 
 
 async def open_session(context: Context, session_id: str) -> SessionState:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Ranking
-from askless_service.app import agenda, casting, questions, records
+from askless_service.app import agenda, casting, limits, questions, records
 from askless_service.app.alternatives import Roster
 from askless_service.app.ballots import ranking_tokens
 from askless_service.app.context import Context, retrying
@@ -51,6 +51,7 @@ async def answer(
 async def undo(
     context: Context, request: pb.UndoRequest, *, trusted: bool = True
 ) -> pb.UndoResponse:
+    limits.check_id("query_id", request.query_id)
     session = await open_session(context, request.session_id)
     stored, ballot = session.stored, session.ballot
     if request.query_id not in stored.undone:
@@ -147,6 +148,8 @@ def _statement(
 
 
 def _reviewed(session: SessionState, ranking: Ranking) -> list[int]:
+    if session.stored.made_up:
+        raise InvalidError("ranking", "has no part in a session of made-up profiles")
     try:
         return ranking_tokens(ranking, Roster(map(session.alternative, range(session.size))))
     except InvalidError as error:
@@ -161,8 +164,9 @@ def _check_writable(session: SessionState) -> None:
 
 
 async def _read_voter(session: SessionState) -> None:
+    """Reads the voter's record as of an instant at which the session is as it was read."""
     if session.ballot.voter_id:
-        await session.change.read(records.voter_key(session.ballot.voter_id))
+        await session.change.read(records.voter_key(session.ballot.voter_id), still=session.key)
 
 
 async def _cast(session: SessionState) -> None:

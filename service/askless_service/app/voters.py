@@ -5,11 +5,10 @@ import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import agenda, casting, limits, models, records
-from askless_service.app.ballots import cast_ballots
 from askless_service.app.context import Context, retrying
 from askless_service.app.errors import NotFoundError, quote
 from askless_service.app.poll_state import Change, PollState, open_poll, read_prior
-from askless_service.app.reading import ballots_in
+from askless_service.app.reading import ballots_in, listed_casts
 from askless_service.app.records_pb2 import Entry, Voter
 from askless_service.app.session_state import session_in
 
@@ -67,6 +66,7 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
         change.count(-1 if voter.cast and not kept else 0, 1)
         poll.drop_priors(change, before=poll.head.prior_version + 1)
         poll.head.erasures += 1
+        poll.head.status.ballots_used = 0
         poll.head.stale = True
         change.put(records.HEAD, poll.head)
     await agenda.commit(change, poll)
@@ -75,6 +75,6 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
 
 def _anonymous(entry: Entry) -> Entry:
     """The entry's ballot, without its voter's id or its session."""
-    for ballot, said in cast_ballots(entry):
+    for ballot, said in listed_casts(entry):
         ballot.statements[:], ballot.voter_id = said[:], ""
     return Entry(ballots=entry.ballots)
