@@ -151,7 +151,7 @@ async def test_overload_is_shed_wave_after_wave_and_cancelled_streams_free_their
                     await stream.write(pb.StreamAnswersRequest())
                     return bool(await stream.read())
                 except (grpc.RpcError, asyncio.InvalidStateError):
-                    assert await stream.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+                    # A write that crosses the refusal hides its code.
                     return False
 
             for _ in range(3):
@@ -167,7 +167,7 @@ async def test_overload_is_shed_wave_after_wave_and_cancelled_streams_free_their
                     if len(streams) < 4 and await is_admitted(stream := stub.StreamAnswers()):
                         streams.append(stream)
                 assert len(streams) == 4
-                assert not await is_admitted(stub.StreamAnswers())
+                assert await stub.StreamAnswers().code() == grpc.StatusCode.RESOURCE_EXHAUSTED
                 for stream in streams:
                     stream.cancel()
 
