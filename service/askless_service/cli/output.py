@@ -28,7 +28,10 @@ def printable(text: str) -> str:
 def echo_json(message: Message) -> None:
     click.echo(
         MessageToJson(
-            message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+            message,
+            sort_keys=True,
+            preserving_proto_field_name=True,
+            always_print_fields_with_no_presence=True,
         )
     )
 
