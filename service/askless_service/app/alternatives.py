@@ -90,6 +90,13 @@ class Roster:
             for given in alternatives
         ]
 
+    def renumbering(self, members: Sequence[int]) -> list[int]:
+        """For each alternative, its position among `members`, or -1."""
+        positions = [-1] * len(self)
+        for at, number in enumerate(members):
+            positions[number] = at
+        return positions
+
     def look_up(self, field: str, ids: Sequence[str]) -> list[int]:
         """The numbers of ids that must all be on offer, and different."""
         try:

@@ -32,10 +32,9 @@ async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.Exp
     if not number:
         page.head.CopyFrom(poll.head)
         page.definition.CopyFrom(poll.definition)
-        versions = range(max(poll.head.oldest_prior, 1), poll.head.prior_version + 1)
-        keys = [records.prior_key(version) for version in versions]
+        keys = [records.prior_key(version) for version in poll.kept_priors]
         page.records.extend((await _fetch(context, poll.space, keys)).values())
-        if len(page.records) < len(versions):
+        if len(page.records) < len(keys):
             raise AbortedError("POLL_CHANGED", "The poll's prior changed meanwhile. Ask again.")
     position = await _fill(context, poll.space, page, position)
     now, _ = await open_poll(context, request.poll_id)

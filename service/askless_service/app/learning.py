@@ -36,9 +36,10 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
 
 async def advance(session: SessionState, poll: PollState) -> None:
     """Poses the most telling question, or concludes if the budget or the pairs are spent."""
-    model, stored, ballot = await _model(session, poll), session.stored, session.ballot
+    stored, ballot = session.stored, session.ballot
     question: list[int] = []
     if session.answered < _budget(session, poll):
+        model = await _model(session, poll)
         if stored.made_up:
             question = [session.size, session.size + 1]
             for number in question:

@@ -31,9 +31,14 @@ class PollState:
     def accumulates(self) -> bool:
         return self.config.ballot_mode == BALLOT_MODE_ACCUMULATE
 
+    @property
+    def kept_priors(self) -> range:
+        """The versions that are stored."""
+        return range(max(self.head.oldest_prior, 1), self.head.prior_version + 1)
+
     def usable_prior(self, preferred: int = 0) -> int:
         """The preferred version if the poll still has it, else its newest, else zero."""
-        kept = range(max(self.head.oldest_prior, 1), self.head.prior_version + 1)
+        kept = self.kept_priors
         return preferred if preferred in kept else kept[-1] if kept else 0
 
     def page_token(self, position: int, detail: int) -> str:
@@ -55,7 +60,7 @@ class PollState:
 
     def drop_priors(self, change: "Change", before: int) -> None:
         """Deletes the priors older than this version. The caller writes the head."""
-        for version in range(max(self.head.oldest_prior, 1), before):
+        for version in range(self.kept_priors.start, before):
             change.delete(records.prior_key(version))
         self.head.oldest_prior = max(self.head.oldest_prior, before)
 

@@ -14,9 +14,8 @@ from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.strategies.insertion import Insertion
 
-# It settles only ties between equally good questions. A Generator can be shared by threads.
+# A Generator can be shared by threads.
 _rng = np.random.default_rng()
-
 
 # Next questions are remembered for sessions of up to this many tokens.
 _LONGEST_OPENING = 24

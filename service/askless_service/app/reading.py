@@ -126,9 +126,7 @@ async def read_profiles(context: Context, poll: PollState) -> tuple[Profile, Pro
     The two are one object where nobody reviewed anything.
     """
     roster, size = poll.roster, len(poll.roster.offered)
-    numbers = [-1] * len(roster)
-    for at, number in enumerate(roster.offered):
-        numbers[number] = at
+    numbers = roster.renumbering(roster.offered)
 
     def tokens_of(ballot: StoredBallot, said: Sequence[int]) -> Sequence[int]:
         same = not (roster.withdrawn or ballot.members or ballot.extras)

@@ -200,8 +200,6 @@ def _recall(poll: PollState, session: SessionState, earlier: list[Cast]) -> None
         session.stored.personal = True
         # The model weighs fallible answers better than a guide can, and is all that learning uses.
         earlier = [cast for cast in earlier if not cast[0].fallible and not learns(session)]
-    numbers = [-1] * len(poll.roster)
-    for own, number in enumerate(session.members):
-        numbers[number] = own
+    numbers = poll.roster.renumbering(session.members)
     for ballot, said in earlier:
         session.stored.guide.extend(in_numbers(ballot, ballot.reviewed or said, numbers))
