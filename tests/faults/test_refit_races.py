@@ -7,10 +7,12 @@ import pytest
 
 from askless import Alternative, Poll, Refit
 from askless.v1 import poll_pb2 as pb
-from askless_service.app import agenda, imports, polls, voters
-from askless_service.app.context import Context
-from askless_service.app.refits import run_refits
-from askless_service.app.workers import Workers
+from askless_service.app.ballots import imports, voters
+from askless_service.app.polls import lifecycle
+from askless_service.app.priors import refit_schedule
+from askless_service.app.priors.refits import run_refits
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.workers import Workers
 from askless_service.store.location import Location
 from tests.servers import eventually
 from tests.service.voters import ranked
@@ -40,7 +42,7 @@ class Replicas(Workers):
 
     async def create_poll(self, **fields):
         poll = Poll(id="poll", alternatives=[Alternative(id=id_) for id_ in "abc"], **fields)
-        await polls.create_poll(self.contexts[0], pb.CreatePollRequest(poll=poll))
+        await lifecycle.create_poll(self.contexts[0], pb.CreatePollRequest(poll=poll))
         ballots = [ranked("abc", voter_id=str(number)) for number in range(30)]
         request = pb.AddBallotsRequest(poll_id="poll", ballots=ballots)
         await imports.add_ballots(self.contexts[0], request)
@@ -48,11 +50,11 @@ class Replicas(Workers):
     async def settled_poll(self):
         """The poll, once nothing is due."""
         async with asyncio.timeout(300):
-            while await agenda.due_items(self.contexts[0], 1):
+            while await refit_schedule.due_items(self.contexts[0], 1):
                 for context in self.contexts:
                     context.refit_due.set()
                 await asyncio.sleep(0.02)
-        return (await polls.get_poll(self.contexts[0], pb.GetPollRequest(poll_id="poll"))).poll
+        return (await lifecycle.get_poll(self.contexts[0], pb.GetPollRequest(poll_id="poll"))).poll
 
 
 @pytest.fixture(params=["redis", "sqlite"])

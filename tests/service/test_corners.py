@@ -8,7 +8,7 @@ import pytest
 from askless import Alternative, AsyncClient, Attribute, Refit, Reply, Settings
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1 import poll_pb2 as polls
-from askless_service.app import limits
+from askless_service.app.runtime import limits
 from tests.service.voters import complete, counted, ids, prefers, ranked, refused
 
 

@@ -3,10 +3,10 @@ from hypothesis import strategies as st
 
 from askless import Alternative, Ballot, Choice, Ranking
 from askless.v1.elicitation_pb2 import FitPriorRequest
-from askless_service.app.alternatives import Roster
-from askless_service.app.ballots import profile_of
-from askless_service.app.errors import InvalidError
-from askless_service.app.plain_ballots import plain_profile
+from askless_service.app.ballots.conversion import profile_of
+from askless_service.app.ballots.plain_ballots import plain_profile
+from askless_service.app.polls.roster import Roster
+from askless_service.app.runtime.errors import InvalidError
 
 IDS = ["a", "ab", "é" * 100, "\0"]
 ALTERNATIVES = [Alternative(id=id_, label="ab") for id_ in IDS]

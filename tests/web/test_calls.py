@@ -12,7 +12,7 @@ from google.rpc import error_details_pb2, status_pb2
 
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.api.methods import METHODS
-from askless_service.app import limits
+from askless_service.app.runtime import limits
 from tests.service.voters import ids
 from tests.web.harness import ENVIRONMENT, KEY, ROOT, need, path_of, reply_of
 

@@ -8,8 +8,9 @@ from cachetools import LRUCache
 
 from askless_service.api.config import Config
 from askless_service.api.errors import ForbiddenError, UnauthenticatedError
-from askless_service.app import limits, tokens
-from askless_service.app.errors import BusyError
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import BusyError
+from askless_service.app.sessions import tokens
 
 # A session token may make this many calls at once, and then this many a second, in each process.
 TOKEN_BURST, TOKEN_RATE = 200, 20

@@ -10,9 +10,9 @@ from askless_service.api.access import Access, Caller
 from askless_service.api.config import Config
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, Method
-from askless_service.app import limits, metrics
-from askless_service.app.context import Context
-from askless_service.app.errors import BusyError, InvalidError
+from askless_service.app.runtime import limits, metrics
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import BusyError, InvalidError
 
 _Message = TypeVar("_Message", bound=Message)
 

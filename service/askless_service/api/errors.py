@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 from google.rpc import error_details_pb2
 from grpc import StatusCode
 
-from askless_service.app import errors
+from askless_service.app.runtime import errors
 from askless_service.store.base import StoreError, StoreFullError
 
 DOMAIN = "askless"

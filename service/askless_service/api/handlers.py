@@ -16,8 +16,8 @@ from askless_service.api.access import Caller
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, SERVICES, Method
-from askless_service.app import limits
-from askless_service.app.errors import BusyError, InvalidError
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import BusyError, InvalidError
 
 _Call = grpc.aio.ServicerContext[bytes, bytes]
 _Reply = asyncio.Task[pb.StreamAnswersResponse]

@@ -8,18 +8,12 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
-from askless_service.app import (
-    backups,
-    decisions,
-    imports,
-    polls,
-    reading,
-    refits,
-    sessions,
-    starting,
-    tallies,
-    voters,
-)
+from askless_service.app.ballots import imports, reading, voters
+from askless_service.app.polls import backups, lifecycle
+from askless_service.app.priors import refits
+from askless_service.app.results import tallies
+from askless_service.app.sessions import answering, starting
+from askless_service.app.voter_models import decisions
 
 SERVICES = [
     elicitation_pb2.DESCRIPTOR.services_by_name["ElicitationService"],
@@ -29,19 +23,19 @@ SERVICES = [
 
 _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "StartSession": starting.start_session,
-    "NextQuery": sessions.next_query,
-    "Answer": sessions.answer,
-    "Undo": sessions.undo,
-    "FinishSession": sessions.finish_session,
-    "DeleteSession": sessions.delete_session,
+    "NextQuery": answering.next_query,
+    "Answer": answering.answer,
+    "Undo": answering.undo,
+    "FinishSession": answering.finish_session,
+    "DeleteSession": answering.delete_session,
     "FitPrior": refits.fit_prior,
-    "CreatePoll": polls.create_poll,
-    "GetPoll": polls.get_poll,
-    "ListPolls": polls.list_polls,
-    "UpdatePoll": polls.update_poll,
-    "ClosePoll": polls.close_poll,
-    "DeletePoll": polls.delete_poll,
-    "GetPrior": polls.get_prior,
+    "CreatePoll": lifecycle.create_poll,
+    "GetPoll": lifecycle.get_poll,
+    "ListPolls": lifecycle.list_polls,
+    "UpdatePoll": lifecycle.update_poll,
+    "ClosePoll": lifecycle.close_poll,
+    "DeletePoll": lifecycle.delete_poll,
+    "GetPrior": lifecycle.get_prior,
     "AddBallots": imports.add_ballots,
     "StageBallots": imports.stage_ballots,
     "CommitImport": imports.commit_import,

@@ -18,9 +18,9 @@ from askless_service.api.config import DRAIN_SECONDS, Config, StartError
 from askless_service.api.dispatch import Dispatcher
 from askless_service.api.handlers import AnswerStreams, add_handlers
 from askless_service.api.methods import SERVICES
-from askless_service.app import limits
-from askless_service.app.context import Context
-from askless_service.app.refits import run_refits
+from askless_service.app.priors.refits import run_refits
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context
 from askless_service.engine.warm_up import warm_up
 from askless_service.store.base import StoreError, StoreFullError
 

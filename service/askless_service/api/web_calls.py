@@ -19,8 +19,8 @@ from protobuf import wkt
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, Method
-from askless_service.app import limits
-from askless_service.app.errors import InvalidError, RefusalError
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import InvalidError, RefusalError
 
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[dict[str, Any]]]

@@ -7,8 +7,8 @@ import click
 
 from askless.v1.elicitation_pb2 import Degeneracy, FitPriorRequest
 from askless.v1.prior_pb2 import Mallows, Prior
-from askless_service.app import limits
-from askless_service.app.fits import fit_ballots
+from askless_service.app.priors.fits import fit_ballots
+from askless_service.app.runtime import limits
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, json_flag

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from askless import AsklessError
-from askless_service.app.errors import RefusalError
+from askless_service.app.runtime.errors import RefusalError
 from askless_service.formats.errors import FileError
 from askless_service.store.base import StoreError
 

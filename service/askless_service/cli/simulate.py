@@ -11,8 +11,8 @@ import click
 
 from askless import Settings
 from askless.v1.prior_pb2 import PriorFamily
-from askless_service.app import limits
-from askless_service.app.settings import check_settings, method_of
+from askless_service.app.polls.settings import check_settings, method_of
+from askless_service.app.runtime import limits
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, NEW_FILE, json_flag
 from askless_service.cli.output import echo_table, progress_bar

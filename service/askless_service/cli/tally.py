@@ -51,7 +51,7 @@ def tally(
 
 def _count_file(file: Path, options: Options, request: pb.TallyRequest) -> pb.TallyResponse:
     # Counting a poll should not wait for the engine to load.
-    from askless_service.app.tallies import tally_ballots
+    from askless_service.app.results.tallies import tally_ballots
 
     read = read_with_progress(file, options)
     return tally_ballots(request, read.alternatives, read.ballots)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from askless_service.app import families
+from askless_service.app.priors import families
 from askless_service.engine.arrays import Ints
 from askless_service.engine.elicitation import Method
 from askless_service.engine.fitting.schedule import GROWTH

@@ -6,8 +6,8 @@ import click
 
 from askless_service.api.logs import start_logging
 from askless_service.api.server import stop_signal
-from askless_service.app.context import Context, in_context
-from askless_service.app.refits import run_refits
+from askless_service.app.priors.refits import run_refits
+from askless_service.app.runtime.context import Context, in_context
 from askless_service.cli.store_options import FROM_ENVIRONMENT, with_store
 from askless_service.store.location import Location
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
 from askless.v1.poll_pb2 import Attribute
-from askless_service.app.limits import NAMED_VOTERS_IN_AN_IMPORT
+from askless_service.app.runtime.limits import NAMED_VOTERS_IN_AN_IMPORT
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import clean, folded, make_distinct
 from askless_service.formats.options import LeftOut

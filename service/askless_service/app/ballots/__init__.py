@@ -1,0 +1,1 @@
+"""Ballots, from any source to the profile that a fit or a tally reads."""

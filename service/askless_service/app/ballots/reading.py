@@ -1,0 +1,152 @@
+"""Reading a poll's ballots: a page for a caller, or all of them for a fit or a tally."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from askless.v1 import poll_pb2 as pb
+from askless.v1.ballot_pb2 import Ballot
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.conversion import cast_ballots, members_of, to_ballot
+from askless_service.app.polls.state import PollState, decoded, open_poll
+from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context
+from askless_service.app.sessions import tokens
+from askless_service.engine.evidence import resolved, translate
+from askless_service.engine.profile import Profile, ProfileBuilder
+
+# A reply stays within the 4 MiB that gRPC clients accept by default.
+_PAGE_BYTES = 3 * 2**20
+_ENTRIES_AT_ONCE = 200
+_MOST_SCANNED = 20_000
+
+Cast = tuple[StoredBallot, Sequence[int]]
+
+
+async def entries(
+    context: Context, poll: PollState, start: int = 0, step: int = _ENTRIES_AT_ONCE
+) -> AsyncIterator[list[tuple[bytes, Entry]]]:
+    """The poll's log from a position on, some entries at a time, each with its key."""
+    while keys := await context.store.log(poll.space, start, step):
+        found = zip(keys, await context.store.get(poll.space, keys), strict=True)
+        raws = [raw if key.startswith(records.ENTRY) else None for key, raw in found]
+        yield list(zip(keys, decoded(Entry, raws), strict=True))
+        start += len(keys)
+
+
+def listed_casts(entry: Entry) -> Iterator[Cast]:
+    """A listed ballot does not keep its answers' order, so conflicts between them are resolved."""
+    for stored, said in cast_ballots(entry):
+        may_conflict = entry.HasField("session") and not (entry.session.exact or stored.fallible)
+        yield stored, resolved(np.array(said, np.int64)).tolist() if may_conflict else said
+
+
+def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> Iterator[Ballot]:
+    """An entry's cast ballots, as callers see them."""
+    for cast in islice(listed_casts(entry), skip, None):
+        ballot = to_ballot(*cast, poll.roster)
+        if entry.HasField("session"):
+            ballot.session_id = tokens.session_id(poll.space, key)
+            ballot.questions = len(entry.session.query_nonces)
+            if entry.session.HasField("consistency"):
+                ballot.consistency = entry.session.consistency
+        yield ballot
+
+
+async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.ListBallotsResponse:
+    size = limits.page_size(request.page_size, limits.BALLOTS_IN_A_BATCH)
+    poll, _ = await open_poll(context, request.poll_id)
+    # A position in the log, and how many of that entry's ballots were already listed.
+    start, skip = poll.read_page_token(request.page_token)
+    response, position, room = pb.ListBallotsResponse(), start, _PAGE_BYTES
+    async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
+        replaced = await _replaced(context, poll, page)
+        for key, entry in page:
+            for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip):
+                room -= ballot.ByteSize()
+                if len(response.ballots) == size or (room < 0 and response.ballots):
+                    response.next_page_token = poll.page_token(position, skip)
+                    return response
+                response.ballots.append(ballot)
+                skip += 1
+            position, skip = position + 1, 0
+            if len(entry.ballots) > 1:
+                await asyncio.sleep(0)
+        if position - start >= _MOST_SCANNED:
+            response.next_page_token = poll.page_token(position, 0)
+            break
+    return response
+
+
+async def _replaced(
+    context: Context, poll: PollState, page: list[tuple[bytes, Entry]]
+) -> set[bytes]:
+    named = {key: entry.ballots[0].voter_id for key, entry in page if len(entry.ballots) == 1}
+    named = {key: voter_id for key, voter_id in named.items() if voter_id}
+    keys = list(map(records.voter_key, set(named.values())))
+    voters = decoded(Voter, await context.store.get(poll.space, keys))
+    return set(named).difference(*(casting.counted_keys(poll, voter) for voter in voters))
+
+
+async def voters_ballots(context: Context, poll: PollState) -> AsyncIterator[list[list[Cast]]]:
+    """The ballots that count, some voters at a time, with each voter's together and oldest first.
+
+    Ballots may be cast meanwhile. Each voter still comes once.
+    """
+    named: dict[str | bytes, list[tuple[int, bytes]]] = {}
+    async for page in entries(context, poll):
+        for _, entry in page:
+            found = list(cast_ballots(entry))
+            if found and (voter_id := found[0][0].voter_id or found[0][0].erased_voter_id):
+                # Bytes take a fraction of the memory that a parsed entry does.
+                named.setdefault(voter_id, []).append(
+                    (found[0][0].sequence, entry.SerializeToString())
+                )
+            elif found:
+                yield [[cast] for cast in found]
+    for ballots in named.values():
+        ballots.sort()
+        counted = ballots if poll.accumulates else ballots[-1:]
+        yield [[next(cast_ballots(Entry.FromString(raw))) for _, raw in counted]]
+
+
+def in_numbers(ballot: StoredBallot, said: Sequence[int], numbers: Sequence[int]) -> Sequence[int]:
+    """What a ballot says, with the poll's alternative i called `numbers[i]`, or left out if -1."""
+    own = [numbers[member] for member in members_of(ballot)] + [-1] * len(ballot.extras)
+    renamed: list[int] = translate(
+        np.array(said, np.int64), np.array(own, np.int64), ballot.fallible
+    ).tolist()
+    return renamed
+
+
+async def read_profiles(context: Context, poll: PollState) -> tuple[Profile, Profile]:
+    """What voters said of the alternatives on offer, and the same with their reviews in place.
+
+    The two are one object where nobody reviewed anything.
+    """
+    roster, size = poll.roster, len(poll.roster.offered)
+    numbers = roster.renumbering(roster.offered)
+
+    def tokens_of(ballot: StoredBallot, said: Sequence[int]) -> Sequence[int]:
+        same = not (roster.withdrawn or ballot.members or ballot.extras)
+        return said if same else in_numbers(ballot, said, numbers)
+
+    said, reviews = ProfileBuilder(size), dict[int, tuple[list[int], bool]]()
+    async for voters in voters_ballots(context, poll):
+        for ballots in voters:
+            first = ballots[0][0]
+            if len(ballots) == 1 and not first.reviewed:
+                said.add(tokens_of(*ballots[0]), first.count or 1, first.fallible)
+                continue
+            reviews[len(said)] = (
+                [t for b, own in ballots for t in tokens_of(b, b.reviewed or own)],
+                any(b.fallible and not b.reviewed for b, _ in ballots),
+            )
+            joined = [token for cast in ballots for token in tokens_of(*cast)]
+            said.add(joined, first.count or 1, any(ballot.fallible for ballot, _ in ballots))
+    profile = said.build()
+    return profile, profile.replacing(reviews) if reviews else profile

@@ -1,0 +1,88 @@
+"""What a poll holds on one voter, and erasing it."""
+
+import asyncio
+import secrets
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.reading import ballots_in, listed_casts
+from askless_service.app.polls.state import PollState, Transaction, open_poll, read_prior
+from askless_service.app.priors import refit_schedule
+from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.errors import NotFoundError, quote
+from askless_service.app.sessions.state import session_in
+from askless_service.app.voter_models import models
+
+
+async def open_voter(
+    context: Context, poll_id: str, voter_id: str
+) -> tuple[PollState, Transaction, Voter]:
+    """A voter's record, which is empty if they are unknown, with all their entries read."""
+    limits.check_id("voter_id", voter_id)
+    poll, transaction = await open_poll(
+        context, poll_id, records.voter_key(voter_id), records.CHANGES
+    )
+    voter = casting.voter_of(transaction, voter_id)
+    await transaction.read(*voter.entries)
+    return poll, transaction, voter
+
+
+async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
+    poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
+    if not voter.entries:
+        raise NotFoundError("VOTER_NOT_FOUND", f"The poll has no voter {quote(request.voter_id)}.")
+    response = pb.GetVoterResponse()
+    counted = {
+        key: transaction.get(Entry, key) or Entry() for key in casting.counted_keys(poll, voter)
+    }
+    for key, entry in counted.items():
+        response.ballots.extend(ballots_in(poll, key, entry))
+    if poll.roster.attributes:
+        stored = await read_prior(context, poll, poll.usable_prior())
+        population, ballots = models.population_of(poll, stored), models.casts_in(counted.values())
+        model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
+        if comparisons:
+            response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
+    for key in voter.entries:
+        if session := session_in(transaction, poll, key):
+            response.sessions.append(session.view(trusted=True))
+    return response
+
+
+@retrying
+async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
+    poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
+    if not voter.entries:
+        # This may be the repeat of a call that was cut off before it could ask for the refit.
+        await refit_schedule.remind(context, poll, transaction.counters[records.CHANGES])
+        return pb.DeleteVoterResponse()
+    kept = casting.counted_keys(poll, voter) if poll.head.closed else []
+    anonymous = {key: _anonymous(transaction.get(Entry, key) or Entry()) for key in kept}
+    # Several ballots of one voter must go on counting as one voter's.
+    erased_voter_id = secrets.token_bytes(12) if len(kept) > 1 else b""
+    for sequence, entry in enumerate(anonymous.values(), 1):
+        entry.ballots[0].erased_voter_id, entry.ballots[0].sequence = erased_voter_id, sequence
+    for key in voter.entries:
+        transaction.delete(records.STATED_PRIOR + key[1:])
+        transaction.put(key, anonymous.get(key, Entry()))
+    transaction.delete(records.voter_key(request.voter_id))
+    # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
+    if voter.sequence:
+        transaction.count(-1 if voter.cast and not kept else 0, 1)
+        poll.drop_priors(transaction, before=poll.head.prior_version + 1)
+        poll.head.erasures += 1
+        poll.head.status.ballots_used = 0
+        poll.head.stale = True
+        transaction.put(records.HEAD, poll.head)
+    await refit_schedule.commit(transaction, poll)
+    return pb.DeleteVoterResponse()
+
+
+def _anonymous(entry: Entry) -> Entry:
+    """The entry's ballot, without its voter's id or its session."""
+    for ballot, said in listed_casts(entry):
+        ballot.statements[:], ballot.voter_id = said[:], ""
+    return Entry(ballots=entry.ballots)

@@ -1,0 +1,1 @@
+"""Polls: their state, alternatives, attributes and backups."""

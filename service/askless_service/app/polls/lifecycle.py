@@ -1,0 +1,242 @@
+"""Making, reading, changing and ending polls."""
+
+import asyncio
+import secrets
+from typing import NoReturn
+
+from askless.v1 import poll_pb2 as pb
+from askless.v1.prior_pb2 import PRIOR_FAMILY_THURSTONE, Prior
+from askless_service.app import records
+from askless_service.app.polls.attributes import check_attributes, fill_ranges, values_of
+from askless_service.app.polls.roster import Roster, check_alternatives, labelled
+from askless_service.app.polls.settings import check_settings
+from askless_service.app.polls.state import PollState, Transaction, open_poll, read_prior
+from askless_service.app.priors import refit_schedule
+from askless_service.app.priors.families import check_family
+from askless_service.app.records import CHANGES, DEFINITION, DIRECTORY, HEAD, VOTERS
+from askless_service.app.records.records_pb2 import Definition, Head
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.errors import AlreadyExistsError, InvalidError, quote
+from askless_service.app.voter_models import models
+from askless_service.store.base import ORDERED, Batch, ConflictError
+
+_LISTED = ORDERED + b"poll"
+_TAG_BYTES = 6
+_CHANGEABLE = ("title", "alternatives", "settings", "prior_family", "refit")
+
+
+async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.CreatePollResponse:
+    limits.check_id("request_id", request.request_id, optional=True)
+    head = Head(incarnation=secrets.token_bytes(16), secret=secrets.token_bytes(16))
+    head.scheduled_time = await asyncio.to_thread(_check, context, request.poll)
+    definition = Definition(request=records.digest(request) if request.request_id else b"")
+    definition.poll.id = request.poll.id
+    usual = pb.BALLOT_MODE_ACCUMULATE if request.poll.attributes else pb.BALLOT_MODE_REPLACE
+    definition.poll.ballot_mode = request.poll.ballot_mode or usual
+    _apply(definition, request.poll, (*_CHANGEABLE, "attributes"))
+    values = await asyncio.to_thread(lambda: Roster.of(definition).values)
+    fill_ranges("poll.attributes", definition.poll.attributes, values)
+    return pb.CreatePollResponse(poll=await _create(context, head, definition))
+
+
+@retrying
+async def _create(context: Context, head: Head, definition: Definition) -> pb.Poll:
+    poll_id = definition.poll.id
+    transaction = Transaction(context, records.poll_space(poll_id))
+    poll = await transaction.read_poll(VOTERS, CHANGES, records.RESTORE)
+    if poll is None:
+        if transaction.batch.expected[records.RESTORE]:
+            await clear_unfinished_restore(transaction)
+        await register_poll(transaction, poll_id, head)
+        transaction.put(DEFINITION, definition)
+        await transaction.commit()
+        poll = PollState(transaction.space, head, definition, Roster.of(definition))
+    repeat = definition.request and definition.request == poll.definition.request
+    if poll.head.incarnation != head.incarnation and not repeat:
+        raise already_exists(poll_id)
+    await refit_schedule.remind(context, poll, transaction.counters[CHANGES])
+    return _view(poll, transaction)
+
+
+def already_exists(poll_id: str) -> AlreadyExistsError:
+    return AlreadyExistsError("POLL_EXISTS", f"There already is a poll {quote(poll_id)}.")
+
+
+async def register_poll(transaction: Transaction, poll_id: str, head: Head) -> None:
+    """Adds to a transaction the write that makes a poll exist.
+
+    The poll is listed first, so that none can exist unlisted. Listing passes over a dead item.
+    """
+    await transaction.context.store.commit(DIRECTORY, Batch(writes={_listing(poll_id, head): b""}))
+    transaction.put(HEAD, head)
+
+
+async def clear_unfinished_restore(transaction: Transaction) -> NoReturn:
+    """Empties a space that has no poll, and has the caller start again."""
+    await transaction.context.store.commit(
+        transaction.space, Batch(transaction.batch.expected, drop=True)
+    )
+    raise ConflictError
+
+
+async def get_poll(context: Context, request: pb.GetPollRequest) -> pb.GetPollResponse:
+    poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
+    return pb.GetPollResponse(poll=_view(poll, transaction))
+
+
+async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListPollsResponse:
+    size = limits.page_size(request.page_size, 1000)
+    try:
+        after = records.from_text(request.page_token) or _LISTED
+        if not after.startswith(_LISTED):
+            raise ValueError
+    except ValueError:
+        raise InvalidError("page_token", "is not from ListPolls") from None
+    keys = await context.store.range(DIRECTORY, after, _LISTED + b"\xff", size + 1)
+    ids = [key[len(_LISTED) : -_TAG_BYTES - 1].decode() for key in keys[:size]]
+    changes = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
+    polls = await asyncio.gather(
+        *(transaction.read_poll(VOTERS, CHANGES) for transaction in changes)
+    )
+    return pb.ListPollsResponse(
+        polls=[
+            _view(poll, transaction, alternatives=False)
+            for key, poll, transaction in zip(keys, polls, changes, strict=False)
+            if poll and key == _listing(poll.config.id, poll.head)
+        ],
+        next_page_token=records.to_text(keys[size - 1]) if len(keys) > size else "",
+    )
+
+
+@retrying
+async def update_poll(context: Context, request: pb.UpdatePollRequest) -> pb.UpdatePollResponse:
+    given = [field.name for field, _ in request.poll.ListFields() if field.name in _CHANGEABLE]
+    fields = tuple(request.update_mask.paths or given)
+    if wrong := set(fields).difference(_CHANGEABLE):
+        problem = f"{quote(min(wrong))} is not one of {', '.join(_CHANGEABLE)}"
+        raise InvalidError("update_mask", problem)
+    poll, transaction = await open_poll(context, request.poll.id, VOTERS, CHANGES, field="poll.id")
+    poll.check_open()
+    wanted = _view(poll, transaction)
+    _copy(wanted, request.poll, fields)
+    cron_time = await asyncio.to_thread(_check, context, wanted)
+    definition = Definition()
+    definition.CopyFrom(poll.definition)
+    _apply(definition, wanted, fields)
+    if definition != poll.definition:
+        roster, head = Roster.of(definition), poll.head
+        head.revision += 1
+        if definition.poll.refit != poll.config.refit:
+            head.scheduled_time = cron_time
+        # A prior of another family is useless, while one that lacks an alternative still serves.
+        head.stale |= definition.poll.prior_family != poll.config.prior_family
+        transaction.put(HEAD, head)
+        transaction.put(DEFINITION, definition)
+        await transaction.commit()
+        poll = PollState(poll.space, head, definition, roster)
+    await refit_schedule.remind(context, poll, transaction.counters[CHANGES])
+    return pb.UpdatePollResponse(poll=_view(poll, transaction))
+
+
+@retrying
+async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.ClosePollResponse:
+    poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
+    if not poll.head.closed:
+        poll.head.closed = True
+        transaction.put(HEAD, poll.head)
+        await transaction.commit()
+        poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
+    return pb.ClosePollResponse(poll=_view(poll, transaction))
+
+
+async def delete_poll(context: Context, request: pb.DeletePollRequest) -> pb.DeletePollResponse:
+    poll, _ = await open_poll(context, request.poll_id)
+    await _drop(context, poll)
+    await context.store.commit(DIRECTORY, Batch(writes={_listing(poll.config.id, poll.head): None}))
+    return pb.DeletePollResponse()
+
+
+@retrying
+async def _drop(context: Context, doomed: PollState) -> None:
+    transaction = Transaction(context, doomed.space)
+    poll = await transaction.read_poll()
+    if poll and poll.head.incarnation == doomed.head.incarnation:
+        transaction.batch.drop = True
+        await transaction.commit()
+
+
+@retrying
+async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPriorResponse:
+    poll, _ = await open_poll(context, request.poll_id)
+    if not (version := poll.usable_prior()):
+        return pb.GetPriorResponse(prior=Prior(alternative_ids=poll.roster.offered_ids))
+    stored = await read_prior(context, poll, version)
+    if stored.prior.version != version:
+        raise ConflictError
+    response = pb.GetPriorResponse(prior=stored.prior)
+    if stored.HasField("population"):
+        response.average_voter.CopyFrom(models.describe_average(poll, stored))
+    return response
+
+
+def _listing(poll_id: str, head: Head) -> bytes:
+    """The tag keeps the deletion of a poll from unlisting a new one of the same id."""
+    return _LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_TAG_BYTES)
+
+
+def _check(context: Context, poll: pb.Poll) -> float:
+    """Checks a poll as its caller wants it, and returns its next cron time."""
+    limits.check_id("poll.id", poll.id)
+    limits.check_size("poll.title", len(poll.title.encode()), limits.TEXT_BYTES, "bytes")
+    if not poll.alternatives and not poll.attributes:
+        raise InvalidError("poll.alternatives", "needs at least one, or attributes")
+    check_alternatives("poll.alternatives", poll.alternatives, limits.POLL_ALTERNATIVES)
+    check_attributes("poll.attributes", poll.attributes)
+    values_of("poll.alternatives", poll.attributes, poll.alternatives)
+    check_settings("poll.settings", poll.settings, attributes=bool(poll.attributes))
+    check_family("poll.prior_family", poll.prior_family, len(poll.alternatives))
+    if poll.ballot_mode not in pb.BallotMode.values():
+        raise InvalidError("poll.ballot_mode", "is not a known mode")
+    try:
+        return refit_schedule.next_cron_time(poll.refit, context.clock())
+    except InvalidError as error:
+        raise error.within("poll.refit") from None
+
+
+def _copy(target: pb.Poll, source: pb.Poll, fields: tuple[str, ...]) -> None:
+    for field in fields:
+        target.ClearField(field)
+    target.MergeFrom(pb.Poll(**{field: getattr(source, field) for field in fields}))
+
+
+def _apply(definition: Definition, wanted: pb.Poll, fields: tuple[str, ...]) -> None:
+    """Copies fields, but keeps every alternative at its number, withdrawn if it is not wanted."""
+    ever = {alternative.id: alternative for alternative in definition.poll.alternatives}
+    listed = {alternative.id: labelled(alternative) for alternative in wanted.alternatives}
+    ever |= listed
+    unit = "alternatives, withdrawn ones included,"
+    limits.check_size("poll.alternatives", len(ever), 2 * limits.POLL_ALTERNATIVES, unit)
+    _copy(definition.poll, wanted, fields)
+    _copy(definition.poll, pb.Poll(alternatives=ever.values()), ("alternatives",))
+    definition.withdrawn[:] = [at for at, id_ in enumerate(ever) if id_ not in listed]
+    definition.poll.prior_family = definition.poll.prior_family or PRIOR_FAMILY_THURSTONE
+
+
+def _view(poll: PollState, transaction: Transaction, *, alternatives: bool = True) -> pb.Poll:
+    view = pb.Poll(
+        ballot_count=transaction.counters[VOTERS],
+        prior_version=poll.head.prior_version,
+        closed=poll.head.closed,
+        refit_status=poll.head.status,
+    )
+    view.MergeFrom(poll.config)
+    if not alternatives:
+        del view.alternatives[:]
+    for number in sorted(poll.roster.withdrawn if alternatives else (), reverse=True):
+        view.withdrawn_alternatives.insert(0, view.alternatives.pop(number))
+    if (due := refit_schedule.due_time(poll, transaction.counters[CHANGES])) is not None:
+        view.refit_status.next_time.FromMilliseconds(
+            int((due or transaction.context.clock()) * 1000)
+        )
+    return view

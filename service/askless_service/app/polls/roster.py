@@ -1,0 +1,109 @@
+"""Lists of alternatives, and the numbers by which ballots and the engine know them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from askless.v1.ballot_pb2 import Alternative
+from askless.v1.poll_pb2 import Attribute
+from askless_service.app.polls.attributes import schema_of, values_of
+from askless_service.app.records.records_pb2 import Definition
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import InvalidError, quote
+from askless_service.engine.arrays import Floats
+from askless_service.engine.voters.attributes import Schema
+
+
+def check_alternatives(field: str, alternatives: Sequence[Alternative], limit: int) -> None:
+    limits.check_size(field, len(alternatives), limit, "alternatives")
+    seen: set[str] = set()
+    for at, alternative in enumerate(alternatives):
+        limits.check_id(f"{field}[{at}].id", alternative.id)
+        if alternative.id in seen:
+            raise InvalidError(f"{field}[{at}].id", f"{quote(alternative.id)} is listed twice")
+        seen.add(alternative.id)
+        text = alternative.label + "".join(map("".join, alternative.metadata.items()))
+        unit = "bytes of label and metadata"
+        limits.check_size(f"{field}[{at}]", len(text.encode()), limits.TEXT_BYTES, unit)
+
+
+def labelled(alternative: Alternative) -> Alternative:
+    """A copy whose label defaults to its id."""
+    copy = Alternative(label=alternative.id)
+    copy.MergeFrom(alternative)
+    return copy
+
+
+class Roster:
+    """Alternatives by number. Withdrawn ones keep their numbers, but are not on offer."""
+
+    def __init__(
+        self,
+        alternatives: Iterable[Alternative],
+        withdrawn: Iterable[int] = (),
+        attributes: Iterable[Attribute] = (),
+    ) -> None:
+        self.alternatives = list(alternatives)
+        self.withdrawn = frozenset(withdrawn)
+        self.attributes = list(attributes)
+
+    @classmethod
+    def of(cls, definition: Definition) -> "Roster":
+        poll = definition.poll
+        return cls(poll.alternatives, definition.withdrawn, poll.attributes)
+
+    def __len__(self) -> int:
+        return len(self.alternatives)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [alternative.id for alternative in self.alternatives]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Of those on offer, by id."""
+        return {id_: at for at, id_ in enumerate(self.ids) if at not in self.withdrawn}
+
+    @cached_property
+    def offered(self) -> list[int]:
+        return list(self.numbers.values())
+
+    @cached_property
+    def offered_ids(self) -> list[str]:
+        return list(self.numbers)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return schema_of(self.attributes)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each alternative's attribute values."""
+        return values_of("alternatives", self.attributes, self.alternatives)
+
+    def resolve(self, alternatives: Sequence[Alternative]) -> list[Alternative]:
+        """A request's alternatives in full, where an id alone stands for one on offer."""
+        return [
+            self.alternatives[self.numbers[given.id]]
+            if given.id in self.numbers and len(given.ListFields()) == 1
+            else labelled(given)
+            for given in alternatives
+        ]
+
+    def renumbering(self, members: Sequence[int]) -> list[int]:
+        """For each alternative, its position among `members`, or -1."""
+        positions = [-1] * len(self)
+        for at, number in enumerate(members):
+            positions[number] = at
+        return positions
+
+    def look_up(self, field: str, ids: Sequence[str]) -> list[int]:
+        """The numbers of ids that must all be on offer, and different."""
+        try:
+            found = list(map(self.numbers.__getitem__, ids))
+        except KeyError as error:
+            raise InvalidError(field, f"{quote(error.args[0])} is not an alternative") from None
+        if len(set(found)) < len(found):
+            twice = Counter(found).most_common(1)[0][0]
+            raise InvalidError(field, f"{quote(self.ids[twice])} is listed twice")
+        return found

@@ -1,0 +1,57 @@
+"""The families of priors that can be fitted."""
+
+from typing import TypeVar
+
+from askless.v1 import prior_pb2 as pb
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import InvalidError
+from askless_service.engine.fitting.result import Fit
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.mallows import Mallows
+from askless_service.engine.priors.mallows_mixture import MallowsMixture
+from askless_service.engine.priors.plackett_luce import PlackettLuce
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.priors.uniform import Uniform
+from askless_service.engine.profile import Profile
+
+MIXTURES = (pb.PRIOR_FAMILY_MALLOWS_MIXTURE, pb.PRIOR_FAMILY_THURSTONE)
+
+_Family = TypeVar("_Family", bound=Prior)
+
+
+def check_family(field: str, family: int, size: int) -> None:
+    if family not in pb.PriorFamily.values():
+        raise InvalidError(field, "is not a known family")
+    if family in (pb.PRIOR_FAMILY_MALLOWS, pb.PRIOR_FAMILY_MALLOWS_MIXTURE):
+        limits.check_size(field, size, limits.MALLOWS_ALTERNATIVES, "alternatives in a Mallows fit")
+
+
+def fit(
+    family: int,
+    profile: Profile,
+    start: Prior | None = None,
+    *,
+    components: int = 0,
+    standard_errors: bool = False,
+) -> Fit[Prior]:
+    """`start`, an earlier fit over the same alternatives, saves time if it is of this family."""
+    # The fitters need scipy, which a process that only serves questions should not wait for.
+    from askless_service.engine.fitting.luce import fit_plackett_luce
+    from askless_service.engine.fitting.mallows import fit_mallows
+    from askless_service.engine.fitting.mallows_mixture import fit_mallows_mixture
+    from askless_service.engine.fitting.thurstone import fit_thurstone
+
+    def warm(kind: type[_Family]) -> _Family | None:
+        return start if isinstance(start, kind) else None
+
+    match family:
+        case pb.PRIOR_FAMILY_UNIFORM:
+            return Fit(Uniform(profile.size), 0.0, 0, True)
+        case pb.PRIOR_FAMILY_MALLOWS:
+            return fit_mallows(profile, start=warm(Mallows))
+        case pb.PRIOR_FAMILY_MALLOWS_MIXTURE:
+            return fit_mallows_mixture(profile, components=components, start=warm(MallowsMixture))
+        case pb.PRIOR_FAMILY_PLACKETT_LUCE:
+            earlier = warm(PlackettLuce)
+            return fit_plackett_luce(profile, standard_errors=standard_errors, start=earlier)
+    return fit_thurstone(profile, components=components, start=warm(Thurstone))

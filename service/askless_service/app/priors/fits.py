@@ -1,0 +1,152 @@
+"""The fits themselves, which run in worker processes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from askless.v1 import elicitation_pb2 as pb
+from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE
+from askless_service.app.ballots.conversion import profile_of
+from askless_service.app.ballots.plain_ballots import plain_profile
+from askless_service.app.ballots.reading import read_profiles
+from askless_service.app.polls.roster import Roster, check_alternatives
+from askless_service.app.polls.state import PollState, open_poll, read_prior
+from askless_service.app.priors import conversion, families
+from askless_service.app.records.records_pb2 import StoredPrior
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context, in_context
+from askless_service.app.runtime.errors import InvalidError, PreconditionError
+from askless_service.app.voter_models import models
+from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.profile import Profile
+from askless_service.store.location import Location
+
+
+class PollFit(NamedTuple):
+    """What to report, what to store (nothing, from too few ballots) and the voters read."""
+
+    response: pb.FitPriorResponse
+    stored: StoredPrior
+    voters: int
+
+
+def check_options(request: pb.FitPriorRequest, family: int, size: int) -> None:
+    families.check_family("family", family, size)
+    if not 0 <= request.components <= limits.COMPONENTS:
+        raise InvalidError("components", f"must be from 0 to the limit of {limits.COMPONENTS}")
+    if request.components > 1 and family and family not in families.MIXTURES:
+        raise InvalidError("components", "goes only with a family of mixtures")
+    if request.standard_errors:
+        if family != PRIOR_FAMILY_PLACKETT_LUCE:
+            raise InvalidError("standard_errors", "goes only with PRIOR_FAMILY_PLACKETT_LUCE")
+        limits.check_size("standard_errors", size, limits.POLL_ALTERNATIVES, "alternatives")
+
+
+def fit_ballots(request: pb.FitPriorRequest) -> pb.FitPriorResponse:
+    """Fits the ballots that a request carries."""
+    luce = request.family == PRIOR_FAMILY_PLACKETT_LUCE
+    most = limits.LUCE_ALTERNATIVES if luce else limits.POLL_ALTERNATIVES
+    check_alternatives("alternatives", request.alternatives, most)
+    for field in ("alternatives", "ballots"):
+        if not getattr(request, field):
+            raise InvalidError(field, "needs at least one, or a poll_id")
+    check_options(request, request.family, len(request.alternatives))
+    roster = Roster(request.alternatives)
+    profile = plain_profile(request) or profile_of(request.ballots, roster, may_conflict=luce)
+    return _fit(request, request.family, profile.informative(), roster.ids, None)
+
+
+def fit_poll(location: Location, request: pb.FitPriorRequest, warm: bool) -> PollFit:
+    """Fits a poll's ballots as they are now, from its prior if `warm`. Writes nothing."""
+
+    async def job(context: Context) -> PollFit:
+        poll, _ = await open_poll(context, request.poll_id)
+        earlier = await read_prior(context, poll, poll.usable_prior() if warm else 0)
+        fit = PollFit(pb.FitPriorResponse(), StoredPrior(), 0)
+        if poll.roster.offered:
+            fit = await _fit_rankings(context, poll, request, earlier)
+        if poll.roster.attributes:
+            fit = await _add_population(context, poll, fit, earlier)
+        return fit
+
+    return in_context(location, job)
+
+
+async def _fit_rankings(
+    context: Context, poll: PollState, request: pb.FitPriorRequest, earlier: StoredPrior
+) -> PollFit:
+    ids, start = poll.roster.offered_ids, None
+    if known := earlier.prior.alternative_ids[:]:
+        start = conversion.to_engine(earlier.prior, known).over(conversion.sources(known, ids))
+    everyone, _ = await read_profiles(context, poll)
+    profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
+    if len(profile):
+        response = _fit(request, request.family or poll.config.prior_family, profile, ids, start)
+    if response.ballots_used >= FEWEST_BALLOTS:
+        stored = StoredPrior(prior=response.prior, exposure=profile.exposure().tolist())
+    return PollFit(response, stored, round(everyone.voters))
+
+
+async def _add_population(
+    context: Context, poll: PollState, fit: PollFit, earlier: StoredPrior
+) -> PollFit:
+    """In a poll with attributes, the figures reported are those of the voters' weights."""
+    from askless_service.engine.voters.fit import fit_population
+
+    choices = (await models.read_choices(context, poll)).build()
+    start = models.population_of(poll, earlier) if earlier.HasField("population") else None
+    fitted, voters = fit_population(poll.roster.schema, choices, start), round(choices.counts.sum())
+    response = fit.response
+    response.ballots_used, response.log_likelihood = voters, fitted.log_likelihood
+    response.iterations, response.converged = fitted.iterations, fitted.converged
+    if voters >= FEWEST_BALLOTS:
+        fit.stored.population.CopyFrom(models.to_stored(fitted.population))
+    return fit._replace(voters=max(fit.voters, voters))
+
+
+def no_ballots() -> PreconditionError:
+    return PreconditionError("NO_BALLOTS", "There are no ballots that compare any alternatives.")
+
+
+def _fit(
+    request: pb.FitPriorRequest,
+    family: int,
+    profile: Profile,
+    ids: Sequence[str],
+    start: Prior | None,
+) -> pb.FitPriorResponse:
+    from askless_service.engine.fitting.luce import LuceFit
+
+    if not len(profile):
+        raise no_ballots()
+    fit = families.fit(
+        family,
+        profile,
+        start,
+        components=request.components,
+        standard_errors=request.standard_errors,
+    )
+    response = pb.FitPriorResponse(
+        prior=conversion.to_message(fit.prior, ids),
+        ballots_used=round(profile.voters),
+        log_likelihood=fit.log_likelihood,
+        iterations=fit.iterations,
+        converged=fit.converged,
+    )
+    if isinstance(fit, LuceFit):
+        if fit.standard_errors is not None:
+            response.prior.plackett_luce.standard_errors.extend(fit.standard_errors.tolist())
+        if fit.regularised or fit.groups or len(fit.never_appears):
+            names = np.array(ids, object)
+            response.degeneracy.MergeFrom(
+                pb.Degeneracy(
+                    never_win_ids=names[fit.never_wins],
+                    never_lose_ids=names[fit.never_loses],
+                    never_appear_ids=names[fit.never_appears],
+                    groups=[pb.Group(alternative_ids=names[group]) for group in fit.groups],
+                )
+            )
+            response.degeneracy.SetInParent()
+    return response

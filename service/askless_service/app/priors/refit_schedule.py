@@ -1,0 +1,97 @@
+"""When each poll's next refit is due, and the list of those times that all replicas share.
+
+The list is only a reminder: the poll's own records decide. An item stays on it until the refit
+is published, so if a worker dies, another finds the item and takes over.
+"""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
+from askless_service.app.polls.state import PollState, Transaction
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import InvalidError, quote
+from askless_service.engine.fitting.schedule import changes_until_refit
+from askless_service.store.base import ORDERED, Batch
+
+_PREFIX = ORDERED + b"due"
+_TIME_BYTES = 8
+
+
+def next_cron_time(refit: pb.Refit, now: float) -> float:
+    """Zero unless the mode is SCHEDULED. Checks every field."""
+    if refit.mode not in pb.RefitMode.values():
+        raise InvalidError("mode", "is not a known mode")
+    if refit.mode != pb.REFIT_MODE_SCHEDULED:
+        if refit.cron:
+            raise InvalidError("cron", "needs the mode REFIT_MODE_SCHEDULED")
+        return 0.0
+    try:
+        zone = ZoneInfo(refit.time_zone or "UTC")
+    except (KeyError, ValueError, OSError):
+        raise InvalidError("time_zone", f"{quote(refit.time_zone)} is no IANA name") from None
+    limits.check_id("cron", refit.cron, optional=True)
+    if len(refit.cron.split()) != 5:
+        raise InvalidError("cron", "needs five fields, as in '30 2 * * *'")
+    try:
+        return next(CronSim(refit.cron, datetime.fromtimestamp(now, zone))).timestamp()
+    except (CronSimError, StopIteration) as error:
+        raise InvalidError("cron", f"{quote(refit.cron)}: {str(error) or 'never comes'}") from None
+
+
+def due_time(poll: PollState, changes: int) -> float | None:
+    """In Unix seconds, where zero is at once. None while nothing calls for a refit."""
+    head, mode = poll.head, poll.config.refit.mode
+    on_change = mode in (pb.REFIT_MODE_UNSPECIFIED, pb.REFIT_MODE_ON_CHANGE)
+    enough = changes - head.changes_at_fit >= changes_until_refit(head.fitted_on)
+    if head.stale or (on_change and enough):
+        return head.retry_time
+    if mode == pb.REFIT_MODE_SCHEDULED and not head.closed:
+        return max(head.scheduled_time, head.retry_time)
+    return None
+
+
+def _key(time: float, space: str = "") -> bytes:
+    return _PREFIX + int(time * 1000).to_bytes(_TIME_BYTES) + space.encode()
+
+
+async def remind(context: Context, poll: PollState, changes: int) -> None:
+    """Lists the poll's next refit, if one is called for."""
+    if (time := due_time(poll, changes)) is not None:
+        await context.store.commit(records.DIRECTORY, Batch(writes={_key(time, poll.space): b""}))
+        if time <= context.clock():
+            context.refit_due.set()
+
+
+async def commit(transaction: Transaction, poll: PollState | None) -> None:
+    """Commits a transaction and, if it moved the poll's ballots, sees to the refit."""
+    await transaction.commit()
+    if poll and records.CHANGES in transaction.batch.increments:
+        changes = transaction.counters[records.CHANGES]
+        # A time in the future was listed when it was set.
+        if due_time(poll, changes) == poll.head.retry_time:
+            await remind(transaction.context, poll, changes)
+
+
+async def due_items(context: Context, limit: int) -> list[tuple[bytes, str]]:
+    """The key and the poll's space of each item whose time has come."""
+    keys = await context.store.range(records.DIRECTORY, _PREFIX, _key(context.clock()), limit)
+    return [(key, key[len(_PREFIX) + _TIME_BYTES :].decode()) for key in keys]
+
+
+async def move_on(context: Context, key: bytes, space: str) -> None:
+    """Replaces an item by the poll's next one.
+
+    The poll is looked at before the item goes, so that a crash loses no schedule, and again
+    after, so that no reminder that came meanwhile is lost with it.
+    """
+    for removed in (False, True):
+        transaction = Transaction(context, space)
+        if poll := await transaction.read_poll(records.CHANGES):
+            await remind(context, poll, transaction.counters[records.CHANGES])
+        if not removed:
+            await context.store.commit(records.DIRECTORY, Batch(writes={key: None}))

@@ -1,0 +1,226 @@
+from askless.v1 import ballot_pb2 as _ballot_pb2
+from askless.v1 import elicitation_pb2 as _elicitation_pb2
+from askless.v1 import poll_pb2 as _poll_pb2
+from askless.v1 import prior_pb2 as _prior_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Head(_message.Message):
+    __slots__ = ("incarnation", "revision", "closed", "prior_version", "oldest_prior", "fitted_on", "changes_at_fit", "erasures", "stale", "scheduled_time", "retry_time", "status", "secret")
+    INCARNATION_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    OLDEST_PRIOR_FIELD_NUMBER: _ClassVar[int]
+    FITTED_ON_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_AT_FIT_FIELD_NUMBER: _ClassVar[int]
+    ERASURES_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULED_TIME_FIELD_NUMBER: _ClassVar[int]
+    RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FIELD_NUMBER: _ClassVar[int]
+    incarnation: bytes
+    revision: int
+    closed: bool
+    prior_version: int
+    oldest_prior: int
+    fitted_on: int
+    changes_at_fit: int
+    erasures: int
+    stale: bool
+    scheduled_time: float
+    retry_time: float
+    status: _poll_pb2.RefitStatus
+    secret: bytes
+    def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ..., secret: _Optional[bytes] = ...) -> None: ...
+
+class Definition(_message.Message):
+    __slots__ = ("poll", "withdrawn", "request")
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    poll: _poll_pb2.Poll
+    withdrawn: _containers.RepeatedScalarFieldContainer[int]
+    request: bytes
+    def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ...) -> None: ...
+
+class StoredPrior(_message.Message):
+    __slots__ = ("prior", "exposure", "population")
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    EXPOSURE_FIELD_NUMBER: _ClassVar[int]
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
+    prior: _prior_pb2.Prior
+    exposure: _containers.RepeatedScalarFieldContainer[float]
+    population: StoredPopulation
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ...) -> None: ...
+
+class StoredPopulation(_message.Message):
+    __slots__ = ("mean", "spread", "doubt", "spread_errors")
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    SPREAD_FIELD_NUMBER: _ClassVar[int]
+    DOUBT_FIELD_NUMBER: _ClassVar[int]
+    SPREAD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    mean: _containers.RepeatedScalarFieldContainer[float]
+    spread: _containers.RepeatedScalarFieldContainer[float]
+    doubt: _containers.RepeatedScalarFieldContainer[float]
+    spread_errors: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class StoredBallot(_message.Message):
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values")
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    STATEMENTS_FIELD_NUMBER: _ClassVar[int]
+    REVIEWED_FIELD_NUMBER: _ClassVar[int]
+    FALLIBLE_FIELD_NUMBER: _ClassVar[int]
+    OFFERED_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    EXTRAS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    ERASED_VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    voter_id: str
+    count: int
+    statements: _containers.RepeatedScalarFieldContainer[int]
+    reviewed: _containers.RepeatedScalarFieldContainer[int]
+    fallible: bool
+    offered: int
+    members: _containers.RepeatedScalarFieldContainer[int]
+    extras: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    sequence: int
+    erased_voter_id: bytes
+    values: bytes
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ...) -> None: ...
+
+class Entry(_message.Message):
+    __slots__ = ("ballots", "session")
+    BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    ballots: _containers.RepeatedCompositeFieldContainer[StoredBallot]
+    session: StoredSession
+    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ...) -> None: ...
+
+class StoredSession(_message.Message):
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    STATED_PRIOR_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    QUERY_NONCES_FIELD_NUMBER: _ClassVar[int]
+    UNDONE_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    EXACT_FIELD_NUMBER: _ClassVar[int]
+    ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    QUESTIONS_LEFT_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_BALLOT_FIELD_NUMBER: _ClassVar[int]
+    INSERTION_FIELD_NUMBER: _ClassVar[int]
+    PERSONAL_FIELD_NUMBER: _ClassVar[int]
+    MADE_UP_FIELD_NUMBER: _ClassVar[int]
+    state: _elicitation_pb2.SessionState
+    revision: int
+    secret: bytes
+    request: bytes
+    settings: _elicitation_pb2.Settings
+    prior_version: int
+    stated_prior: bytes
+    pending: _containers.RepeatedScalarFieldContainer[int]
+    query_nonces: _containers.RepeatedScalarFieldContainer[int]
+    undone: _containers.RepeatedScalarFieldContainer[str]
+    result: _containers.RepeatedScalarFieldContainer[int]
+    exact: bool
+    accuracy: float
+    questions_left: float
+    consistency: float
+    previous_ballot: _containers.RepeatedScalarFieldContainer[int]
+    insertion: StoredInsertion
+    personal: bool
+    made_up: bool
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ...) -> None: ...
+
+class StoredInsertion(_message.Message):
+    __slots__ = ("chain", "slots", "taken", "low", "high")
+    CHAIN_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_FIELD_NUMBER: _ClassVar[int]
+    TAKEN_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    HIGH_FIELD_NUMBER: _ClassVar[int]
+    chain: bytes
+    slots: bytes
+    taken: int
+    low: float
+    high: float
+    def __init__(self, chain: _Optional[bytes] = ..., slots: _Optional[bytes] = ..., taken: _Optional[int] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
+
+class Voter(_message.Message):
+    __slots__ = ("entries", "cast", "newest_session", "sequence")
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    CAST_FIELD_NUMBER: _ClassVar[int]
+    NEWEST_SESSION_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedScalarFieldContainer[bytes]
+    cast: _containers.RepeatedScalarFieldContainer[int]
+    newest_session: int
+    sequence: int
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("request", "session")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    request: bytes
+    session: bytes
+    def __init__(self, request: _Optional[bytes] = ..., session: _Optional[bytes] = ...) -> None: ...
+
+class StagedBatch(_message.Message):
+    __slots__ = ("entries", "anonymous_voters", "named")
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    ANONYMOUS_VOTERS_FIELD_NUMBER: _ClassVar[int]
+    NAMED_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedScalarFieldContainer[bytes]
+    anonymous_voters: int
+    named: _containers.RepeatedCompositeFieldContainer[StoredBallot]
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., anonymous_voters: _Optional[int] = ..., named: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ...) -> None: ...
+
+class BackupPage(_message.Message):
+    __slots__ = ("number", "last", "head", "definition", "records")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    last: bool
+    head: Head
+    definition: Definition
+    records: _containers.RepeatedCompositeFieldContainer[KeyedRecord]
+    def __init__(self, number: _Optional[int] = ..., last: bool = ..., head: _Optional[_Union[Head, _Mapping]] = ..., definition: _Optional[_Union[Definition, _Mapping]] = ..., records: _Optional[_Iterable[_Union[KeyedRecord, _Mapping]]] = ...) -> None: ...
+
+class KeyedRecord(_message.Message):
+    __slots__ = ("key", "value")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    value: bytes
+    def __init__(self, key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
+
+class Restore(_message.Message):
+    __slots__ = ("request", "pages", "head", "done")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    PAGES_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    request: bytes
+    pages: int
+    head: Head
+    done: bool
+    def __init__(self, request: _Optional[bytes] = ..., pages: _Optional[int] = ..., head: _Optional[_Union[Head, _Mapping]] = ..., done: bool = ...) -> None: ...

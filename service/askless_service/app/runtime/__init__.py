@@ -1,0 +1,1 @@
+"""What every call needs: its context, workers, errors, limits and metrics."""

@@ -1,0 +1,1 @@
+"""One voter's questions and answers."""

@@ -1,0 +1,221 @@
+"""A session as one call sees it, and as its caller does."""
+
+import random
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from itertools import permutations
+from typing import Any
+
+from askless.v1 import elicitation_pb2 as pb
+from askless.v1.ballot_pb2 import Alternative
+from askless_service.app import records
+from askless_service.app.ballots.conversion import alternative_of, ids_of, members_of, to_ranking
+from askless_service.app.polls.roster import Roster
+from askless_service.app.polls.state import PollState, Transaction
+from askless_service.app.priors import refit_schedule
+from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.runtime import metrics
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import InvalidError, NotFoundError
+from askless_service.app.sessions import tokens
+from askless_service.engine import statements as say
+
+# A session without a poll is forgotten after this long without a change.
+IDLE_SECONDS = 7 * 24 * 3600
+
+# The low bits of a query's tag are random, and pick the order in which it is shown.
+_ORDER_BITS = 14
+# A done session saves room by forgetting its tags, but for the last. Position and question then
+# identify a query, which is enough to recognise a repeated answer. After an undo they no longer do.
+_FORGOTTEN = 0
+# Sessions up to this many bytes are kept at hand for their next answer.
+_SMALL = 4096
+_NO_ROSTER = Roster(())
+
+
+@cache
+def _orders(count: int) -> list[tuple[int, ...]]:
+    return list(permutations(range(count)))
+
+
+class SessionState:
+    """`ballot` holds the alternatives and the answers, and `stored` the rest."""
+
+    def __init__(
+        self, transaction: Transaction, poll: PollState | None, key: bytes, entry: Entry
+    ) -> None:
+        self.transaction, self.poll, self.key, self.entry = transaction, poll, key, entry
+        self.ballot, self.stored = entry.ballots[0], entry.session
+        self.roster = poll.roster if poll else _NO_ROSTER
+        self.members = members_of(self.ballot)[:]
+        self.id = tokens.session_id(transaction.space, key)
+        # A prior's version, and a weak reference to the session's Asker under it.
+        self.asker: tuple[int, Any] | None = None
+        self._query_ids: dict[tuple[int, int], str] = {}
+
+    @property
+    def size(self) -> int:
+        return len(self.members) + len(self.ballot.extras)
+
+    @property
+    def answered(self) -> int:
+        return len(self.stored.query_nonces) - bool(self.stored.pending)
+
+    @property
+    def stated_prior_key(self) -> bytes:
+        return records.STATED_PRIOR + self.key[1:]
+
+    def alternative(self, number: int) -> Alternative:
+        if number < len(self.members):
+            return self.roster.alternatives[self.members[number]]
+        return alternative_of(self.ballot, self.roster, number)
+
+    def answer_at(self, position: int) -> list[int]:
+        return list(say.split(self.ballot.statements[:]))[position]
+
+    def question_at(self, position: int) -> list[int]:
+        """The alternatives of an answered or the pending question, ascending."""
+        if position == self.answered:
+            return self.stored.pending[:]
+        if position == self.answered - 1:
+            return sorted(say.last_mentions(self.ballot.statements))
+        return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
+
+    def query_id(self, position: int) -> str:
+        """Even if a store loses writes and a tag comes up again, no id names two questions."""
+        nonce = self.stored.query_nonces[position]
+        if not (known := self._query_ids.get((position, nonce))):
+            question = zlib.crc32(repr(self.question_at(position)).encode())
+            known = self._query_ids[position, nonce] = f"{position + 1}-{nonce:x}-{question:08x}"
+        return known
+
+    def position_of(self, query_id: str) -> int | None:
+        """Where a query stands among the answered ones and the pending one, if it is one."""
+        number, _, rest = query_id.partition("-")
+        position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
+        if not 0 <= position < len(self.stored.query_nonces):
+            return None
+        if self.stored.query_nonces[position] == _FORGOTTEN:
+            query_id = f"{number}-{_FORGOTTEN:x}-{rest.partition('-')[2]}"
+        return position if self.query_id(position) == query_id else None
+
+    def pose(self, question: Sequence[int], shown_as: int = _FORGOTTEN) -> None:
+        """Makes a question pending, in the order of the tag `shown_as` or in a random one."""
+        nonce = shown_as % 2**_ORDER_BITS or random.randrange(1, 2**_ORDER_BITS)
+        if self.stored.undone:
+            # Positions now repeat, so the tag must not.
+            nonce |= (self.stored.revision << 16 | random.getrandbits(16)) << _ORDER_BITS
+        self.stored.pending[:] = sorted(question)
+        self.stored.query_nonces.append(nonce)
+        self.stored.state = pb.SESSION_STATE_ASKING
+
+    @property
+    def is_open(self) -> bool:
+        return self.stored.state in (pb.SESSION_STATE_ASKING, pb.SESSION_STATE_REVIEW)
+
+    def supersede(self) -> None:
+        self.drop_pending()
+        self.stored.state = pb.SESSION_STATE_SUPERSEDED
+        self.put()
+
+    def end_questions(self) -> None:
+        review = self.stored.settings.require_review
+        self.stored.state = pb.SESSION_STATE_REVIEW if review else pb.SESSION_STATE_DONE
+
+    def follow_prior(self) -> None:
+        """Stays with its prior while the poll has that, and otherwise moves to the newest."""
+        version = self.poll.usable_prior(self.stored.prior_version) if self.poll else 0
+        if version != self.stored.prior_version:
+            self.stored.prior_version = version
+            self.stored.ClearField("insertion")
+
+    def drop_pending(self) -> None:
+        if self.stored.pending:
+            del self.stored.pending[:], self.stored.query_nonces[-1]
+
+    def put(self) -> None:
+        self.stored.revision += 1
+        self.transaction.put(self.key, self.entry)
+
+    async def save(self) -> None:
+        stored, transaction = self.stored, self.transaction
+        done = stored.state == pb.SESSION_STATE_DONE
+        if done and not stored.undone:
+            stored.query_nonces[:-1] = [_FORGOTTEN] * (len(stored.query_nonces) - 1)
+        self.put()
+        if not self.poll:
+            transaction.batch.expire_after = IDLE_SECONDS
+        await refit_schedule.commit(transaction, self.poll)
+        if done:
+            metrics.QUESTIONS.observe(self.answered)
+        elif stored.pending and len(written := transaction.batch.writes[self.key] or b"") < _SMALL:
+            # The next answer likely comes to this process. It can then write without reading, on
+            # the condition that the records are still as they were left.
+            self.transaction = Transaction(transaction.context, transaction.space)
+            self.transaction.batch.expected[self.key] = written
+            if self.poll:
+                self.transaction.batch.expected[records.HEAD] = transaction.batch.expected[
+                    records.HEAD
+                ]
+            transaction.context.keep_recent((self.id, self.query_id(self.answered)), self)
+
+    def view(self, *, trusted: bool) -> pb.Session:
+        """A caller who is not `trusted` holds only the session's token."""
+        stored, answered = self.stored, self.answered
+        estimates = trusted or stored.settings.show_estimates
+        session = pb.Session(
+            id=self.id,
+            state=stored.state,
+            questions_answered=answered,
+            revision=stored.revision,
+        )
+        if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
+            session.undo_query_id = self.query_id(answered - 1)
+        if estimates or (stored.exact and not stored.settings.goal.top_k):
+            session.accuracy = stored.accuracy
+        if question := stored.pending[:]:
+            orders = _orders(len(question))
+            order = orders[stored.query_nonces[-1] % 2**_ORDER_BITS % len(orders)]
+            session.query.id = self.query_id(answered)
+            session.query.alternatives.extend([self.alternative(question[at]) for at in order])
+            session.query.ask_worst = stored.settings.ask_worst and len(question) > 2
+            session.expected_questions_left = stored.questions_left
+        reviewed = self.ballot.reviewed
+        if shown := reviewed or (stored.result if estimates or stored.exact else ()):
+            ids = ids_of(self.ballot, self.roster)
+            session.ranking.CopyFrom(to_ranking(shown, ids, ids))
+            session.exact = stored.exact and shown[:] == stored.result[:]
+            listed = [number for tier in say.groups(shown) for number in tier]
+            count = len(session.ranking.alternative_ids)
+            session.alternatives.extend(map(self.alternative, listed[:count]))
+        return session
+
+
+def session_in(transaction: Transaction, poll: PollState | None, key: bytes) -> SessionState | None:
+    """The session in an entry that the transaction has read, unless that is absent or deleted."""
+    entry = transaction.get(Entry, key)
+    return (
+        SessionState(transaction, poll, key, entry) if entry and entry.HasField("session") else None
+    )
+
+
+async def find_session(context: Context, session_id: str) -> SessionState | None:
+    if not session_id:
+        raise InvalidError("session_id", "is required")
+    if not (place := tokens.locate(session_id)):
+        return None
+    transaction, key = Transaction(context, place[0]), place[1]
+    if transaction.space.startswith("p"):
+        # A poll that is being restored has entries before it exists.
+        poll = await transaction.read_poll(key)
+        return session_in(transaction, poll, key) if poll else None
+    await transaction.read(key)
+    return session_in(transaction, None, key)
+
+
+async def open_session(context: Context, session_id: str) -> SessionState:
+    if session := await find_session(context, session_id):
+        return session
+    message = "There is no such session. It may have been deleted, or have expired."
+    raise NotFoundError("SESSION_NOT_FOUND", message)

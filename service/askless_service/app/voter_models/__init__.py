@@ -1,0 +1,1 @@
+"""Voter models, and the decisions that they make."""

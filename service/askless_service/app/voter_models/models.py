@@ -1,0 +1,141 @@
+"""Voter models. Each is worked out from its voter's ballots and a prior, and never stored."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.conversion import all_values, cast_ballots
+from askless_service.app.ballots.reading import Cast, voters_ballots
+from askless_service.app.polls.attributes import in_words
+from askless_service.app.polls.roster import Roster
+from askless_service.app.polls.state import PollState, decoded
+from askless_service.app.records.records_pb2 import Entry, StoredPopulation, StoredPrior, Voter
+from askless_service.app.runtime.context import Context
+from askless_service.engine.evidence import constraints
+from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.effects import Effect, effects
+from askless_service.engine.voters.models import Model, Population, voter_models
+
+
+class ChoicesBuilder:
+    """Collects voters' comparisons, with the attribute values of what they compared."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._rows = roster, 0
+        self._values, self._pairs, self._linked = bytearray(), bytearray(), bytearray()
+        self._starts, self._counts = array("q", [0]), array("d")
+        self.voter_ids: list[str] = []
+
+    def add(self, ballots: Sequence[Cast]) -> None:
+        """One voter's ballots. A voter who compared nothing is left out."""
+        for ballot, said in ballots:
+            values = all_values(ballot, self._roster)
+            compared, pairs = constraints(np.array(said, np.int64), len(values), ballot.fallible)
+            if len(pairs):
+                self._values += values.take(compared, 0).tobytes()
+                self._pairs += (pairs + self._rows).tobytes()
+                self._linked += b"\0" + bytes([not ballot.fallible]) * (len(pairs) - 1)
+                self._rows += len(compared)
+        if len(self._linked) > self._starts[-1]:
+            self._starts.append(len(self._linked))
+            self._counts.append(ballots[0][0].count or 1)
+            self.voter_ids.append(ballots[0][0].voter_id)
+
+    def build(self) -> Choices:
+        return Choices(
+            np.frombuffer(self._values, np.float64).reshape(-1, len(self._roster.attributes)),
+            np.frombuffer(self._pairs, np.int64).reshape(-1, 2),
+            np.frombuffer(self._linked, np.bool_),
+            np.frombuffer(self._starts, np.int64),
+            np.frombuffer(self._counts, np.float64),
+        )
+
+
+async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:
+    """Those of all the poll's voters."""
+    builder = ChoicesBuilder(poll.roster)
+    async for voters in voters_ballots(context, poll):
+        for ballots in voters:
+            builder.add(ballots)
+    return builder
+
+
+def population_of(poll: PollState, stored: StoredPrior) -> Population:
+    schema = poll.roster.schema
+    if not stored.HasField("population"):
+        return Population.default(schema)
+    own, square = stored.population, (schema.columns, schema.columns)
+    matrices = (np.reshape(flat, square) for flat in (own.spread, own.doubt, own.spread_errors))
+    return Population(schema, np.array(own.mean), *matrices)
+
+
+def to_stored(population: Population) -> StoredPopulation:
+    return StoredPopulation(
+        mean=population.mean.tolist(),
+        spread=population.spread.ravel().tolist(),
+        doubt=population.doubt.ravel().tolist(),
+        spread_errors=np.broadcast_to(population.spread_errors, population.spread.shape).flat,
+    )
+
+
+async def own_ballots(context: Context, poll: PollState, voter_id: str) -> list[Cast]:
+    """The ballots that count for one voter, as they are now."""
+    keys = [records.voter_key(voter_id)] if voter_id else []
+    voters = decoded(Voter, await context.store.get(poll.space, keys))
+    counted = [key for voter in voters for key in casting.counted_keys(poll, voter)]
+    return casts_in(decoded(Entry, await context.store.get(poll.space, counted)))
+
+
+def casts_in(entries: Iterable[Entry]) -> list[Cast]:
+    return [cast for entry in entries for cast in cast_ballots(entry)]
+
+
+def model_of(poll: PollState, population: Population, ballots: Sequence[Cast]) -> tuple[Model, int]:
+    """One voter's model, and the comparisons behind it. Without any, it is a newcomer's."""
+    builder = ChoicesBuilder(poll.roster)
+    builder.add(ballots)
+    if not builder.voter_ids:
+        return population.newcomer, 0
+    choices = builder.build()
+    return voter_models(population, choices)[0], len(choices.pairs)
+
+
+def describe_average(poll: PollState, stored: StoredPrior) -> pb.VoterModel:
+    population = population_of(poll, stored)
+    root = np.asarray(np.linalg.cholesky(population.doubt), np.float64)
+    model = Model(population.schema, population.mean, root)
+    return describe(poll, model, stored.prior.version)
+
+
+def describe(poll: PollState, model: Model, version: int, comparisons: int = 0) -> pb.VoterModel:
+    return pb.VoterModel(
+        effects=map(_effect, poll.roster.attributes, effects(model)),
+        comparisons=comparisons,
+        prior_version=version,
+    )
+
+
+def _effect(attribute: pb.Attribute, effect: Effect) -> pb.Effect:
+    message = pb.Effect(attribute=attribute.name, importance=effect.importance)
+    words = []
+    for value, points, margin in zip(effect.values, effect.points, effect.margins, strict=True):
+        level = message.levels.add(points=points, low=points - margin, high=points + margin)
+        if attribute.categories:
+            level.category = attribute.categories[int(value)]
+        else:
+            level.number = value
+        interval = f"{round(level.low):+} to {round(level.high):+}"
+        words.append(f"{in_words(attribute, value)} is worth {round(points):+} points ({interval})")
+    if len(words) < 2:
+        message.summary = f"{attribute.name} never varies."
+    elif attribute.categories:
+        message.summary = f"{attribute.name}, against the average: {'; '.join(words)}."
+    else:
+        message.summary = (
+            f"{attribute.name}: from {in_words(attribute, attribute.min)} to {words[-1]}."
+        )
+    return message
