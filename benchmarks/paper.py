@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE, PRIOR_FAMILY_THURSTONE
-from askless_service.cli.trials import Trial
 from askless_service.engine.elicitation import Method
 from askless_service.engine.priors.mallows import Mallows
+from askless_service.simulation.trials import Trial
 from benchmarks import polls
 from benchmarks.measuring import ALGORITHM_1, command_line, mean_questions
 from benchmarks.savings import paper_mallows, paper_uniform

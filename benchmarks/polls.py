@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from askless_service.cli.trials import whole_rankings
 from askless_service.engine.arrays import Ints
+from askless_service.simulation.trials import whole_rankings
 
 
 class Poll(NamedTuple):

@@ -11,10 +11,10 @@ from statistics import fmean
 import numpy as np
 
 from askless.v1.prior_pb2 import PRIOR_FAMILY_MALLOWS, PRIOR_FAMILY_THURSTONE
-from askless_service.cli.trials import Trial
 from askless_service.engine.arrays import Floats
 from askless_service.engine.elicitation import Method
 from askless_service.engine.priors.uniform import Uniform, log2_factorial
+from askless_service.simulation.trials import Trial
 from benchmarks import polls
 from benchmarks.measuring import ALGORITHM_1, command_line, mean_questions
 from benchmarks.tables import heading, row

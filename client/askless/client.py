@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from functools import wraps
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -15,6 +15,7 @@ from askless.errors import error_of_call
 from askless.operations import Steps
 from askless.streaming import AnswerStream
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
+from askless.v1.ballot_pb2 import Ballot
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
@@ -143,6 +144,16 @@ class Client(_Base):
             return self._send(request)
         except grpc.RpcError as error:
             raise error_of_call(error) from None
+
+    def each_ballot(self, poll_id: str) -> Iterator[Ballot]:
+        """The ballots of `list_ballots`, fetched a page at a time."""
+        request = poll_pb2.ListBallotsRequest(poll_id=poll_id, page_size=2000)
+        while True:
+            page = self.call(request)
+            yield from page.ballots
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     def _run(self, steps: Steps[_Result]) -> _Result:
         reply = None

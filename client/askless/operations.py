@@ -96,7 +96,7 @@ def list_polls() -> Steps[list[Poll]]:
 
 
 def list_ballots(poll_id: str) -> Steps[list[Ballot]]:
-    """All the ballots that count. To page through a very large poll, use `call`."""
+    """All the ballots that count. For a very large poll, see `Client.each_ballot`."""
     return _pages(polls.ListBallotsRequest(poll_id=poll_id, page_size=_BATCH_BALLOTS), "ballots")
 
 

@@ -8,11 +8,12 @@ import click
 from click.core import ParameterSource
 
 from askless import Alternative, Client, Reply, Session, Settings
+from askless.names import places
 from askless.operations import Pick
 from askless.testing import local_service
 from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
 from askless_service.cli.connection import with_client
-from askless_service.cli.output import places, printable
+from askless_service.cli.output import printable
 from askless_service.cli.settings_options import STRATEGIES, settings_options
 
 _REPLIES = {"t": Reply.TIE, "s": Reply.SKIP, "u": Reply.UNDO, "f": Reply.FINISH}

@@ -11,7 +11,6 @@ from askless import Client
 from askless_service.cli.backup_file import write_backup
 from askless_service.cli.connection import with_client
 from askless_service.cli.flags import NEW_FILE
-from askless_service.cli.paging import each_ballot
 from askless_service.formats.writing import ExportFormat, write_ballots
 
 _Format = ExportFormat | Literal["backup"]
@@ -55,5 +54,5 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO) -> None:
     poll = client.get_poll(poll_id)
     alternatives = [*poll.alternatives, *poll.withdrawn_alternatives]
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        ballots = each_ballot(client, poll_id)
+        ballots = client.each_ballot(poll_id)
         write_ballots(text, kind, poll.title, alternatives, ballots, poll.attributes)

@@ -9,8 +9,6 @@ from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 from tqdm import tqdm
 
-from askless import Ranking
-
 # Controls, line breaks, overrides of the direction of writing, and halves of surrogate pairs.
 _STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -46,7 +44,3 @@ def echo_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int =
             for at, (cell, width) in enumerate(zip(line, widths, strict=True))
         ]
         click.echo("  ".join(cells).rstrip())
-
-
-def places(ranking: Ranking) -> Sequence[int]:
-    return ranking.ranks or range(1, len(ranking.alternative_ids) + 1)

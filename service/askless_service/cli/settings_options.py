@@ -7,19 +7,15 @@ from typing import Any
 import click
 
 from askless import Goal, Settings
+from askless.names import short_names
 from askless.v1.decision_pb2 import Rule
 from askless.v1.elicitation_pb2 import Strategy
 from askless.v1.prior_pb2 import PriorFamily
 from askless_service.cli.flags import Result, with_flags
 
-
-def _names(values: list[str], prefix: str) -> dict[str, str]:
-    return {name.removeprefix(prefix).lower().replace("_", "-"): name for name in values}
-
-
-FAMILIES = _names(PriorFamily.keys()[1:], "PRIOR_FAMILY_")
-RULES = _names(Rule.keys()[1:], "RULE_")
-STRATEGIES = {"default": "STRATEGY_UNSPECIFIED"} | _names(Strategy.keys()[1:], "STRATEGY_")
+FAMILIES = short_names(PriorFamily)
+RULES = short_names(Rule)
+STRATEGIES = {"default": "STRATEGY_UNSPECIFIED"} | short_names(Strategy)
 
 _COUNT = click.IntRange(1, 2**31 - 1)
 _FLAGS = (

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import click
 
@@ -17,12 +16,10 @@ from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, NEW_FILE, json_flag
 from askless_service.cli.output import echo_table, progress_bar
 from askless_service.cli.settings_options import FAMILIES, STRATEGIES, settings_options
-from askless_service.cli.trials import Run, Trial, run_all, whole_rankings
 from askless_service.engine.arrays import Ints
-from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.formats.reading import Options
-
-_Row = dict[str, Any]
+from askless_service.simulation.comparison import Comparison, Row
+from askless_service.simulation.trials import Trial, run_all, whole_rankings
 
 
 @click.command()
@@ -87,41 +84,21 @@ def simulate(
         check_settings("settings", settings)
         number = PriorFamily.Value(FAMILIES[family])
         trials[family, strategy] = Trial(number, method_of(settings), mistakes, most_voters=voters)
-    polls = [(file, _rankings(file, options)) for file in files]
-    cases = list(product(polls, trials.items()))
-    runs = [
-        Run(trial, rankings, seed + turn)
-        for (_, rankings), (_, trial) in cases
-        for turn in range(shuffles)
-    ]
+    comparison = Comparison([(file, _rankings(file, options)) for file in files], trials)
+    runs = comparison.runs(range(seed, seed + shuffles))
     with progress_bar("Asking", sum(len(run.arriving) for run in runs), "voters") as bar:
-        results = run_all(runs, processes, bar.update)
-    rows: list[_Row] = []
-    for at, ((file, rankings), ((family, strategy), _)) in enumerate(cases):
-        own = results[at * shuffles : (at + 1) * shuffles]
-        questions = fmean(means.questions + means.repeats * count_as_paper for means in own)
-        bound = log2_factorial(rankings.shape[1])
-        rows.append(
-            {
-                "file": str(file),
-                "alternatives": rankings.shape[1],
-                "voters": len(rankings[:voters]),
-                "family": family,
-                "strategy": strategy,
-                "questions": questions,
-                "log2_factorial": bound,
-                "saving": 1 - questions / bound,
-                "pairs_right": fmean(means.share_right for means in own),
-            }
-        )
+        rows = comparison.rows(run_all(runs, processes, bar.update), count_as_paper)
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     else:
         _print(rows, len(trials))
     if plot:
-        from askless_service.cli.plots import draw_savings
+        from askless_service.simulation.plots import savings_figure
 
-        draw_savings(rows, plot)
+        try:
+            savings_figure(rows).savefig(plot)
+        except (OSError, ValueError) as error:
+            raise click.ClickException(f"Cannot write {plot}: {error}") from None
 
 
 def _rankings(file: Path, options: Options) -> Ints:
@@ -134,7 +111,7 @@ def _rankings(file: Path, options: Options) -> Ints:
     return rankings
 
 
-def _print(rows: list[_Row], methods: int) -> None:
+def _print(rows: list[Row], methods: int) -> None:
     header = ["file", "method", "m", "voters", "log₂ m!", "questions", "saving", "pairs right"]
     lines = [
         [

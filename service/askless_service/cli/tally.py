@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from askless import Client
+from askless.names import places
 from askless.v1 import decision_pb2 as pb
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, json_flag
-from askless_service.cli.output import echo_json, echo_table, places, printable
+from askless_service.cli.output import echo_json, echo_table, printable
 from askless_service.cli.settings_options import RULES
 from askless_service.formats.reading import Options
 

@@ -7,10 +7,13 @@ from itertools import islice, pairwise
 import numpy as np
 
 from askless import Poll
+from askless.names import places
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, TallyResponse
 from askless.v1.poll_pb2 import Effect, VoterModel
-from askless_service.cli.output import places
-from askless_service.cli.report_html import (
+from askless_service.engine.arrays import Ints
+from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
+from askless_service.engine.priors.uniform import log2_factorial
+from askless_service.report.markup import (
     Html,
     chart,
     section,
@@ -20,9 +23,6 @@ from askless_service.cli.report_html import (
     tag,
     track,
 )
-from askless_service.engine.arrays import Ints
-from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
-from askless_service.engine.priors.uniform import log2_factorial
 
 _ROWS_IN_VIEW, _MATRIX_SIZE, _WINNERS_NAMED, _MOST_POINTS = 25, 20, 5, 30
 

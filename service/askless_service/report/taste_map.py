@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from askless import Prior
-from askless_service.cli.report_html import Html, chart, section, shorten, tag
 from askless_service.engine.arrays import Floats
+from askless_service.report.markup import Html, chart, section, shorten, tag
 
 _MOST_SHOWN, _PAIRS_NAMED, _LABEL_LENGTH = 20, 3, 22
 # With no correlation above this, a map would only magnify noise.

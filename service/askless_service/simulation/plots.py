@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import click
 import numpy as np
 from matplotlib.figure import Figure
 
+from askless_service.simulation.comparison import Row
 
-def draw_savings(rows: Sequence[dict[str, Any]], path: Path) -> None:
+
+def savings_figure(rows: Sequence[Row]) -> Figure:
     """A bar for each file and method: its questions as a share of log₂ m!."""
     methods = list(dict.fromkeys((row["family"], row["strategy"]) for row in rows))
     files = [Path(row["file"]).name for row in rows[:: len(methods)]]
@@ -27,7 +27,4 @@ def draw_savings(rows: Sequence[dict[str, Any]], path: Path) -> None:
     axes.margins(x=0.08)
     axes.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=min(len(methods), 3))
-    try:
-        figure.savefig(path)
-    except (OSError, ValueError) as error:
-        raise click.ClickException(f"Cannot write {path}: {error}") from None
+    return figure

@@ -1,0 +1,1 @@
+"""A small app, written on the public API alone, to try and to copy."""

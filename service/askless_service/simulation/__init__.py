@@ -1,0 +1,1 @@
+"""Replays of real ballots, which count the questions that each method asks."""
