@@ -8,8 +8,7 @@ import pytest
 from askless import Alternative, Poll, Refit
 from askless.v1 import poll_pb2 as pb
 from askless_service.app.ballots import imports, voters
-from askless_service.app.polls import lifecycle
-from askless_service.app.priors import refit_schedule
+from askless_service.app.polls import lifecycle, refit_schedule
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.workers import Workers

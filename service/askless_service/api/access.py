@@ -8,9 +8,9 @@ from cachetools import LRUCache
 
 from askless_service.api.config import Config
 from askless_service.api.errors import ForbiddenError, UnauthenticatedError
+from askless_service.app.records import session_ids
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import BusyError
-from askless_service.app.sessions import tokens
 
 # A session token may make this many calls at once, and then this many a second, in each process.
 TOKEN_BURST, TOKEN_RATE = 200, 20
@@ -56,9 +56,9 @@ class Access:
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if self._keys and (caller := self._keys.get(_hashed(secret))):
             return caller
-        if secret and (session_id := tokens.session_of(secret)):
+        if secret and (session_id := session_ids.session_of(secret)):
             return Caller(_FOR_TOKENS, session_id)
-        if not self._keys and not secret.startswith(tokens.PREFIX):
+        if not self._keys and not secret.startswith(session_ids.PREFIX):
             return Caller()
         problem = "is not known" if secret else "is missing"
         message = f"The API key or session token {problem}. Send `authorization: Bearer KEY`."

@@ -8,12 +8,13 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
+from askless_service.app.backups import export, restore
 from askless_service.app.ballots import imports, reading, voters
-from askless_service.app.polls import backups, lifecycle
-from askless_service.app.priors import refits
-from askless_service.app.results import tallies
+from askless_service.app.polls import lifecycle
+from askless_service.app.priors import current, refits
+from askless_service.app.results import decisions, tallies
+from askless_service.app.results.voters import get_voter
 from askless_service.app.sessions import answering, starting
-from askless_service.app.voter_models import decisions
 
 SERVICES = [
     elicitation_pb2.DESCRIPTOR.services_by_name["ElicitationService"],
@@ -35,15 +36,15 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "UpdatePoll": lifecycle.update_poll,
     "ClosePoll": lifecycle.close_poll,
     "DeletePoll": lifecycle.delete_poll,
-    "GetPrior": lifecycle.get_prior,
+    "GetPrior": current.get_prior,
     "AddBallots": imports.add_ballots,
     "StageBallots": imports.stage_ballots,
     "CommitImport": imports.commit_import,
     "ListBallots": reading.list_ballots,
-    "GetVoter": voters.get_voter,
+    "GetVoter": get_voter,
     "DeleteVoter": voters.delete_voter,
-    "ExportPoll": backups.export_poll,
-    "RestorePoll": backups.restore_poll,
+    "ExportPoll": export.export_poll,
+    "RestorePoll": restore.restore_poll,
     "Tally": tallies.tally,
     "Decide": decisions.decide,
 }

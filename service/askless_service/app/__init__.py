@@ -1,1 +1,1 @@
-"""What the service does: one module for each use."""
+"""What the service does, by feature. pyproject.toml gives the order of the folders' imports."""

@@ -1,7 +1,8 @@
 """Keeps a poll's counts and each voter's record in step with their ballots."""
 
 from askless_service.app import records
-from askless_service.app.polls.state import PollState, Transaction
+from askless_service.app.polls.state import PollState
+from askless_service.app.records import Transaction
 from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
 
 

@@ -9,12 +9,21 @@ from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import to_stored
-from askless_service.app.polls.state import PollState, Transaction, open_poll
-from askless_service.app.priors import refit_schedule
-from askless_service.app.records import CHANGES, ENTRY, RECEIPT, STAGED, VOTERS, digest
+from askless_service.app.polls import refit_schedule
+from askless_service.app.polls.state import PollState, open_poll
+from askless_service.app.records import (
+    CHANGES,
+    ENTRY,
+    RECEIPT,
+    STAGED,
+    VOTERS,
+    Transaction,
+    digest,
+    retrying,
+)
 from askless_service.app.records.records_pb2 import Entry, Receipt, StagedBatch, StoredBallot
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 
 # Anonymous ballots share an entry, which costs far less than one each.
@@ -137,9 +146,9 @@ async def _admit(
     """Makes prepared ballots count, by one write."""
     named = [ballot for batch in batches for ballot in batch.named]
     await transaction.read(*{records.voter_key(ballot.voter_id) for ballot in named})
-    transaction.batch.appends.append(RECEIPT + name)
+    transaction.append(RECEIPT + name)
     for batch in batches:
-        transaction.batch.appends += batch.entries
+        transaction.append(*batch.entries)
         transaction.count(batch.anonymous_voters, batch.anonymous_voters)
 
     def cast_named() -> None:
@@ -147,7 +156,7 @@ async def _admit(
         for at, ballot in enumerate(named):
             key = ENTRY + digest(name, f"named {at}")
             by_voter.setdefault(ballot.voter_id, {})[key] = ballot
-            transaction.batch.appends.append(key)
+            transaction.append(key)
         for voter_id, ballots in by_voter.items():
             casting.cast_new(transaction, voter_id, ballots)
 

@@ -11,11 +11,11 @@ from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import cast_ballots, members_of, to_ballot
-from askless_service.app.polls.state import PollState, decoded, open_poll
+from askless_service.app.polls.state import PollState, open_poll
+from askless_service.app.records import decoded, session_ids
 from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
-from askless_service.app.sessions import tokens
 from askless_service.engine.evidence import resolved, translate
 from askless_service.engine.profile import Profile, ProfileBuilder
 
@@ -50,7 +50,7 @@ def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> Iter
     for cast in islice(listed_casts(entry), skip, None):
         ballot = to_ballot(*cast, poll.roster)
         if entry.HasField("session"):
-            ballot.session_id = tokens.session_id(poll.space, key)
+            ballot.session_id = session_ids.session_id(poll.space, key)
             ballot.questions = len(entry.session.query_nonces)
             if entry.session.HasField("consistency"):
                 ballot.consistency = entry.session.consistency

@@ -1,20 +1,17 @@
-"""What a poll holds on one voter, and erasing it."""
+"""Finding all of one voter's entries, and erasing them."""
 
-import asyncio
 import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting
-from askless_service.app.ballots.reading import ballots_in, listed_casts
-from askless_service.app.polls.state import PollState, Transaction, open_poll, read_prior
-from askless_service.app.priors import refit_schedule
+from askless_service.app.ballots.reading import listed_casts
+from askless_service.app.polls import refit_schedule
+from askless_service.app.polls.state import PollState, open_poll
+from askless_service.app.records import Transaction, retrying
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
-from askless_service.app.runtime.errors import NotFoundError, quote
-from askless_service.app.sessions.state import session_in
-from askless_service.app.voter_models import models
+from askless_service.app.runtime.context import Context
 
 
 async def open_voter(
@@ -28,28 +25,6 @@ async def open_voter(
     voter = casting.voter_of(transaction, voter_id)
     await transaction.read(*voter.entries)
     return poll, transaction, voter
-
-
-async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
-    poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
-    if not voter.entries:
-        raise NotFoundError("VOTER_NOT_FOUND", f"The poll has no voter {quote(request.voter_id)}.")
-    response = pb.GetVoterResponse()
-    counted = {
-        key: transaction.get(Entry, key) or Entry() for key in casting.counted_keys(poll, voter)
-    }
-    for key, entry in counted.items():
-        response.ballots.extend(ballots_in(poll, key, entry))
-    if poll.roster.attributes:
-        stored = await read_prior(context, poll, poll.usable_prior())
-        population, ballots = models.population_of(poll, stored), models.casts_in(counted.values())
-        model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
-        if comparisons:
-            response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
-    for key in voter.entries:
-        if session := session_in(transaction, poll, key):
-            response.sessions.append(session.view(trusted=True))
-    return response
 
 
 @retrying
@@ -66,7 +41,7 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     for sequence, entry in enumerate(anonymous.values(), 1):
         entry.ballots[0].erased_voter_id, entry.ballots[0].sequence = erased_voter_id, sequence
     for key in voter.entries:
-        transaction.delete(records.STATED_PRIOR + key[1:])
+        transaction.delete(records.stated_prior_key(key))
         transaction.put(key, anonymous.get(key, Entry()))
     transaction.delete(records.voter_key(request.voter_id))
     # A ballot that was cast once, even if withdrawn since, may have shaped a prior.

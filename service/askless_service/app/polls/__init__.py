@@ -1,1 +1,1 @@
-"""Polls: their state, alternatives, attributes and backups."""
+"""Polls: their state, alternatives, attributes, settings and when their refits are due."""

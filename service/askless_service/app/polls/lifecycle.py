@@ -5,20 +5,26 @@ import secrets
 from typing import NoReturn
 
 from askless.v1 import poll_pb2 as pb
-from askless.v1.prior_pb2 import PRIOR_FAMILY_THURSTONE, Prior
+from askless.v1.prior_pb2 import PRIOR_FAMILY_THURSTONE
 from askless_service.app import records
+from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.attributes import check_attributes, fill_ranges, values_of
 from askless_service.app.polls.roster import Roster, check_alternatives, labelled
-from askless_service.app.polls.settings import check_settings
-from askless_service.app.polls.state import PollState, Transaction, open_poll, read_prior
-from askless_service.app.priors import refit_schedule
-from askless_service.app.priors.families import check_family
-from askless_service.app.records import CHANGES, DEFINITION, DIRECTORY, HEAD, VOTERS
+from askless_service.app.polls.settings import check_family, check_settings
+from askless_service.app.polls.state import PollState, open_poll, read_poll
+from askless_service.app.records import (
+    CHANGES,
+    DEFINITION,
+    DIRECTORY,
+    HEAD,
+    VOTERS,
+    Transaction,
+    retrying,
+)
 from askless_service.app.records.records_pb2 import Definition, Head
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AlreadyExistsError, InvalidError, quote
-from askless_service.app.voter_models import models
 from askless_service.store.base import ORDERED, Batch, ConflictError
 
 _LISTED = ORDERED + b"poll"
@@ -44,9 +50,9 @@ async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.Cre
 async def _create(context: Context, head: Head, definition: Definition) -> pb.Poll:
     poll_id = definition.poll.id
     transaction = Transaction(context, records.poll_space(poll_id))
-    poll = await transaction.read_poll(VOTERS, CHANGES, records.RESTORE)
+    poll = await read_poll(transaction, VOTERS, CHANGES, records.RESTORE)
     if poll is None:
-        if transaction.batch.expected[records.RESTORE]:
+        if transaction.raw(records.RESTORE):
             await clear_unfinished_restore(transaction)
         await register_poll(transaction, poll_id, head)
         transaction.put(DEFINITION, definition)
@@ -74,9 +80,8 @@ async def register_poll(transaction: Transaction, poll_id: str, head: Head) -> N
 
 async def clear_unfinished_restore(transaction: Transaction) -> NoReturn:
     """Empties a space that has no poll, and has the caller start again."""
-    await transaction.context.store.commit(
-        transaction.space, Batch(transaction.batch.expected, drop=True)
-    )
+    transaction.drop_space()
+    await transaction.commit()
     raise ConflictError
 
 
@@ -97,7 +102,7 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
     ids = [key[len(_LISTED) : -_TAG_BYTES - 1].decode() for key in keys[:size]]
     changes = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
     polls = await asyncio.gather(
-        *(transaction.read_poll(VOTERS, CHANGES) for transaction in changes)
+        *(read_poll(transaction, VOTERS, CHANGES) for transaction in changes)
     )
     return pb.ListPollsResponse(
         polls=[
@@ -160,24 +165,10 @@ async def delete_poll(context: Context, request: pb.DeletePollRequest) -> pb.Del
 @retrying
 async def _drop(context: Context, doomed: PollState) -> None:
     transaction = Transaction(context, doomed.space)
-    poll = await transaction.read_poll()
+    poll = await read_poll(transaction)
     if poll and poll.head.incarnation == doomed.head.incarnation:
-        transaction.batch.drop = True
+        transaction.drop_space()
         await transaction.commit()
-
-
-@retrying
-async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPriorResponse:
-    poll, _ = await open_poll(context, request.poll_id)
-    if not (version := poll.usable_prior()):
-        return pb.GetPriorResponse(prior=Prior(alternative_ids=poll.roster.offered_ids))
-    stored = await read_prior(context, poll, version)
-    if stored.prior.version != version:
-        raise ConflictError
-    response = pb.GetPriorResponse(prior=stored.prior)
-    if stored.HasField("population"):
-        response.average_voter.CopyFrom(models.describe_average(poll, stored))
-    return response
 
 
 def _listing(poll_id: str, head: Head) -> bytes:

@@ -1,5 +1,6 @@
-"""How a session asks: the caller's settings, checked and turned into the engine's method."""
+"""How a poll asks and fits: the caller's settings, checked and turned into the engine's."""
 
+from askless.v1 import prior_pb2
 from askless.v1.elicitation_pb2 import (
     STRATEGY_INSERTION,
     STRATEGY_LEARN_VOTER_MODEL,
@@ -83,3 +84,10 @@ def check_settings(field: str, settings: Settings, *, attributes: bool = False) 
     for faulty, name, problem in faults:
         if faulty:
             raise InvalidError(f"{field}.{name}", problem)
+
+
+def check_family(field: str, family: int, size: int) -> None:
+    if family not in prior_pb2.PriorFamily.values():
+        raise InvalidError(field, "is not a known family")
+    if family in (prior_pb2.PRIOR_FAMILY_MALLOWS, prior_pb2.PRIOR_FAMILY_MALLOWS_MIXTURE):
+        limits.check_size(field, size, limits.MALLOWS_ALTERNATIVES, "alternatives in a Mallows fit")

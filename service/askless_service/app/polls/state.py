@@ -1,20 +1,21 @@
-"""A poll as one call sees it, and the changes that the call makes to it."""
+"""A poll as one call sees it."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-from google.protobuf.message import Message
 
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
 from askless_service.app import records
 from askless_service.app.polls.roster import Roster
-from askless_service.app.records import Record
+from askless_service.app.records import DEFINITION, HEAD, Transaction
 from askless_service.app.records.records_pb2 import Definition, Head, StoredPrior
 from askless_service.app.runtime import limits
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError, PreconditionError, quote
-from askless_service.store.base import Batch, ConflictError
+
+# By the poll's incarnation, and its revision or the prior's version.
+_DEFINITIONS = CacheSpec[tuple[bytes, int], tuple[Definition, Roster]](mebibytes=64)
+_STORED_PRIORS = CacheSpec[tuple[bytes, int], StoredPrior](mebibytes=32)
 
 
 @dataclass(frozen=True)
@@ -59,73 +60,33 @@ class PollState:
         if self.head.closed:
             raise PreconditionError("POLL_CLOSED", f"Poll {quote(self.config.id)} is closed.")
 
-    def drop_priors(self, transaction: "Transaction", before: int) -> None:
+    def drop_priors(self, transaction: Transaction, before: int) -> None:
         """Deletes the priors older than this version. The caller writes the head."""
         for version in range(self.kept_priors.start, before):
             transaction.delete(records.prior_key(version))
         self.head.oldest_prior = max(self.head.oldest_prior, before)
 
 
-class Transaction:
-    """Reads records of one space, then writes only if none that it read has changed.
-
-    Counters are the exception: voters add to them without conflict.
-    """
-
-    def __init__(self, context: Context, space: str) -> None:
-        self.context, self.space, self.batch = context, space, Batch()
-        self.counters: dict[bytes, int] = {}
-
-    async def read(self, *keys: bytes, still: bytes = b"") -> None:
-        """Fetches the records that are not in hand yet, all as of one instant.
-
-        Raises ConflictError if by then the record `still`, which is in hand, has changed.
-        """
-        if wanted := [key for key in keys if key not in self.batch.expected]:
-            values = await self.context.store.get(self.space, [*wanted, still] if still else wanted)
-            if still and values.pop() != self.batch.expected[still]:
-                raise ConflictError
-            for key, value in zip(wanted, values, strict=True):
-                if key in (records.VOTERS, records.CHANGES):
-                    self.counters[key] = int(value or 0)
-                else:
-                    self.batch.expected[key] = value
-
-    async def read_poll(self, *keys: bytes) -> PollState | None:
-        """The space's poll, if it has one, read together with these other records."""
-        await self.read(records.HEAD, *keys)
-        while head := self.get(Head, records.HEAD):
-            key = ("definition", head.incarnation, head.revision)
-            if known := self.context.recall(key):
-                return PollState(self.space, head, *known)
-            self.batch.expected.clear()
-            await self.read(records.HEAD, records.DEFINITION, *keys)
-            raw, head = self.batch.expected.pop(records.DEFINITION), self.get(Head, records.HEAD)
-            if raw and head:
-                definition = records.decode(Definition, raw)
-                roster = Roster.of(definition)
-                key = ("definition", head.incarnation, head.revision)
-                self.context.remember(key, (definition, roster), 3 * len(raw) + 400 * len(roster))
+async def read_poll(transaction: Transaction, *keys: bytes) -> PollState | None:
+    """The space's poll, if it has one, read at the same instant as these other records."""
+    definitions = transaction.context.cache(_DEFINITIONS)
+    await transaction.read(HEAD, *keys)
+    if not (head := transaction.get(Head, HEAD)):
         return None
-
-    def get(self, kind: type[Record], key: bytes) -> Record | None:
-        """A record that was read, as this transaction has left it."""
-        raw = self.batch.writes[key] if key in self.batch.writes else self.batch.expected[key]
-        return None if raw is None else records.decode(kind, raw)
-
-    def put(self, key: bytes, record: Message) -> None:
-        self.batch.writes[key] = records.encode(record)
-
-    def delete(self, key: bytes) -> None:
-        self.batch.writes[key] = None
-
-    def count(self, voters: int, changes: int) -> None:
-        """Notes how the number of voters moves, and how many ballots were cast or withdrawn."""
-        for key, amount in ((records.VOTERS, voters), (records.CHANGES, changes)):
-            self.batch.increments[key] = self.batch.increments.get(key, 0) + amount
-
-    async def commit(self) -> None:
-        self.counters |= await self.context.store.commit(self.space, self.batch)
+    if known := definitions.get((head.incarnation, head.revision)):
+        return PollState(transaction.space, head, *known)
+    transaction.forget(HEAD, *keys)
+    await transaction.read(HEAD, DEFINITION, *keys)
+    raw, head = transaction.raw(DEFINITION), transaction.get(Head, HEAD)
+    # The head's revision stands for the definition, which is too large to compare at each commit.
+    transaction.forget(DEFINITION)
+    if not (raw and head):
+        return None
+    definition = records.decode(Definition, raw)
+    roster = Roster.of(definition)
+    size = 3 * len(raw) + 400 * len(roster)
+    definitions.put((head.incarnation, head.revision), (definition, roster), size)
+    return PollState(transaction.space, head, definition, roster)
 
 
 async def open_poll(
@@ -134,23 +95,18 @@ async def open_poll(
     """A poll that must exist, and a transaction on it that has read these records."""
     limits.check_id(field, poll_id)
     transaction = Transaction(context, records.poll_space(poll_id))
-    if poll := await transaction.read_poll(*keys):
+    if poll := await read_poll(transaction, *keys):
         return poll, transaction
     raise NotFoundError("POLL_NOT_FOUND", f"There is no poll {quote(poll_id)}.")
 
 
 async def read_prior(context: Context, poll: PollState, version: int) -> StoredPrior:
     """One of the poll's priors. It is uniform for version zero, or if it has just been dropped."""
-    key = ("prior", poll.head.incarnation, version)
-    stored: StoredPrior | None = context.recall(key)
+    priors, key = context.cache(_STORED_PRIORS), (poll.head.incarnation, version)
+    stored = priors.get(key)
     if stored is None and version:
-        head, raw = await context.store.get(poll.space, [records.HEAD, records.prior_key(version)])
+        head, raw = await context.store.get(poll.space, [HEAD, records.prior_key(version)])
         if head and raw and records.decode(Head, head).incarnation == poll.head.incarnation:
             stored = records.decode(StoredPrior, raw)
-            context.remember(key, stored, 2 * len(raw))
+            priors.put(key, stored, 2 * len(raw))
     return stored or StoredPrior()
-
-
-def decoded(kind: type[Record], raws: Sequence[bytes | None]) -> list[Record]:
-    """Records, with an empty one for each that is absent."""
-    return [records.decode(kind, raw) if raw else kind() for raw in raws]

@@ -1,1 +1,1 @@
-"""Priors: their messages, their fits and when those are due."""
+"""Priors: their messages, their fits and their publication."""

@@ -3,8 +3,6 @@
 from typing import TypeVar
 
 from askless.v1 import prior_pb2 as pb
-from askless_service.app.runtime import limits
-from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.mallows import Mallows
@@ -17,13 +15,6 @@ from askless_service.engine.profile import Profile
 MIXTURES = (pb.PRIOR_FAMILY_MALLOWS_MIXTURE, pb.PRIOR_FAMILY_THURSTONE)
 
 _Family = TypeVar("_Family", bound=Prior)
-
-
-def check_family(field: str, family: int, size: int) -> None:
-    if family not in pb.PriorFamily.values():
-        raise InvalidError(field, "is not a known family")
-    if family in (pb.PRIOR_FAMILY_MALLOWS, pb.PRIOR_FAMILY_MALLOWS_MIXTURE):
-        limits.check_size(field, size, limits.MALLOWS_ALTERNATIVES, "alternatives in a Mallows fit")
 
 
 def fit(

@@ -11,6 +11,7 @@ from askless_service.app.ballots.conversion import profile_of
 from askless_service.app.ballots.plain_ballots import plain_profile
 from askless_service.app.ballots.reading import read_profiles
 from askless_service.app.polls.roster import Roster, check_alternatives
+from askless_service.app.polls.settings import check_family
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.priors import conversion, families
 from askless_service.app.records.records_pb2 import StoredPrior
@@ -33,7 +34,7 @@ class PollFit(NamedTuple):
 
 
 def check_options(request: pb.FitPriorRequest, family: int, size: int) -> None:
-    families.check_family("family", family, size)
+    check_family("family", family, size)
     if not 0 <= request.components <= limits.COMPONENTS:
         raise InvalidError("components", f"must be from 0 to the limit of {limits.COMPONENTS}")
     if request.components > 1 and family and family not in families.MIXTURES:

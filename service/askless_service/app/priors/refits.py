@@ -8,11 +8,12 @@ from functools import partial
 
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.app import records
-from askless_service.app.polls.state import PollState, Transaction, open_poll
-from askless_service.app.priors import fits, refit_schedule
-from askless_service.app.records import CHANGES, HEAD
+from askless_service.app.polls import refit_schedule
+from askless_service.app.polls.state import PollState, open_poll, read_poll
+from askless_service.app.priors import fits
+from askless_service.app.records import CHANGES, HEAD, Transaction, retrying
 from askless_service.app.runtime import metrics
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, RefusalError
 from askless_service.store.base import StoreError
 from askless_service.store.lease import Lease
@@ -75,7 +76,7 @@ async def _refit(
             _install(now, update, fit)
 
     try:
-        if not await lease.acquire(transaction.batch.expected):
+        if not await transaction.acquire(lease):
             return None
         try:
             fit = await context.workers.run(fits.fit_poll, context.location, request, warm)
@@ -117,7 +118,7 @@ async def _publish(
     @retrying
     async def attempt() -> bool:
         transaction = Transaction(context, fitted.space)
-        poll = await transaction.read_poll()
+        poll = await read_poll(transaction)
         if not poll or poll.head.incarnation != fitted.head.incarnation:
             raise AbortedError("POLL_DELETED", "The poll was deleted during the fit.")
         if poll.head.status.SerializeToString() in written:
@@ -127,11 +128,11 @@ async def _publish(
         edit(poll, transaction)
         transaction.put(HEAD, poll.head)
         written.add(poll.head.status.SerializeToString())
-        return await lease.commit(transaction.batch)
+        return await transaction.commit_under(lease)
 
     published = await attempt()
     transaction = Transaction(context, fitted.space)
-    if poll := await transaction.read_poll(CHANGES):
+    if poll := await read_poll(transaction, CHANGES):
         await refit_schedule.remind(context, poll, transaction.counters[CHANGES])
     return published
 
@@ -171,7 +172,7 @@ async def run_refits(context: Context) -> None:
 
 async def _attend(context: Context, key: bytes, space: str) -> None:
     transaction = Transaction(context, space)
-    if poll := await transaction.read_poll(CHANGES):
+    if poll := await read_poll(transaction, CHANGES):
         due = refit_schedule.due_time(poll, transaction.counters[CHANGES])
         request = pb.FitPriorRequest(poll_id=poll.config.id)
         is_due = due is not None and due <= context.clock()

@@ -1,1 +1,1 @@
-"""What every call needs: its context, workers, errors, limits and metrics."""
+"""What every call needs: its context, caches, workers, errors, limits and metrics."""

@@ -7,14 +7,20 @@ from askless.v1.ballot_pb2 import Ranking
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import ranking_tokens
+from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
-from askless_service.app.priors import refit_schedule
+from askless_service.app.records import retrying
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, quote
 from askless_service.app.sessions import questions
-from askless_service.app.sessions.state import SessionState, find_session, open_session
+from askless_service.app.sessions.state import (
+    RECENT_SESSIONS,
+    SessionState,
+    find_session,
+    open_session,
+)
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import answer as picked
 
@@ -33,9 +39,7 @@ async def next_query(
 async def answer(
     context: Context, request: pb.AnswerRequest, *, trusted: bool = True
 ) -> pb.AnswerResponse:
-    session: SessionState | None = context.recent_sessions.pop(
-        (request.session_id, request.query_id), None
-    )
+    session = context.cache(RECENT_SESSIONS).pop((request.session_id, request.query_id))
     session = session or await open_session(context, request.session_id)
     position = _position(session, request.query_id)
     statement = _statement(session, session.question_at(position), request)
@@ -112,7 +116,7 @@ async def delete_session(
             transaction.put(session.key, Entry())
             transaction.delete(session.stated_prior_key)
         else:
-            transaction.batch.drop = True
+            transaction.drop_space()
         await refit_schedule.commit(transaction, session.poll)
     return pb.DeleteSessionResponse()
 

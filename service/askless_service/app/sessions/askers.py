@@ -10,6 +10,7 @@ from askless_service.app.ballots.conversion import all_values, ids_of
 from askless_service.app.polls.settings import method_of
 from askless_service.app.polls.state import PollState, read_prior
 from askless_service.app.priors import conversion
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions import learning
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.voter_models import models
@@ -29,6 +30,10 @@ class Asker:
     elicitor: Elicitor
     forecast: Forecast
     name: object | None
+
+
+_ASKERS = CacheSpec[Hashable, Asker](mebibytes=96)
+_PRIORS = CacheSpec[tuple[bytes, int], tuple[Prior, list[str]]](mebibytes=32)
 
 
 async def asker_of(session: SessionState) -> Asker:
@@ -66,8 +71,8 @@ async def _find(session: SessionState) -> Asker:
         asker = await asyncio.to_thread(build)
         return asker, asker.elicitor.nbytes
 
-    return await session.transaction.context.cached(
-        ("asker", source, session.size, method, previous_ballot), make
+    return await session.transaction.context.cache(_ASKERS).get_or_make(
+        (source, session.size, method, previous_ballot), make
     )
 
 
@@ -112,5 +117,7 @@ async def _fitted(session: SessionState, poll: PollState, ids: list[str]) -> Pri
         known = message.alternative_ids[:]
         return (conversion.to_engine(message, known), known), 3 * message.ByteSize()
 
-    whole, known = await context.cached(("engine", poll.head.incarnation, version), decode)
+    whole, known = await context.cache(_PRIORS).get_or_make(
+        (poll.head.incarnation, version), decode
+    )
     return whole if known == ids else whole.over(conversion.sources(known, ids))

@@ -8,6 +8,7 @@ from askless.v1 import elicitation_pb2 as pb
 from askless_service.app.ballots.conversion import all_values
 from askless_service.app.ballots.reading import Cast
 from askless_service.app.polls.state import PollState, read_prior
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.voter_models import models
 from askless_service.engine import statements as say
@@ -15,6 +16,8 @@ from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import Evidence
 from askless_service.engine.voters.models import Model, Population
 from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
+
+_BACKGROUNDS = CacheSpec[tuple[bytes, bytes, int], tuple[Population, list[Cast]]](mebibytes=32)
 
 _rng = np.random.default_rng()
 
@@ -31,7 +34,9 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
         size = 3 * population.doubt.nbytes + sum(3 * ballot.ByteSize() for ballot, _ in ballots)
         return (population, ballots), size
 
-    return await context.cached(("background", poll.head.incarnation, session.key, version), read)
+    return await context.cache(_BACKGROUNDS).get_or_make(
+        (poll.head.incarnation, session.key, version), read
+    )
 
 
 async def advance(session: SessionState, poll: PollState) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from askless_service.app.records.records_pb2 import StoredInsertion
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions import learning
 from askless_service.app.sessions.askers import Asker, asker_of
 from askless_service.app.sessions.state import SessionState
@@ -19,6 +20,7 @@ _rng = np.random.default_rng()
 
 # Next questions are remembered for sessions of up to this many tokens.
 _LONGEST_OPENING = 24
+_OPENINGS = CacheSpec[tuple[object, ...], tuple[list[int], float, float]](mebibytes=32)
 
 
 async def advance(session: SessionState) -> None:
@@ -68,17 +70,17 @@ async def _advance_memoised(session: SessionState) -> None:
     stored, said, openings = (
         session.stored,
         session.ballot.statements,
-        session.transaction.context.openings,
+        session.transaction.context.cache(_OPENINGS),
     )
     name = len(said) <= _LONGEST_OPENING and (await asker_of(session)).name
-    key = name and (name, *said[:])
+    key = (name, *said[:]) if name else ()
     if key and (known := openings.get(key)):
         question, stored.accuracy, stored.questions_left = known
         session.pose(question)
         return
     await _run(session, _advance)
     if key and stored.pending and not stored.HasField("insertion"):
-        openings[key] = stored.pending[:], stored.accuracy, stored.questions_left
+        openings.put(key, (stored.pending[:], stored.accuracy, stored.questions_left), 8 * len(key))
 
 
 def _advance(session: SessionState, asker: Asker) -> None:

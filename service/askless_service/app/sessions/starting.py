@@ -15,14 +15,15 @@ from askless_service.app.ballots.reading import Cast, in_numbers
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives, labelled
 from askless_service.app.polls.settings import check_settings, merged
-from askless_service.app.polls.state import PollState, Transaction, open_poll, read_prior
+from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.priors import conversion
-from askless_service.app.records import RECEIPT, digest
+from askless_service.app.records import RECEIPT, Transaction, digest, retrying, session_ids
 from askless_service.app.records.records_pb2 import Entry, Receipt, StoredBallot, StoredSession
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError, quote
-from askless_service.app.sessions import questions, tokens
+from askless_service.app.sessions import questions
 from askless_service.app.sessions.learning import learns
 from askless_service.app.sessions.state import SessionState, session_in
 from askless_service.app.voter_models.models import casts_in
@@ -31,6 +32,8 @@ from askless_service.engine.subsets import least_certain
 
 # Where ballots accumulate, this many of the latest guide a new session.
 _GUIDING_BALLOTS = 20
+
+_SUBSET_CHANCES = CacheSpec[tuple[bytes, int, int], Floats](mebibytes=4)
 
 _rng = np.random.default_rng()
 
@@ -45,7 +48,7 @@ async def start_session(
     session = await _start(context, request, name)
     return pb.StartSessionResponse(
         session=session.view(trusted=True),
-        session_token=tokens.token(session.transaction.space, session.stored.secret),
+        session_token=session_ids.token(session.transaction.space, session.stored.secret),
     )
 
 
@@ -58,13 +61,13 @@ async def _start(context: Context, request: pb.StartSessionRequest, name: bytes)
         voter_keys = [records.voter_key(voter_id)] if voter_id else []
         poll, transaction = await open_poll(context, request.poll_id, receipt_key, *voter_keys)
         # The request itself leads to its session, so a repeat needs no record of its own.
-        secret = hmac.digest(poll.head.secret, name, "sha256")[: tokens.SECRET_BYTES]
+        secret = hmac.digest(poll.head.secret, name, "sha256")[: session_ids.SECRET_BYTES]
     else:
         transaction = Transaction(context, "s" + records.to_text(name))
-        secret = secrets.token_bytes(tokens.SECRET_BYTES)
+        secret = secrets.token_bytes(session_ids.SECRET_BYTES)
         await transaction.read(receipt_key)
     receipt = transaction.get(Receipt, receipt_key)
-    key = receipt.session if receipt else tokens.entry_key(secret)
+    key = receipt.session if receipt else session_ids.entry_key(secret)
     await transaction.read(key)
     if receipt or transaction.get(Entry, key):
         return _repeated(session_in(transaction, poll, key), request_digest)
@@ -77,13 +80,12 @@ async def _start(context: Context, request: pb.StartSessionRequest, name: bytes)
     else:
         if voter_id and (resumed := await _take_turn(poll, session, request.restart)):
             if request.request_id:
-                transaction.batch.writes = {
-                    receipt_key: records.encode(Receipt(session=resumed.key))
-                }
-                transaction.batch.appends.append(receipt_key)
+                transaction.delete(session.stated_prior_key)
+                transaction.put(receipt_key, Receipt(session=resumed.key))
+                transaction.append(receipt_key)
                 await transaction.commit()
             return resumed
-        transaction.batch.appends.append(key)
+        transaction.append(key)
     await questions.advance(session)
     if poll and session.stored.state == pb.SESSION_STATE_DONE:
         casting.cast(transaction, key, session.ballot)
@@ -132,7 +134,7 @@ async def _new_session(
     else:
         ballot.extras.extend(map(labelled, request.alternatives))
     entry = Entry(ballots=[ballot], session=stored)
-    session = SessionState(transaction, poll, tokens.entry_key(secret), entry)
+    session = SessionState(transaction, poll, session_ids.entry_key(secret), entry)
     if request.HasField("prior"):
         ids = ids_of(ballot, session.roster)
         try:
@@ -178,8 +180,8 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
         exposure = np.append(stored.exposure or np.zeros(len(known)), 0.0)[at]
         return least_certain(prior.over(at), exposure), 8 * len(at)
 
-    key = ("doubt", poll.head.incarnation, poll.head.revision, poll.usable_prior())
-    chances = await context.cached(key, find_doubt)
+    key = (poll.head.incarnation, poll.head.revision, poll.usable_prior())
+    chances = await context.cache(_SUBSET_CHANCES).get_or_make(key, find_doubt)
     return sorted(_rng.choice(roster.offered, subset_size, replace=False, p=chances).tolist())
 
 

@@ -11,14 +11,15 @@ from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import records
 from askless_service.app.ballots.conversion import alternative_of, ids_of, members_of, to_ranking
+from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
-from askless_service.app.polls.state import PollState, Transaction
-from askless_service.app.priors import refit_schedule
+from askless_service.app.polls.state import PollState, read_poll
+from askless_service.app.records import Transaction, session_ids
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime import metrics
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError
-from askless_service.app.sessions import tokens
 from askless_service.engine import statements as say
 
 # A session without a poll is forgotten after this long without a change.
@@ -49,7 +50,7 @@ class SessionState:
         self.ballot, self.stored = entry.ballots[0], entry.session
         self.roster = poll.roster if poll else _NO_ROSTER
         self.members = members_of(self.ballot)[:]
-        self.id = tokens.session_id(transaction.space, key)
+        self.id = session_ids.session_id(transaction.space, key)
         # A prior's version, and a weak reference to the session's Asker under it.
         self.asker: tuple[int, Any] | None = None
         self._query_ids: dict[tuple[int, int], str] = {}
@@ -145,20 +146,16 @@ class SessionState:
             stored.query_nonces[:-1] = [_FORGOTTEN] * (len(stored.query_nonces) - 1)
         self.put()
         if not self.poll:
-            transaction.batch.expire_after = IDLE_SECONDS
+            transaction.expire_space(IDLE_SECONDS)
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)
-        elif stored.pending and len(written := transaction.batch.writes[self.key] or b"") < _SMALL:
+        elif stored.pending and len(written := transaction.raw(self.key) or b"") < _SMALL:
             # The next answer likely comes to this process. It can then write without reading, on
             # the condition that the records are still as they were left.
-            self.transaction = Transaction(transaction.context, transaction.space)
-            self.transaction.batch.expected[self.key] = written
-            if self.poll:
-                self.transaction.batch.expected[records.HEAD] = transaction.batch.expected[
-                    records.HEAD
-                ]
-            transaction.context.keep_recent((self.id, self.query_id(self.answered)), self)
+            self.transaction = transaction.following(self.key, *[records.HEAD] * bool(self.poll))
+            recent = transaction.context.cache(RECENT_SESSIONS)
+            recent.put((self.id, self.query_id(self.answered)), self, 4000 + 4 * len(written))
 
     def view(self, *, trusted: bool) -> pb.Session:
         """A caller who is not `trusted` holds only the session's token."""
@@ -192,6 +189,10 @@ class SessionState:
         return session
 
 
+# By the ids of the session and of its pending query.
+RECENT_SESSIONS = CacheSpec[tuple[str, str], SessionState](mebibytes=32)
+
+
 def session_in(transaction: Transaction, poll: PollState | None, key: bytes) -> SessionState | None:
     """The session in an entry that the transaction has read, unless that is absent or deleted."""
     entry = transaction.get(Entry, key)
@@ -203,12 +204,12 @@ def session_in(transaction: Transaction, poll: PollState | None, key: bytes) -> 
 async def find_session(context: Context, session_id: str) -> SessionState | None:
     if not session_id:
         raise InvalidError("session_id", "is required")
-    if not (place := tokens.locate(session_id)):
+    if not (place := session_ids.locate(session_id)):
         return None
     transaction, key = Transaction(context, place[0]), place[1]
     if transaction.space.startswith("p"):
         # A poll that is being restored has entries before it exists.
-        poll = await transaction.read_poll(key)
+        poll = await read_poll(transaction, key)
         return session_in(transaction, poll, key) if poll else None
     await transaction.read(key)
     return session_in(transaction, None, key)

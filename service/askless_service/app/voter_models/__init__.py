@@ -1,1 +1,1 @@
-"""Voter models, and the decisions that they make."""
+"""Voter models: what the attributes of alternatives are worth to each voter."""

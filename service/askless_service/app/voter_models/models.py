@@ -12,7 +12,8 @@ from askless_service.app.ballots.conversion import all_values, cast_ballots
 from askless_service.app.ballots.reading import Cast, voters_ballots
 from askless_service.app.polls.attributes import in_words
 from askless_service.app.polls.roster import Roster
-from askless_service.app.polls.state import PollState, decoded
+from askless_service.app.polls.state import PollState
+from askless_service.app.records import decoded
 from askless_service.app.records.records_pb2 import Entry, StoredPopulation, StoredPrior, Voter
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import constraints

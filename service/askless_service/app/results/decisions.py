@@ -16,6 +16,7 @@ from askless_service.app.polls.roster import check_alternatives
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
 from askless_service.app.sessions.state import find_session
@@ -48,6 +49,9 @@ class _Case(NamedTuple):
     values: Floats
 
 
+_ELECTORATES = CacheSpec[tuple[bytes, int, int, int], _Voters](mebibytes=128)
+
+
 async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideResponse:
     rule_of(request.rule)
     poll, transaction = await open_poll(context, request.poll_id, records.CHANGES)
@@ -71,7 +75,7 @@ async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideRespon
         )
 
     state = (poll.head.revision, poll.usable_prior(), transaction.counters[records.CHANGES])
-    voters = await context.cached(("voters", poll.head.incarnation, *state), load)
+    voters = await context.cache(_ELECTORATES).get_or_make((poll.head.incarnation, *state), load)
     response = await asyncio.to_thread(_decide, poll, request, case, voters, overrides)
     if request.explain:
         response.time.FromMilliseconds(int(context.clock() * 1000))

@@ -11,7 +11,8 @@ from cronsim import CronSim, CronSimError
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.polls.state import PollState, Transaction
+from askless_service.app.polls.state import PollState, read_poll
+from askless_service.app.records import Transaction
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, quote
@@ -70,7 +71,7 @@ async def remind(context: Context, poll: PollState, changes: int) -> None:
 async def commit(transaction: Transaction, poll: PollState | None) -> None:
     """Commits a transaction and, if it moved the poll's ballots, sees to the refit."""
     await transaction.commit()
-    if poll and records.CHANGES in transaction.batch.increments:
+    if poll and transaction.moves_ballots:
         changes = transaction.counters[records.CHANGES]
         # A time in the future was listed when it was set.
         if due_time(poll, changes) == poll.head.retry_time:
@@ -91,7 +92,7 @@ async def move_on(context: Context, key: bytes, space: str) -> None:
     """
     for removed in (False, True):
         transaction = Transaction(context, space)
-        if poll := await transaction.read_poll(records.CHANGES):
+        if poll := await read_poll(transaction, records.CHANGES):
             await remind(context, poll, transaction.counters[records.CHANGES])
         if not removed:
             await context.store.commit(records.DIRECTORY, Batch(writes={key: None}))

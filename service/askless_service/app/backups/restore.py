@@ -1,78 +1,41 @@
-"""Moving a whole poll between stores.
-
-An export holds the log's records, each as it was when it was read. A restore counts them again,
-so the poll is consistent even if voting went on during the export.
-"""
+"""A poll from the pages of an export."""
 
 import secrets
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 from askless.v1 import poll_pb2 as pb
+from askless.v1.prior_pb2 import Prior
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import cast_ballots, members_of
+from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.lifecycle import (
     already_exists,
     clear_unfinished_restore,
     register_poll,
 )
-from askless_service.app.polls.state import Transaction, decoded, open_poll
-from askless_service.app.priors import refit_schedule
-from askless_service.app.records import ENTRY, RECEIPT, RESTORE
-from askless_service.app.records.records_pb2 import BackupPage, Entry, KeyedRecord, Restore
+from askless_service.app.polls.state import open_poll
+from askless_service.app.records import ENTRY, RECEIPT, RESTORE, Transaction, decoded, retrying
+from askless_service.app.records.records_pb2 import (
+    BackupPage,
+    Entry,
+    Receipt,
+    Restore,
+    StoredPrior,
+)
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context, retrying
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError
 from askless_service.app.sessions.state import session_in
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 
-_PAGE_BYTES, _PAGE_RECORDS, _AT_ONCE = 2**20, 1000, 50
-
-
-async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.ExportPollResponse:
-    poll, _ = await open_poll(context, request.poll_id)
-    # A token ends with how many alternatives the first page had.
-    token, _, known = (request.page_token or f"-{len(poll.roster)}").rpartition("-")
-    position, number = poll.read_page_token(token or request.page_token)
-    page = BackupPage(number=number)
-    if not number:
-        page.head.CopyFrom(poll.head)
-        page.definition.CopyFrom(poll.definition)
-        keys = [records.prior_key(version) for version in poll.kept_priors]
-        page.records.extend((await _fetch(context, poll.space, keys)).values())
-        if len(page.records) < len(keys):
-            raise AbortedError("POLL_CHANGED", "The poll's prior changed meanwhile. Ask again.")
-    position = await _fill(context, poll.space, page, position)
-    now, _ = await open_poll(context, request.poll_id)
-    if (now.head.incarnation, str(len(now.roster))) != (poll.head.incarnation, known):
-        raise AbortedError("POLL_CHANGED", "The poll's alternatives changed. Start again.")
-    token = "" if page.last else f"{poll.page_token(position, number + 1)}-{known}"
-    return pb.ExportPollResponse(data=records.encode(page), next_page_token=token)
-
-
-async def _fill(context: Context, space: str, page: BackupPage, position: int) -> int:
-    """Copies the log from a position until the page is full, and returns the next position."""
-    size = page.ByteSize()
-    while not page.last:
-        keys = await context.store.log(space, position, _AT_ONCE)
-        stated = {key: records.STATED_PRIOR + key[1:] for key in keys if key.startswith(ENTRY)}
-        found = await _fetch(context, space, [*keys, *stated.values()])
-        for key in keys:
-            own = [found[one] for one in (key, stated.get(key)) if one in found]
-            more = sum(record.ByteSize() for record in own)
-            full = size + more > _PAGE_BYTES or len(page.records) >= _PAGE_RECORDS
-            if full and (page.records or not page.number):
-                return position
-            page.records.extend(own)
-            position, size = position + 1, size + more
-        page.last = len(keys) < _AT_ONCE
-    return position
-
-
-async def _fetch(context: Context, space: str, keys: list[bytes]) -> dict[bytes, KeyedRecord]:
-    found = zip(keys, await context.store.get(space, keys), strict=True)
-    return {key: KeyedRecord(key=key, value=value) for key, value in found if value is not None}
+_KINDS: dict[bytes, type[Message]] = {
+    ENTRY: Entry,
+    RECEIPT: Receipt,
+    records.PRIOR: StoredPrior,
+    records.STATED_PRIOR: Prior,
+}
 
 
 @retrying
@@ -88,7 +51,7 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
     restore = transaction.get(Restore, RESTORE)
     if restore and restore.request == name and page.number < restore.pages:
         return pb.RestorePollResponse(done=restore.done)
-    if transaction.batch.expected[records.HEAD]:
+    if transaction.raw(records.HEAD):
         raise already_exists(request.poll_id)
     if not page.number:
         if restore:
@@ -101,9 +64,9 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
     elif not restore or (restore.request, restore.pages) != (name, page.number):
         raise AbortedError("RESTORE_OUT_OF_ORDER", "page: the one before is missing. Start again.")
     for record in page.records:
-        transaction.batch.writes[record.key] = record.value
+        transaction.put(record.key, records.decode(_KINDS[record.key[:1]], record.value))
         if record.key.startswith((ENTRY, RECEIPT)):
-            transaction.batch.appends.append(record.key)
+            transaction.append(record.key)
     await _recount(transaction, entries)
     restore.pages, restore.done = page.number + 1, page.last
     if page.last:
@@ -118,14 +81,16 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
 
 
 def _parse(request: pb.RestorePollRequest) -> tuple[BackupPage, dict[bytes, Entry]]:
-    known = (ENTRY, RECEIPT, records.PRIOR, records.STATED_PRIOR)
     try:
         page = records.decode(BackupPage, request.data or records.FORMAT)
         raws = {record.key: record.value for record in page.records if record.key[:1] == ENTRY}
         entries = dict(zip(raws, decoded(Entry, list(raws.values())), strict=True))
         if (
             page.HasField("definition") == (page.number == 0)
-            and all(record.key.startswith(known) for record in page.records)
+            and all(
+                record.key[:1] in _KINDS and decoded(_KINDS[record.key[:1]], [record.value])
+                for record in page.records
+            )
             and all(map(_stays_in_bounds, entries.values()))
         ):
             if page.number != request.page:

@@ -1,0 +1,56 @@
+"""A poll as pages."""
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
+from askless_service.app.polls.state import open_poll
+from askless_service.app.records import ENTRY
+from askless_service.app.records.records_pb2 import BackupPage, KeyedRecord
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import AbortedError
+
+_PAGE_BYTES, _PAGE_RECORDS, _AT_ONCE = 2**20, 1000, 50
+
+
+async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.ExportPollResponse:
+    poll, _ = await open_poll(context, request.poll_id)
+    # A token ends with how many alternatives the first page had.
+    token, _, known = (request.page_token or f"-{len(poll.roster)}").rpartition("-")
+    position, number = poll.read_page_token(token or request.page_token)
+    page = BackupPage(number=number)
+    if not number:
+        page.head.CopyFrom(poll.head)
+        page.definition.CopyFrom(poll.definition)
+        keys = [records.prior_key(version) for version in poll.kept_priors]
+        page.records.extend((await _fetch(context, poll.space, keys)).values())
+        if len(page.records) < len(keys):
+            raise AbortedError("POLL_CHANGED", "The poll's prior changed meanwhile. Ask again.")
+    position = await _fill(context, poll.space, page, position)
+    now, _ = await open_poll(context, request.poll_id)
+    if (now.head.incarnation, str(len(now.roster))) != (poll.head.incarnation, known):
+        raise AbortedError("POLL_CHANGED", "The poll's alternatives changed. Start again.")
+    token = "" if page.last else f"{poll.page_token(position, number + 1)}-{known}"
+    return pb.ExportPollResponse(data=records.encode(page), next_page_token=token)
+
+
+async def _fill(context: Context, space: str, page: BackupPage, position: int) -> int:
+    """Copies the log from a position until the page is full, and returns the next position."""
+    size = page.ByteSize()
+    while not page.last:
+        keys = await context.store.log(space, position, _AT_ONCE)
+        stated = {key: records.stated_prior_key(key) for key in keys if key.startswith(ENTRY)}
+        found = await _fetch(context, space, [*keys, *stated.values()])
+        for key in keys:
+            own = [found[one] for one in (key, stated.get(key)) if one in found]
+            more = sum(record.ByteSize() for record in own)
+            full = size + more > _PAGE_BYTES or len(page.records) >= _PAGE_RECORDS
+            if full and (page.records or not page.number):
+                return position
+            page.records.extend(own)
+            position, size = position + 1, size + more
+        page.last = len(keys) < _AT_ONCE
+    return position
+
+
+async def _fetch(context: Context, space: str, keys: list[bytes]) -> dict[bytes, KeyedRecord]:
+    found = zip(keys, await context.store.get(space, keys), strict=True)
+    return {key: KeyedRecord(key=key, value=value) for key, value in found if value is not None}

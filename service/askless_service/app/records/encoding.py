@@ -1,0 +1,50 @@
+"""Records as bytes: one byte of format version, then a message of records.proto."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from askless_service.app.runtime.errors import PreconditionError
+
+FORMAT = b"\x01"
+
+Record = TypeVar("Record", bound=Message)
+
+
+def encode(record: Message) -> bytes:
+    return FORMAT + record.SerializeToString()
+
+
+def decode(kind: type[Record], raw: bytes) -> Record:
+    if raw[:1] != FORMAT:
+        message = f"A record has format {raw[0]}, from a newer release. Upgrade this replica."
+        raise PreconditionError("NEWER_FORMAT", message)
+    return kind.FromString(raw[1:])
+
+
+def decoded(kind: type[Record], raws: Sequence[bytes | None]) -> list[Record]:
+    """Records, with an empty one for each that is absent."""
+    return [decode(kind, raw) if raw else kind() for raw in raws]
+
+
+def digest(*parts: str | bytes | Message, size: int = 12) -> bytes:
+    """A hash that tells apart any two different lists of parts."""
+    hashed = hashlib.blake2b(digest_size=size)
+    for part in parts:
+        if isinstance(part, Message):
+            part = part.SerializeToString(deterministic=True)
+        raw = part.encode() if isinstance(part, str) else part
+        hashed.update(b"%d:" % len(raw) + raw)
+    return hashed.digest()
+
+
+def to_text(raw: bytes) -> str:
+    return base64.urlsafe_b64encode(raw).decode().rstrip("=")
+
+
+def from_text(text: str) -> bytes:
+    """Undoes `to_text`. Raises ValueError for text that it cannot have made."""
+    return base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)

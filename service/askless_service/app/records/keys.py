@@ -1,0 +1,33 @@
+"""Where each record lives.
+
+A poll is one space, and so is a session without a poll. Spaces are named by digests, so no
+caller's text ever shapes one.
+"""
+
+from askless_service.app.records.encoding import digest, to_text
+
+# The space that lists all polls and the refits that are due.
+DIRECTORY = "directory"
+
+HEAD, DEFINITION, LEASE, RESTORE = b"head", b"definition", b"lease", b"restore"
+# Counters: the voters whose ballots count, and the ballots ever cast or withdrawn.
+VOTERS, CHANGES = b"#voters", b"#changes"
+# Prefixes. The log lists every entry and receipt.
+ENTRY, VOTER, STATED_PRIOR, RECEIPT, STAGED, PRIOR = b"E", b"V", b"S", b"R", b"B", b"P"
+
+
+def poll_space(poll_id: str) -> str:
+    return "p" + to_text(digest(poll_id, size=15))
+
+
+def prior_key(version: int) -> bytes:
+    return PRIOR + b"%d" % version
+
+
+def voter_key(voter_id: str) -> bytes:
+    return VOTER + voter_id.encode()
+
+
+def stated_prior_key(entry_key: bytes) -> bytes:
+    """The key of the prior that the session in this entry stated."""
+    return STATED_PRIOR + entry_key[1:]

@@ -1,0 +1,36 @@
+"""What a poll holds on one voter."""
+
+import asyncio
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.reading import ballots_in
+from askless_service.app.ballots.voters import open_voter
+from askless_service.app.polls.state import read_prior
+from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import NotFoundError, quote
+from askless_service.app.sessions.state import session_in
+from askless_service.app.voter_models import models
+
+
+async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
+    poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
+    if not voter.entries:
+        raise NotFoundError("VOTER_NOT_FOUND", f"The poll has no voter {quote(request.voter_id)}.")
+    response = pb.GetVoterResponse()
+    counted = {
+        key: transaction.get(Entry, key) or Entry() for key in casting.counted_keys(poll, voter)
+    }
+    for key, entry in counted.items():
+        response.ballots.extend(ballots_in(poll, key, entry))
+    if poll.roster.attributes:
+        stored = await read_prior(context, poll, poll.usable_prior())
+        population, ballots = models.population_of(poll, stored), models.casts_in(counted.values())
+        model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
+        if comparisons:
+            response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
+    for key in voter.entries:
+        if session := session_in(transaction, poll, key):
+            response.sessions.append(session.view(trusted=True))
+    return response

@@ -1,0 +1,61 @@
+"""Caches that are bounded in bytes. Nothing in one is needed to go on."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+# About what Python spends on an item's key, tuple and place in the table.
+_ITEM_BYTES = 500
+
+
+@dataclass(frozen=True, eq=False)
+class CacheSpec(Generic[Key, Value]):
+    """A cache's types and bound, declared by the module that uses it. See `Context.cache`."""
+
+    mebibytes: int
+
+
+class Cache(Generic[Key, Value]):
+    """Evicts the least recently used. A value that alone is past the bound is kept, alone."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._items = OrderedDict[Key, tuple[Value, int]]()
+        self._room = most_bytes
+        self._making: dict[Key, asyncio.Future[tuple[Value, int]]] = {}
+
+    def get(self, key: Key) -> Value | None:
+        if (item := self._items.get(key)) is None:
+            return None
+        self._items.move_to_end(key)
+        return item[0]
+
+    def pop(self, key: Key) -> Value | None:
+        value, size = self._items.pop(key, (None, 0))
+        self._room += size
+        return value
+
+    def put(self, key: Key, value: Value, size: int) -> None:
+        """`size` is about how many bytes the value holds on to."""
+        self.pop(key)
+        self._room -= size + _ITEM_BYTES
+        while self._room < 0 and self._items:
+            self._room += self._items.popitem(last=False)[1][1]
+        self._items[key] = value, size + _ITEM_BYTES
+
+    async def get_or_make(
+        self, key: Key, make: Callable[[], Awaitable[tuple[Value, int]]]
+    ) -> Value:
+        """The value under this key. `make` gives it and its size, once for all who wait."""
+        if (value := self.get(key)) is not None:
+            return value
+        if key not in self._making:
+            self._making[key] = asyncio.ensure_future(make())
+            self._making[key].add_done_callback(lambda _: self._making.pop(key))
+        made, size = await asyncio.shield(self._making[key])
+        self.put(key, made, size)
+        return made
