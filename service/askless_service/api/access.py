@@ -7,10 +7,11 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from askless_service.api.config import Config
-from askless_service.api.errors import ForbiddenError, UnauthenticatedError
+from askless_service.api.errors import UnauthenticatedError
 from askless_service.app.records import session_ids
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.errors import BusyError
+from askless_service.app.runtime.errors import BusyError, ForbiddenError
+from askless_service.app.runtime.roles import Role
 
 # A session token may make this many calls at once, and then this many a second, in each process.
 TOKEN_BURST, TOKEN_RATE = 200, 20
@@ -20,9 +21,9 @@ _FOR_SESSION_KEYS = _FOR_TOKENS | {"StartSession", "DeleteSession"}
 
 
 class Caller(NamedTuple):
-    """`methods` of None is all of them. Only the holder of a session token has a `session_id`."""
+    """Only the holder of a session token has a `session_id`."""
 
-    methods: frozenset[str] | None = None
+    role: Role
     session_id: str = ""
 
     @property
@@ -34,7 +35,7 @@ class Caller(NamedTuple):
             raise ForbiddenError(
                 "NOT_THIS_SESSION", "A session token continues only its own session."
             )
-        if self.methods is not None and method not in self.methods:
+        if self.role is Role.SESSION_KEY and method not in _FOR_SESSION_KEYS:
             raise ForbiddenError("SESSIONS_ONLY", "This key can only run sessions.")
 
 
@@ -45,8 +46,8 @@ def _hashed(key: str) -> bytes:
 
 class Access:
     def __init__(self, config: Config) -> None:
-        self._keys = {_hashed(key): Caller() for key in config.api_keys}
-        self._keys |= {_hashed(key): Caller(_FOR_SESSION_KEYS) for key in config.session_keys}
+        self._keys = {_hashed(key): Caller(Role.API_KEY) for key in config.api_keys}
+        self._keys |= {_hashed(key): Caller(Role.SESSION_KEY) for key in config.session_keys}
         # For each session, the time by which its token's calls so far would be paid for.
         self._paid_by = LRUCache[str, float](100_000)
 
@@ -57,9 +58,9 @@ class Access:
         if self._keys and (caller := self._keys.get(_hashed(secret))):
             return caller
         if secret and (session_id := session_ids.session_of(secret)):
-            return Caller(_FOR_TOKENS, session_id)
+            return Caller(Role.TOKEN, session_id)
         if not self._keys and not secret.startswith(session_ids.PREFIX):
-            return Caller()
+            return Caller(Role.API_KEY)
         problem = "is not known" if secret else "is missing"
         message = f"The API key or session token {problem}. Send `authorization: Bearer KEY`."
         raise UnauthenticatedError("BAD_CREDENTIALS", message)

@@ -13,6 +13,7 @@ from askless_service.api.methods import METHODS, Method
 from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
+from askless_service.app.runtime.roles import Role
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -67,10 +68,11 @@ class Dispatcher:
                 raise BusyError("OVERLOADED", "The service has too many calls under way.")
             if is_answer and self._answers > 1:
                 await self._gather()
-            if not by_token:
+            if caller.role is Role.API_KEY:
                 return await method.handler(self._context, request)
-            self._access.charge(caller.session_id)
-            return await method.handler(self._context, request, trusted=False)
+            if by_token:
+                self._access.charge(caller.session_id)
+            return await method.handler(self._context, request, caller.role)
         except Exception as error:
             raise self.failure(method, error) from None
         finally:

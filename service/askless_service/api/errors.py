@@ -18,10 +18,6 @@ class UnauthenticatedError(errors.RefusalError):
     pass
 
 
-class ForbiddenError(errors.RefusalError):
-    pass
-
-
 _CODES: dict[type[Exception], StatusCode] = {
     errors.InvalidError: StatusCode.INVALID_ARGUMENT,
     errors.NotFoundError: StatusCode.NOT_FOUND,
@@ -30,7 +26,7 @@ _CODES: dict[type[Exception], StatusCode] = {
     errors.PreconditionError: StatusCode.FAILED_PRECONDITION,
     errors.BusyError: StatusCode.RESOURCE_EXHAUSTED,
     UnauthenticatedError: StatusCode.UNAUTHENTICATED,
-    ForbiddenError: StatusCode.PERMISSION_DENIED,
+    errors.ForbiddenError: StatusCode.PERMISSION_DENIED,
     StoreFullError: StatusCode.RESOURCE_EXHAUSTED,
     StoreError: StatusCode.UNAVAILABLE,
 }

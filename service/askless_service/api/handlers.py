@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.api.access import Caller
 from askless_service.api.dispatch import Dispatcher, parse
-from askless_service.api.errors import Failure
+from askless_service.api.errors import Failure, UnauthenticatedError
 from askless_service.api.methods import METHODS, SERVICES, Method
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import BusyError, InvalidError
@@ -22,7 +22,7 @@ from askless_service.app.runtime.errors import BusyError, InvalidError
 _Call = grpc.aio.ServicerContext[bytes, bytes]
 _Reply = asyncio.Task[pb.StreamAnswersResponse]
 _Work = Callable[[], Coroutine[Any, Any, pb.StreamAnswersResponse]]
-_ANSWER = METHODS["Answer"]
+_ANSWER, _NEXT_QUERY = METHODS["Answer"], METHODS["NextQuery"]
 
 # The answers of one stream that are served at once. Flow control holds back the rest.
 _STREAM_WINDOW = 64
@@ -160,8 +160,14 @@ class _Reflection:
 
     async def ServerReflectionInfo(self, requests: Any, call: _Call) -> AsyncIterator[Any]:
         try:
-            self._dispatcher.identify(METHODS["GetPoll"], _authorization(call))
+            caller = self._dispatcher.identify(_NEXT_QUERY, _authorization(call))
+            if caller.session_id:
+                # Anyone can make up a well-formed token. Only a real one has a session.
+                request = pb.NextQueryRequest(session_id=caller.session_id)
+                await self._dispatcher.run(_NEXT_QUERY, request, caller, 0)
         except Failure as failure:
-            await _abort(call, failure)
+            unknown = UnauthenticatedError("BAD_CREDENTIALS", "The session token is not known.")
+            made_up = failure.code == grpc.StatusCode.NOT_FOUND
+            await _abort(call, Failure(unknown) if made_up else failure)
         async for response in self._servicer.ServerReflectionInfo(requests, call):
             yield response

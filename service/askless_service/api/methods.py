@@ -14,7 +14,7 @@ from askless_service.app.polls import lifecycle
 from askless_service.app.priors import current, refits
 from askless_service.app.results import decisions, tallies
 from askless_service.app.results.voters import get_voter
-from askless_service.app.sessions import answering, starting
+from askless_service.app.sessions import answer, start
 
 SERVICES = [
     elicitation_pb2.DESCRIPTOR.services_by_name["ElicitationService"],
@@ -22,13 +22,14 @@ SERVICES = [
     decision_pb2.DESCRIPTOR.services_by_name["DecisionService"],
 ]
 
+# Each takes a context and a request. Those open to more than API keys also take the caller's Role.
 _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
-    "StartSession": starting.start_session,
-    "NextQuery": answering.next_query,
-    "Answer": answering.answer,
-    "Undo": answering.undo,
-    "FinishSession": answering.finish_session,
-    "DeleteSession": answering.delete_session,
+    "StartSession": start.start_session,
+    "NextQuery": answer.next_query,
+    "Answer": answer.answer,
+    "Undo": answer.undo,
+    "FinishSession": answer.finish_session,
+    "DeleteSession": answer.delete_session,
     "FitPrior": refits.fit_prior,
     "CreatePoll": lifecycle.create_poll,
     "GetPoll": lifecycle.get_poll,

@@ -27,7 +27,8 @@ from askless_service.app.records.records_pb2 import (
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError
-from askless_service.app.sessions.state import session_in
+from askless_service.app.sessions import turns
+from askless_service.app.sessions.state import SessionState
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 
 _KINDS: dict[bytes, type[Message]] = {
@@ -139,16 +140,13 @@ def _enrol(transaction: Transaction, voter_id: str, entries: dict[bytes, Entry])
     voter = casting.voter_of(transaction, voter_id)
     was_counted = bool(voter.cast)
     for key, entry in entries.items():
-        if entry.HasField("session") and voter.newest_session:
-            earlier = session_in(transaction, None, voter.entries[voter.newest_session - 1])
-            if earlier and earlier.is_open:
-                earlier.supersede()
         if any(cast_ballots(entry)):
             voter.cast.append(len(voter.entries))
-        voter.entries.append(key)
-        voter.sequence = max(voter.sequence, entry.ballots[0].sequence)
         if entry.HasField("session"):
-            voter.newest_session = len(voter.entries)
+            turns.take_turn(SessionState(transaction, None, key, entry), voter)
+        else:
+            voter.entries.append(key)
+        voter.sequence = max(voter.sequence, entry.ballots[0].sequence)
     if voter.cast and not was_counted:
         transaction.count(1, 1)
 

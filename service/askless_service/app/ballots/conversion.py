@@ -161,7 +161,7 @@ def cast_ballots(entry: Entry) -> Iterator[tuple[StoredBallot, Sequence[int]]]:
     """An entry's ballots, if they are cast, each with what its voter said. Never a guess."""
     if not entry.HasField("session"):
         yield from ((ballot, ballot.statements) for ballot in entry.ballots)
-    elif entry.session.state == SESSION_STATE_DONE:
+    elif entry.session.state == SESSION_STATE_DONE and not entry.session.blank:
         ballot = entry.ballots[0]
         yield ballot, entry.session.result if entry.session.exact else ballot.statements
 

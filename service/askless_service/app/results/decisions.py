@@ -20,6 +20,7 @@ from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
 from askless_service.app.sessions.state import find_session
+from askless_service.app.sessions.view import view
 from askless_service.app.voter_models import models
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats
@@ -107,13 +108,13 @@ async def _overrides(
         here = f"{field}[{at}]"
         if not session or session.transaction.space != poll.space or not session.ballot.voter_id:
             raise InvalidError(here, "is no session of a named voter in this poll")
-        ballot, view = session.ballot, session.view(trusted=True)
-        if view.state != SESSION_STATE_DONE:
+        ballot, seen = session.ballot, view(session)
+        if seen.state != SESSION_STATE_DONE:
             raise PreconditionError("SESSION_NOT_DONE", f"{here}: the session is not done")
         own = zip(
             ids_of(ballot, poll.roster), all_values(ballot, poll.roster).tolist(), strict=True
         )
-        if dict(own) != wanted or not view.HasField("ranking"):
+        if dict(own) != wanted or not seen.HasField("ranking"):
             raise InvalidError(here, "does not rank these very alternatives")
         if ballot.voter_id in found:
             raise InvalidError(here, f"is a second session of {quote(ballot.voter_id)}")
@@ -121,11 +122,11 @@ async def _overrides(
             raise InvalidError(here, f"its voter {quote(ballot.voter_id)} is not in the electorate")
         found[ballot.voter_id] = pb.Prediction(
             voter_id=ballot.voter_id,
-            ranking=view.ranking,
-            accuracy=1.0 if ballot.reviewed else view.accuracy,
+            ranking=seen.ranking,
+            accuracy=1.0 if ballot.reviewed else seen.accuracy,
             weight=request.electorate.weights.get(ballot.voter_id, 1.0),
             source=pb.SOURCE_SESSION,
-            session_id=view.id,
+            session_id=seen.id,
         )
     return found
 

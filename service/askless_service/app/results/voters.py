@@ -11,6 +11,7 @@ from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
+from askless_service.app.sessions.view import view
 from askless_service.app.voter_models import models
 
 
@@ -32,5 +33,5 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
             response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
     for key in voter.entries:
         if session := session_in(transaction, poll, key):
-            response.sessions.append(session.view(trusted=True))
+            response.sessions.append(view(session))
     return response

@@ -32,6 +32,10 @@ class InvalidError(RefusalError):
         return InvalidError(f"{parent}.{self.field}" if self.field else parent, self.problem)
 
 
+class ForbiddenError(RefusalError):
+    pass
+
+
 class NotFoundError(RefusalError):
     pass
 

@@ -1,43 +1,38 @@
-"""A session as one call sees it, and as its caller does."""
+"""A session as one call sees it."""
 
 import random
 import zlib
 from collections.abc import Sequence
-from functools import cache
-from itertools import permutations
 from typing import Any
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import records
-from askless_service.app.ballots.conversion import alternative_of, ids_of, members_of, to_ranking
+from askless_service.app.ballots.conversion import alternative_of, members_of
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, read_poll
 from askless_service.app.records import Transaction, session_ids
-from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.records.records_pb2 import STARTER_API_KEY, STARTER_SESSION_KEY, Entry
 from askless_service.app.runtime import metrics
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import InvalidError, NotFoundError
+from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
+from askless_service.app.runtime.roles import Role
 from askless_service.engine import statements as say
 
 # A session without a poll is forgotten after this long without a change.
 IDLE_SECONDS = 7 * 24 * 3600
 
-# The low bits of a query's tag are random, and pick the order in which it is shown.
-_ORDER_BITS = 14
-# A done session saves room by forgetting its tags, but for the last. Position and question then
+# The low bits of a query's nonce are random, and pick the order in which it is shown. There are
+# enough for each of the 720 orders of six to be about as likely as another.
+ORDER_BITS = 14
+# A done session saves room by forgetting its nonces, but for the last. Position and question then
 # identify a query, which is enough to recognise a repeated answer. After an undo they no longer do.
 _FORGOTTEN = 0
-# Sessions up to this many bytes are kept at hand for their next answer.
-_SMALL = 4096
+# A larger session is not cached for its next answer, as the engine takes longer than the read.
+_MOST_CACHED_BYTES = 4096
 _NO_ROSTER = Roster(())
-
-
-@cache
-def _orders(count: int) -> list[tuple[int, ...]]:
-    return list(permutations(range(count)))
 
 
 class SessionState:
@@ -64,8 +59,18 @@ class SessionState:
         return len(self.stored.query_nonces) - bool(self.stored.pending)
 
     @property
+    def by_session_key(self) -> bool:
+        """Whoever holds a session key can name any voter, so such a session knows none."""
+        return self.stored.starter == STARTER_SESSION_KEY
+
+    def check_access(self, role: Role) -> None:
+        if role is Role.SESSION_KEY and self.stored.starter == STARTER_API_KEY:
+            message = "An API key started this session, so it needs that or the session's token."
+            raise ForbiddenError("NOT_THIS_SESSION", message)
+
+    @property
     def stated_prior_key(self) -> bytes:
-        return records.STATED_PRIOR + self.key[1:]
+        return records.stated_prior_key(self.key)
 
     def alternative(self, number: int) -> Alternative:
         if number < len(self.members):
@@ -84,7 +89,7 @@ class SessionState:
         return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
 
     def query_id(self, position: int) -> str:
-        """Even if a store loses writes and a tag comes up again, no id names two questions."""
+        """Even if a store loses writes and a nonce comes up again, no id names two questions."""
         nonce = self.stored.query_nonces[position]
         if not (known := self._query_ids.get((position, nonce))):
             question = zlib.crc32(repr(self.question_at(position)).encode())
@@ -102,11 +107,11 @@ class SessionState:
         return position if self.query_id(position) == query_id else None
 
     def pose(self, question: Sequence[int], shown_as: int = _FORGOTTEN) -> None:
-        """Makes a question pending, in the order of the tag `shown_as` or in a random one."""
-        nonce = shown_as % 2**_ORDER_BITS or random.randrange(1, 2**_ORDER_BITS)
+        """Makes a question pending, in the order of the nonce `shown_as` or in a random one."""
+        nonce = shown_as % 2**ORDER_BITS or random.randrange(1, 2**ORDER_BITS)
         if self.stored.undone:
-            # Positions now repeat, so the tag must not.
-            nonce |= (self.stored.revision << 16 | random.getrandbits(16)) << _ORDER_BITS
+            # Positions now repeat, so the nonce must not.
+            nonce |= (self.stored.revision << 16 | random.getrandbits(16)) << ORDER_BITS
         self.stored.pending[:] = sorted(question)
         self.stored.query_nonces.append(nonce)
         self.stored.state = pb.SESSION_STATE_ASKING
@@ -150,43 +155,14 @@ class SessionState:
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)
-        elif stored.pending and len(written := transaction.raw(self.key) or b"") < _SMALL:
+        elif (
+            stored.pending and len(written := transaction.raw(self.key) or b"") < _MOST_CACHED_BYTES
+        ):
             # The next answer likely comes to this process. It can then write without reading, on
             # the condition that the records are still as they were left.
             self.transaction = transaction.following(self.key, *[records.HEAD] * bool(self.poll))
             recent = transaction.context.cache(RECENT_SESSIONS)
             recent.put((self.id, self.query_id(self.answered)), self, 4000 + 4 * len(written))
-
-    def view(self, *, trusted: bool) -> pb.Session:
-        """A caller who is not `trusted` holds only the session's token."""
-        stored, answered = self.stored, self.answered
-        estimates = trusted or stored.settings.show_estimates
-        session = pb.Session(
-            id=self.id,
-            state=stored.state,
-            questions_answered=answered,
-            revision=stored.revision,
-        )
-        if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
-            session.undo_query_id = self.query_id(answered - 1)
-        if estimates or (stored.exact and not stored.settings.goal.top_k):
-            session.accuracy = stored.accuracy
-        if question := stored.pending[:]:
-            orders = _orders(len(question))
-            order = orders[stored.query_nonces[-1] % 2**_ORDER_BITS % len(orders)]
-            session.query.id = self.query_id(answered)
-            session.query.alternatives.extend([self.alternative(question[at]) for at in order])
-            session.query.ask_worst = stored.settings.ask_worst and len(question) > 2
-            session.expected_questions_left = stored.questions_left
-        reviewed = self.ballot.reviewed
-        if shown := reviewed or (stored.result if estimates or stored.exact else ()):
-            ids = ids_of(self.ballot, self.roster)
-            session.ranking.CopyFrom(to_ranking(shown, ids, ids))
-            session.exact = stored.exact and shown[:] == stored.result[:]
-            listed = [number for tier in say.groups(shown) for number in tier]
-            count = len(session.ranking.alternative_ids)
-            session.alternatives.extend(map(self.alternative, listed[:count]))
-        return session
 
 
 # By the ids of the session and of its pending query.
@@ -215,8 +191,9 @@ async def find_session(context: Context, session_id: str) -> SessionState | None
     return session_in(transaction, None, key)
 
 
-async def open_session(context: Context, session_id: str) -> SessionState:
+async def open_session(context: Context, session_id: str, role: Role) -> SessionState:
     if session := await find_session(context, session_id):
+        session.check_access(role)
         return session
     message = "There is no such session. It may have been deleted, or have expired."
     raise NotFoundError("SESSION_NOT_FOUND", message)

@@ -11,7 +11,7 @@ from askless_service.app.polls.settings import method_of
 from askless_service.app.polls.state import PollState, read_prior
 from askless_service.app.priors import conversion
 from askless_service.app.runtime.caches import CacheSpec
-from askless_service.app.sessions import learning
+from askless_service.app.sessions.questioners.voter_model import background
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.voter_models import models
 from askless_service.engine.elicitation import Elicitor
@@ -25,14 +25,15 @@ from askless_service.store.base import ConflictError
 
 @dataclass(frozen=True)
 class Asker:
-    """If it has a `name`, its sessions get the same next question after the same answers."""
+    """If it has a `memo_key`, its sessions get the same next question after the same answers."""
 
     elicitor: Elicitor
     forecast: Forecast
-    name: object | None
+    memo_key: object | None
 
 
 _ASKERS = CacheSpec[Hashable, Asker](mebibytes=96)
+# By the poll's incarnation and the prior's version: the prior, and its alternatives' ids.
 _PRIORS = CacheSpec[tuple[bytes, int], tuple[Prior, list[str]]](mebibytes=32)
 
 
@@ -59,14 +60,14 @@ async def _find(session: SessionState) -> Asker:
     async def make() -> tuple[Asker, int]:
         prior, common = await _prior(session)
         common &= not previous_ballot
-        # Where pairs stay unasked, luck should spread the voters' questions over them.
-        name = object() if common and not method.goal.settles_for_a_guess else None
+        # Where pairs stay unasked, random jitter should spread the voters' questions over them.
+        memo_key = object() if common and not method.goal.settles_for_a_guess else None
 
         def build() -> Asker:
             elicitor = Elicitor(
                 returning(prior, previous_ballot) if previous_ballot else prior, method
             )
-            return Asker(elicitor, forecast(elicitor, rehearse=common), name)
+            return Asker(elicitor, forecast(elicitor, rehearse=common), memo_key)
 
         asker = await asyncio.to_thread(build)
         return asker, asker.elicitor.nbytes
@@ -96,7 +97,7 @@ async def _prior(session: SessionState) -> tuple[Prior, bool]:
     fitted = None if session.ballot.extras else await _fitted(session, poll, ids)
     if not poll.roster.attributes:
         return fitted or Uniform(len(ids)), common
-    population, earlier = await learning.background(session, poll)
+    population, earlier = await background(session, poll)
     earlier = earlier if session.stored.personal else []
     model, _ = await asyncio.to_thread(models.model_of, poll, population, earlier)
     modelled = model.as_prior(all_values(session.ballot, poll.roster))

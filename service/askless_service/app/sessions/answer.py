@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Ranking
-from askless_service.app import records
-from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import ranking_tokens
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
@@ -14,13 +12,16 @@ from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, quote
-from askless_service.app.sessions import questions
+from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions import turns
+from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import (
     RECENT_SESSIONS,
     SessionState,
     find_session,
     open_session,
 )
+from askless_service.app.sessions.view import view
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import answer as picked
 
@@ -29,62 +30,62 @@ _REMEMBERED_UNDOS = 8
 
 
 async def next_query(
-    context: Context, request: pb.NextQueryRequest, *, trusted: bool = True
+    context: Context, request: pb.NextQueryRequest, role: Role = Role.API_KEY
 ) -> pb.NextQueryResponse:
-    session = await open_session(context, request.session_id)
-    return pb.NextQueryResponse(session=session.view(trusted=trusted))
+    session = await open_session(context, request.session_id, role)
+    return pb.NextQueryResponse(session=view(session, role))
 
 
 @retrying
 async def answer(
-    context: Context, request: pb.AnswerRequest, *, trusted: bool = True
+    context: Context, request: pb.AnswerRequest, role: Role = Role.API_KEY
 ) -> pb.AnswerResponse:
     session = context.cache(RECENT_SESSIONS).pop((request.session_id, request.query_id))
-    session = session or await open_session(context, request.session_id)
+    session = session or await open_session(context, request.session_id, role)
+    session.check_access(role)
     position = _position(session, request.query_id)
     statement = _statement(session, session.question_at(position), request)
     if position < session.answered:
         if statement != session.answer_at(position):
             raise AbortedError("ALREADY_ANSWERED", "query_id: has another answer already")
     else:
-        _check_writable(session)
+        turns.check_writable(session)
         session.ballot.statements.extend(statement)
         del session.stored.pending[:]
-        await questions.advance(session)
-        if session.stored.state == pb.SESSION_STATE_DONE:
-            await _cast(session)
+        await questioner_of(session).advance()
+        await turns.cast_if_done(session)
         await session.save()
-    return pb.AnswerResponse(session=session.view(trusted=trusted))
+    return pb.AnswerResponse(session=view(session, role))
 
 
 @retrying
 async def undo(
-    context: Context, request: pb.UndoRequest, *, trusted: bool = True
+    context: Context, request: pb.UndoRequest, role: Role = Role.API_KEY
 ) -> pb.UndoResponse:
     limits.check_id("query_id", request.query_id)
-    session = await open_session(context, request.session_id)
+    session = await open_session(context, request.session_id, role)
     stored, ballot = session.stored, session.ballot
     if request.query_id not in stored.undone:
         last = session.answered - 1
         if _position(session, request.query_id) != last:
             raise AbortedError("STALE_QUERY", "query_id: is not the last one answered")
-        await _reopen(session)
+        await turns.reopen(session)
         question, nonce = session.question_at(last), stored.query_nonces[last]
         del ballot.statements[-len(question) :], ballot.reviewed[:], stored.result[:]
         del stored.query_nonces[last:], stored.undone[: 1 - _REMEMBERED_UNDOS]
         stored.undone.append(request.query_id)
         stored.exact = False
         stored.ClearField("consistency")
-        await questions.pose_again(session, question, nonce)
+        await questioner_of(session).pose_again(question, nonce)
         await session.save()
-    return pb.UndoResponse(session=session.view(trusted=trusted))
+    return pb.UndoResponse(session=view(session, role))
 
 
 @retrying
 async def finish_session(
-    context: Context, request: pb.FinishSessionRequest, *, trusted: bool = True
+    context: Context, request: pb.FinishSessionRequest, role: Role = Role.API_KEY
 ) -> pb.FinishSessionResponse:
-    session = await open_session(context, request.session_id)
+    session = await open_session(context, request.session_id, role)
     stored, ballot = session.stored, session.ballot
     reviewed = _reviewed(session, request.ranking) if request.HasField("ranking") else []
     done = stored.state == pb.SESSION_STATE_DONE
@@ -92,27 +93,25 @@ async def finish_session(
     if request.revision and request.revision not in (stored.revision, stored.revision - repeat):
         raise AbortedError("STALE_REVISION", "revision: the session has changed since")
     if not repeat:
-        await _reopen(session)
+        await turns.reopen(session)
         if stored.pending:
-            session.drop_pending()
-            await questions.conclude(session)
+            await questioner_of(session).stop()
         ballot.reviewed[:], stored.state = reviewed, pb.SESSION_STATE_DONE
-        await _cast(session)
+        await turns.cast_if_done(session)
         await session.save()
-    return pb.FinishSessionResponse(session=session.view(trusted=trusted))
+    return pb.FinishSessionResponse(session=view(session, role))
 
 
 @retrying
 async def delete_session(
-    context: Context, request: pb.DeleteSessionRequest
+    context: Context, request: pb.DeleteSessionRequest, role: Role = Role.API_KEY
 ) -> pb.DeleteSessionResponse:
     if session := await find_session(context, request.session_id):
+        session.check_access(role)
         transaction = session.transaction
         if session.poll:
             session.poll.check_open()
-            if session.stored.state == pb.SESSION_STATE_DONE:
-                await _read_voter(session)
-                casting.withdraw(transaction, session.key, session.ballot)
+            await turns.withdraw_if_cast(session)
             transaction.put(session.key, Entry())
             transaction.delete(session.stated_prior_key)
         else:
@@ -121,17 +120,13 @@ async def delete_session(
     return pb.DeleteSessionResponse()
 
 
-def _superseded() -> AbortedError:
-    return AbortedError("SESSION_SUPERSEDED", "The voter has since started or cast another ballot.")
-
-
 def _position(session: SessionState, query_id: str) -> int:
     if not query_id:
         raise InvalidError("query_id", "is required")
     if (position := session.position_of(query_id)) is not None:
         return position
     if session.stored.state == pb.SESSION_STATE_SUPERSEDED:
-        raise _superseded()
+        raise turns.superseded()
     raise AbortedError("STALE_QUERY", "query_id: is not pending. NextQuery gives the one that is.")
 
 
@@ -164,38 +159,3 @@ def _reviewed(session: SessionState, ranking: Ranking) -> list[int]:
         return ranking_tokens(ranking, Roster(map(session.alternative, range(session.size))))
     except InvalidError as error:
         raise error.within("ranking") from None
-
-
-def _check_writable(session: SessionState) -> None:
-    if session.poll:
-        session.poll.check_open()
-    if session.stored.state == pb.SESSION_STATE_SUPERSEDED:
-        raise _superseded()
-
-
-async def _read_voter(session: SessionState) -> None:
-    """Reads the voter's record as of an instant at which the session is as it was read."""
-    if session.ballot.voter_id:
-        await session.transaction.read(
-            records.voter_key(session.ballot.voter_id), still=session.key
-        )
-
-
-async def _cast(session: SessionState) -> None:
-    if session.poll:
-        await _read_voter(session)
-        casting.cast(session.transaction, session.key, session.ballot)
-
-
-async def _reopen(session: SessionState) -> None:
-    """Makes way for a change by withdrawing a cast ballot, if it is the voter's last word."""
-    _check_writable(session)
-    if not session.poll or session.stored.state != pb.SESSION_STATE_DONE:
-        return
-    if session.ballot.voter_id:
-        await _read_voter(session)
-        voter = casting.voter_of(session.transaction, session.ballot.voter_id)
-        newest = voter.entries[voter.newest_session - 1] if voter.entries else None
-        if newest != session.key or session.key not in casting.counted_keys(session.poll, voter):
-            raise _superseded()
-    casting.withdraw(session.transaction, session.key, session.ballot)

@@ -11,50 +11,65 @@ from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import ids_of, set_extras
-from askless_service.app.ballots.reading import Cast, in_numbers
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives, labelled
 from askless_service.app.polls.settings import check_settings, merged
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.priors import conversion
 from askless_service.app.records import RECEIPT, Transaction, digest, retrying, session_ids
-from askless_service.app.records.records_pb2 import Entry, Receipt, StoredBallot, StoredSession
+from askless_service.app.records.records_pb2 import (
+    STARTER_API_KEY,
+    STARTER_SESSION_KEY,
+    Entry,
+    Receipt,
+    Starter,
+    StoredBallot,
+    StoredSession,
+)
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import InvalidError, NotFoundError, quote
-from askless_service.app.sessions import questions
-from askless_service.app.sessions.learning import learns
+from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError, quote
+from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions import turns
+from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import SessionState, session_in
+from askless_service.app.sessions.view import view
 from askless_service.app.voter_models.models import casts_in
 from askless_service.engine.arrays import Floats
 from askless_service.engine.subsets import least_certain
 
-# Where ballots accumulate, this many of the latest guide a new session.
+# This many of a voter's latest ballots guide a new session, which bounds what starting one reads.
 _GUIDING_BALLOTS = 20
 
+# By the poll's incarnation, its revision and the prior's version.
 _SUBSET_CHANCES = CacheSpec[tuple[bytes, int, int], Floats](mebibytes=4)
 
 _rng = np.random.default_rng()
 
 
 async def start_session(
-    context: Context, request: pb.StartSessionRequest
+    context: Context, request: pb.StartSessionRequest, role: Role = Role.API_KEY
 ) -> pb.StartSessionResponse:
     for field in ("voter_id", "request_id"):
         limits.check_id(field, getattr(request, field), optional=True)
     check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
-    name = digest(request.voter_id, request.request_id or secrets.token_bytes(16), size=15)
-    session = await _start(context, request, name)
+    starter = STARTER_API_KEY if role is Role.API_KEY else STARTER_SESSION_KEY
+    # A repeat gets the session's token, so session keys have request ids of their own.
+    scope = () if role is Role.API_KEY else ("session key",)
+    name = digest(request.voter_id, request.request_id or secrets.token_bytes(16), *scope, size=15)
+    session = await _start(context, request, name, starter)
     return pb.StartSessionResponse(
-        session=session.view(trusted=True),
+        session=view(session, role),
         session_token=session_ids.token(session.transaction.space, session.stored.secret),
     )
 
 
 @retrying
-async def _start(context: Context, request: pb.StartSessionRequest, name: bytes) -> SessionState:
-    """`name` stands for the voter and the request id."""
+async def _start(
+    context: Context, request: pb.StartSessionRequest, name: bytes, starter: Starter
+) -> SessionState:
+    """The new, resumed or repeated session. `name` stands for the voter and the request id."""
     request_digest = digest(*request.alternatives, request.prior, request.settings, size=8)
     poll, voter_id, receipt_key = None, request.voter_id, RECEIPT + name
     if request.poll_id:
@@ -70,43 +85,64 @@ async def _start(context: Context, request: pb.StartSessionRequest, name: bytes)
     key = receipt.session if receipt else session_ids.entry_key(secret)
     await transaction.read(key)
     if receipt or transaction.get(Entry, key):
-        return _repeated(session_in(transaction, poll, key), request_digest)
+        repeated = session_in(transaction, poll, key)
+        return _checked_repeat(
+            repeated, request_digest, request.restart, resumed=bool(poll and receipt)
+        )
     if poll:
         poll.check_open()
-    session = await _new_session(transaction, poll, request, secret)
-    session.stored.request = request_digest
+        if starter == STARTER_SESSION_KEY:
+            _check_estimates(poll, request.settings)
+    stored = StoredSession(
+        secret=secret, request=request_digest, starter=starter, restart=request.restart
+    )
+    session = await _new_session(transaction, poll, request, stored)
     if not poll:
         transaction.put(receipt_key, Receipt(session=key))
+    elif voter_id and (resumed := await _resume_or_take_turn(poll, session)):
+        if request.request_id:
+            transaction.put(receipt_key, Receipt(session=resumed.key))
+            transaction.append(receipt_key)
+            await transaction.commit()
+        return resumed
     else:
-        if voter_id and (resumed := await _take_turn(poll, session, request.restart)):
-            if request.request_id:
-                transaction.delete(session.stated_prior_key)
-                transaction.put(receipt_key, Receipt(session=resumed.key))
-                transaction.append(receipt_key)
-                await transaction.commit()
-            return resumed
         transaction.append(key)
-    await questions.advance(session)
-    if poll and session.stored.state == pb.SESSION_STATE_DONE:
-        casting.cast(transaction, key, session.ballot)
+    if request.HasField("prior"):
+        transaction.put(session.stated_prior_key, request.prior)
+    await questioner_of(session).advance()
+    await turns.cast_if_done(session)
     await session.save()
     return session
 
 
-def _repeated(session: SessionState | None, request_digest: bytes) -> SessionState:
+def _checked_repeat(
+    session: SessionState | None, request_digest: bytes, restart: bool, *, resumed: bool
+) -> SessionState:
+    """The session that an earlier request with the same id made, or `resumed`."""
     if not session:
         raise NotFoundError("SESSION_NOT_FOUND", "The session that this request made was deleted.")
-    if session.stored.request != request_digest:
+    stored = session.stored
+    # A session without a starter does not record `restart` either.
+    same_restart = restart == (stored.restart and not resumed) or not stored.starter
+    if stored.request != request_digest or not same_restart:
         raise InvalidError("request_id", "was used before, with other fields")
     return session
 
 
+def _check_estimates(poll: PollState, settings: pb.Settings) -> None:
+    if settings.show_estimates and not poll.config.settings.show_estimates:
+        message = "settings.show_estimates needs an API key, or a poll that has it set."
+        raise ForbiddenError("ESTIMATES_NOT_ALLOWED", message)
+
+
 async def _new_session(
-    transaction: Transaction, poll: PollState | None, request: pb.StartSessionRequest, secret: bytes
+    transaction: Transaction,
+    poll: PollState | None,
+    request: pb.StartSessionRequest,
+    stored: StoredSession,
 ) -> SessionState:
     settings = merged(poll.config.settings if poll else pb.Settings(), request.settings)
-    ballot, stored = StoredBallot(), StoredSession(secret=secret)
-    attributes = bool(poll and poll.roster.attributes)
+    ballot, attributes = StoredBallot(), bool(poll and poll.roster.attributes)
     if poll and not request.alternatives and not poll.roster.offered:
         stored.made_up = True
         settings.strategy = settings.strategy or pb.STRATEGY_LEARN_VOTER_MODEL
@@ -134,7 +170,7 @@ async def _new_session(
     else:
         ballot.extras.extend(map(labelled, request.alternatives))
     entry = Entry(ballots=[ballot], session=stored)
-    session = SessionState(transaction, poll, session_ids.entry_key(secret), entry)
+    session = SessionState(transaction, poll, session_ids.entry_key(stored.secret), entry)
     if request.HasField("prior"):
         ids = ids_of(ballot, session.roster)
         try:
@@ -142,7 +178,6 @@ async def _new_session(
         except InvalidError as error:
             raise error.within("prior") from None
         session.stored.stated_prior = digest(request.prior, *ids)
-        transaction.put(session.stated_prior_key, request.prior)
     return session
 
 
@@ -170,7 +205,7 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
         limits.check_size("alternatives", len(roster.offered), limits.SESSION_ALTERNATIVES, unit)
         return roster.offered
 
-    async def find_doubt() -> tuple[Floats, int]:
+    async def find_chances() -> tuple[Floats, int]:
         stored = await read_prior(context, poll, poll.usable_prior())
         known = stored.prior.alternative_ids[:] or roster.offered_ids
         prior, at = (
@@ -181,36 +216,27 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
         return least_certain(prior.over(at), exposure), 8 * len(at)
 
     key = (poll.head.incarnation, poll.head.revision, poll.usable_prior())
-    chances = await context.cache(_SUBSET_CHANCES).get_or_make(key, find_doubt)
+    chances = await context.cache(_SUBSET_CHANCES).get_or_make(key, find_chances)
     return sorted(_rng.choice(roster.offered, subset_size, replace=False, p=chances).tolist())
 
 
-async def _take_turn(poll: PollState, session: SessionState, restart: bool) -> SessionState | None:
-    """Returns the voter's open session if it is to be resumed. Else makes this one theirs."""
-    transaction = session.transaction
+async def _resume_or_take_turn(poll: PollState, session: SessionState) -> SessionState | None:
+    """The voter's open session, if it is to be resumed. Otherwise the new one becomes theirs."""
+    transaction, stored = session.transaction, session.stored
     voter = casting.voter_of(transaction, session.ballot.voter_id)
-    newest = voter.entries[voter.newest_session - 1 : voter.newest_session]
-    counted = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:]
-    await transaction.read(*newest, *counted)
-    earlier = session_in(transaction, poll, newest[0]) if newest else None
-    if earlier and earlier.is_open:
-        if not restart and earlier.stored.request == session.stored.request:
+    guided = not (session.by_session_key or stored.stated_prior)
+    guiding = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:] if guided else []
+    await transaction.read(*turns.newest_keys(voter), *guiding)
+    for earlier in () if stored.restart else turns.displaced_by(session, voter):
+        # Across kinds of key, one would come to hold a token that was given to the other.
+        if (earlier.by_session_key, earlier.stored.request) == (
+            session.by_session_key,
+            stored.request,
+        ):
             return earlier
-        earlier.supersede()
-    voter.entries.append(session.key)
-    voter.newest_session = len(voter.entries)
+    turns.take_turn(session, voter)
     transaction.put(records.voter_key(session.ballot.voter_id), voter)
-    if counted and not session.stored.stated_prior:
-        _recall(poll, session, casts_in(transaction.get(Entry, key) or Entry() for key in counted))
+    if guiding:
+        entries = (transaction.get(Entry, key) or Entry() for key in guiding)
+        questioner_of(session).recall(casts_in(entries))
     return None
-
-
-def _recall(poll: PollState, session: SessionState, earlier: list[Cast]) -> None:
-    """Lets the voter's earlier ballots guide the session."""
-    if poll.roster.attributes:
-        session.stored.personal = True
-        # The model weighs fallible answers better than a guide can, and is all that learning uses.
-        earlier = [cast for cast in earlier if not cast[0].fallible and not learns(session)]
-    numbers = poll.roster.renumbering(session.members)
-    for ballot, said in earlier:
-        session.stored.previous_ballot.extend(in_numbers(ballot, ballot.reviewed or said, numbers))

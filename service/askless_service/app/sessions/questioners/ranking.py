@@ -1,0 +1,108 @@
+"""Sessions that learn one voter's ranking."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from askless_service.app.ballots.reading import Cast, in_numbers
+from askless_service.app.records.records_pb2 import StoredInsertion
+from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.sessions.questioners.askers import Asker, asker_of
+from askless_service.app.sessions.questioners.base import Questioner
+from askless_service.engine.belief import Belief
+from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.strategies.checks import consistency
+from askless_service.engine.strategies.insertion import Insertion
+
+# A Generator can be shared by threads.
+_rng = np.random.default_rng()
+
+# Many voters give the same first answers, so what follows those is memoised: the question and the
+# forecast, by the asker's `memo_key` and the answers. Past this many tokens few sessions agree.
+_LONGEST_OPENING = 24
+_OPENINGS = CacheSpec[tuple[object, ...], tuple[list[int], float, float]](mebibytes=32)
+
+_Result = TypeVar("_Result")
+
+
+class RankingQuestioner(Questioner):
+    def recall(self, earlier: list[Cast]) -> None:
+        session = self.session
+        if session.roster.attributes:
+            # The voter's model weighs fallible answers better than a previous ballot can.
+            session.stored.personal = True
+            earlier = [cast for cast in earlier if not cast[0].fallible]
+        numbers = session.roster.renumbering(session.members)
+        for ballot, said in earlier:
+            session.stored.previous_ballot.extend(
+                in_numbers(ballot, ballot.reviewed or said, numbers)
+            )
+
+    async def _next_question(self) -> list[int]:
+        stored, said = self.session.stored, self.session.ballot.statements
+        asker = await asker_of(self.session)
+        if not asker.memo_key or len(said) > _LONGEST_OPENING:
+            return await self._run(self._ask, asker)
+        openings, key = (
+            self.session.transaction.context.cache(_OPENINGS),
+            (asker.memo_key, *said[:]),
+        )
+        if known := openings.get(key):
+            question, stored.accuracy, stored.questions_left = known
+            return question
+        question = await self._run(self._ask, asker)
+        if question and not stored.HasField("insertion"):
+            openings.put(key, (question, stored.accuracy, stored.questions_left), 8 * len(key))
+        return question
+
+    async def _rewind(self) -> None:
+        self.session.stored.ClearField("insertion")
+        await self._run(self._set_forecast, await asker_of(self.session))
+
+    async def _conclude(self) -> None:
+        await self._run(self._set_result, await asker_of(self.session))
+
+    async def _run(self, step: Callable[[Asker, Belief], _Result], asker: Asker) -> _Result:
+        def run() -> _Result:
+            return step(asker, asker.elicitor.believe(self.session.ballot.statements[:]))
+
+        # On a short list the engine takes about as long as handing it to a thread would.
+        return run() if self.session.size <= SHORT_LIST else await asyncio.to_thread(run)
+
+    def _ask(self, asker: Asker, belief: Belief) -> list[int]:
+        stored = self.session.stored
+        state = _load(stored.insertion) if stored.HasField("insertion") else Insertion()
+        if question := asker.elicitor.ask(belief, state, _rng):
+            self._set_forecast(asker, belief)
+            if state.taken:
+                _keep(state, stored.insertion)
+        else:
+            self._set_result(asker, belief)
+        return question
+
+    def _set_forecast(self, asker: Asker, belief: Belief) -> None:
+        self.session.stored.accuracy = belief.accuracy
+        self.session.stored.questions_left = asker.forecast.questions_left(belief)
+
+    def _set_result(self, asker: Asker, belief: Belief) -> None:
+        stored, result = self.session.stored, asker.elicitor.result(belief)
+        stored.result[:] = result.statement(self.session.size)
+        stored.exact, stored.accuracy = result.exact, belief.accuracy
+        if belief.evidence.fallible and (share := consistency(belief.evidence)) is not None:
+            stored.consistency = share
+        for spent in ("questions_left", "previous_ballot", "insertion"):
+            stored.ClearField(spent)
+
+
+def _load(stored: StoredInsertion) -> Insertion:
+    chain = np.frombuffer(stored.chain, "<i2").astype(np.int64)
+    slots = np.frombuffer(stored.slots, "<f8").copy()
+    return Insertion(chain, stored.taken, slots, stored.low, stored.high)
+
+
+def _keep(state: Insertion, stored: StoredInsertion) -> None:
+    stored.chain = state.chain.astype("<i2").tobytes()
+    stored.slots = state.slots.astype("<f8").tobytes()
+    stored.taken, stored.low, stored.high = state.taken, state.low, state.high

@@ -1,0 +1,87 @@
+"""One voter's sessions: which may still change, and casting their ballots.
+
+A new session supersedes the voter's open one. But a session key can name any voter, so what it
+starts leaves alone the session that an API key started.
+"""
+
+from askless.v1.elicitation_pb2 import SESSION_STATE_DONE, SESSION_STATE_SUPERSEDED
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.records.records_pb2 import Voter
+from askless_service.app.runtime.errors import AbortedError
+from askless_service.app.sessions.state import SessionState, session_in
+from askless_service.engine import statements as say
+
+
+def newest_keys(voter: Voter) -> list[bytes]:
+    """The entries of the voter's sessions that may still change."""
+    places = voter.newest_session, voter.newest_by_session_key
+    return [voter.entries[place - 1] for place in places if place]
+
+
+def displaced_by(session: SessionState, voter: Voter) -> list[SessionState]:
+    """The open sessions that a new one would supersede. `newest_keys` must have been read."""
+    newest = (session_in(session.transaction, session.poll, key) for key in newest_keys(voter))
+    return [
+        earlier
+        for earlier in newest
+        if earlier and earlier.is_open and (earlier.by_session_key or not session.by_session_key)
+    ]
+
+
+def take_turn(session: SessionState, voter: Voter) -> None:
+    """Lists a session as the voter's newest. The caller writes the voter's record."""
+    for earlier in displaced_by(session, voter):
+        earlier.supersede()
+    voter.entries.append(session.key)
+    if session.by_session_key:
+        voter.newest_by_session_key = len(voter.entries)
+    else:
+        voter.newest_session, voter.newest_by_session_key = len(voter.entries), 0
+
+
+async def cast_if_done(session: SessionState) -> None:
+    """Casts a done session's ballot. One that says nothing is no ballot, and replaces none."""
+    if session.poll and session.stored.state == SESSION_STATE_DONE:
+        ballot = session.ballot
+        answers = any(token & say.LINK_MASK < say.SKIP for token in ballot.statements)
+        session.stored.blank = not answers and len(ballot.reviewed) < 2
+        if not session.stored.blank:
+            await _read_voter(session)
+            casting.cast(session.transaction, session.key, ballot)
+
+
+async def withdraw_if_cast(session: SessionState) -> None:
+    if session.poll and session.stored.state == SESSION_STATE_DONE and not session.stored.blank:
+        await _read_voter(session)
+        casting.withdraw(session.transaction, session.key, session.ballot)
+    session.stored.blank = False
+
+
+async def reopen(session: SessionState) -> None:
+    """Makes way for a change by withdrawing a cast ballot, if it is the voter's last word."""
+    check_writable(session)
+    if session.poll and session.ballot.voter_id and session.stored.state == SESSION_STATE_DONE:
+        await _read_voter(session)
+        voter = casting.voter_of(session.transaction, session.ballot.voter_id)
+        counts = session.stored.blank or session.key in casting.counted_keys(session.poll, voter)
+        if session.key not in newest_keys(voter) or not counts:
+            raise superseded()
+    await withdraw_if_cast(session)
+
+
+def check_writable(session: SessionState) -> None:
+    if session.poll:
+        session.poll.check_open()
+    if session.stored.state == SESSION_STATE_SUPERSEDED:
+        raise superseded()
+
+
+def superseded() -> AbortedError:
+    return AbortedError("SESSION_SUPERSEDED", "The voter has since started or cast another ballot.")
+
+
+async def _read_voter(session: SessionState) -> None:
+    """Reads the voter's record as of an instant at which the session is as it was read."""
+    if voter_id := session.ballot.voter_id:
+        await session.transaction.read(records.voter_key(voter_id), still=session.key)

@@ -1,0 +1,43 @@
+"""A session as its caller sees it."""
+
+from functools import cache
+from itertools import permutations
+
+from askless.v1 import elicitation_pb2 as pb
+from askless_service.app.ballots.conversion import ids_of, to_ranking
+from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions.state import ORDER_BITS, SessionState
+from askless_service.engine import statements as say
+
+
+@cache
+def _orders(count: int) -> list[tuple[int, ...]]:
+    return list(permutations(range(count)))
+
+
+def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
+    """The message. Estimates hint at other ballots, so they need an API key or the setting."""
+    stored, answered = session.stored, session.answered
+    estimates = role is Role.API_KEY or stored.settings.show_estimates
+    message = pb.Session(
+        id=session.id, state=stored.state, questions_answered=answered, revision=stored.revision
+    )
+    if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
+        message.undo_query_id = session.query_id(answered - 1)
+    if estimates or (stored.exact and not stored.settings.goal.top_k):
+        message.accuracy = stored.accuracy
+    if question := stored.pending[:]:
+        orders = _orders(len(question))
+        order = orders[stored.query_nonces[-1] % 2**ORDER_BITS % len(orders)]
+        message.query.id = session.query_id(answered)
+        message.query.alternatives.extend([session.alternative(question[at]) for at in order])
+        message.query.ask_worst = stored.settings.ask_worst and len(question) > 2
+        message.expected_questions_left = stored.questions_left
+    if shown := session.ballot.reviewed or (stored.result if estimates or stored.exact else ()):
+        ids = ids_of(session.ballot, session.roster)
+        message.ranking.CopyFrom(to_ranking(shown, ids, ids))
+        message.exact = stored.exact and shown[:] == stored.result[:]
+        listed = [number for tier in say.groups(shown) for number in tier]
+        count = len(message.ranking.alternative_ids)
+        message.alternatives.extend(map(session.alternative, listed[:count]))
+    return message
