@@ -22,7 +22,7 @@ ACL = (
     "~askless:* +ping +select +info +wait +eval +evalsha +hget +hmget +hexists +hset +hdel "
     "+hincrby +zadd +zrem +zrangebylex +rpush +lrange +pexpire +unlink"
 )
-CLUSTER_ACL = "+cluster|info +cluster|slots +asking"
+CLUSTER_ACL = "+cluster|slots +asking"
 SENTINEL_ACL = "+ping +sentinel|get-master-addr-by-name"
 PASSWORD = "hunter2"
 LOGIN = f"askless:{PASSWORD}@"

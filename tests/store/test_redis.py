@@ -5,6 +5,7 @@ import re
 import tempfile
 import traceback
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -30,12 +31,13 @@ def shown(failure):
 
 def test_a_url_is_read():
     url = parse(
-        "rediss+sentinel://me:p%2F@s:s@[::1],b:7/my%20name/2?sentinel_password=a+b&replicas=2"
+        "rediss+sentinel://me:p%2F@s:[s]@[::1],b:7/my%20name/2?sentinel_password=a+b&replicas=2"
     )
     assert (url.kind, url.addresses) == ("sentinel", [("::1", 26379), ("b", 7)])
-    assert (url.login.user, url.login.password, url.login.database) == ("me", "p/@s:s", 2)
-    assert (url.name, url.replicas, url.sentinel_login.password) == ("my name", 2, "a+b")
-    assert url.login.tls.check_hostname
+    login = url.login.options
+    assert (login["username"], login["password"], login["db"]) == ("me", "p/@s:[s]", 2)
+    assert (url.name, url.replicas, url.sentinel_login.options["password"]) == ("my name", 2, "a+b")
+    assert login["context"].check_hostname
     assert "p/@s" not in repr(url) + repr(url.login)
     assert parse("valkey://localhost").addresses == [("localhost", 6379)]
 
@@ -54,6 +56,14 @@ def test_a_url_is_read():
         "redis://localhost?replicas=hunter2",
         "redis://localhost?ssl_ca_certs=hunter2",
         "rediss://localhost?ssl_ca_certs=hunter2",
+        "rediss://localhost?ssl_cert_reqs=hunter2",
+        "rediss://localhost?ssl_min_version=hunter2",
+        "rediss://localhost?ssl_min_version=7",
+        "rediss://localhost?ssl_ciphers=hunter2",
+        "rediss://localhost?ssl_ca_data=hunter2",
+        "rediss://localhost?ssl_include_verify_flags=hunter2",
+        "redis://localhost?retry_on_timeout=true",
+        "redis://localhost?db=-1",
         "redis+sentinel://:hunter2@localhost",
         "redis+cluster://:hunter2@localhost/1",
     ],
@@ -99,6 +109,37 @@ async def test_tls_checks_the_certificate_and_its_name(tmp_path, open_store):
             with pytest.raises(StoreError, match="TLS failed"):
                 await open_store(wrong).check()
         await open_store(misnamed + "&ssl_check_hostname=false").check()
+
+
+async def test_named_authorities_take_the_place_of_the_systems(tmp_path, open_store, monkeypatch):
+    (tmp_path / "other").mkdir()
+    Tls(tmp_path / "other")
+    with Tls(tmp_path).server() as server:
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+        url = server.url.partition("&ssl_ca_certs")[0]
+        await open_store(url).check()
+        with pytest.raises(StoreError, match="TLS failed"):
+            await open_store(f"{url}&ssl_ca_certs={tmp_path}/other/certificate.pem").check()
+
+
+async def test_the_tls_options_of_redis_py(tmp_path, open_store):
+    with Tls(tmp_path).server("--tls-protocols", "TLSv1.2") as server:
+        url = server.url.partition("&ssl_ca_certs")[0]
+        authority = quote((tmp_path / "certificate.pem").read_text())
+        for options in ("ssl_cert_reqs=none", f"ssl_ca_data={authority}&ssl_min_version=771"):
+            await open_store(f"{url}&{options}").check()
+        for options in ("ssl_min_version=772", "ssl_ciphers=ECDHE-ECDSA-AES128-GCM-SHA256"):
+            with pytest.raises(StoreError, match="Cannot reach"):
+                await open_store(f"{server.url}&{options}").check()
+
+
+async def test_a_connection_that_was_closed_while_idle_fails_no_call(server, open_store):
+    store = open_store(server.url)
+    await store.commit("s", COUNT)
+    server.call("CLIENT", "KILL", "USER", "askless")
+    # The event loop sees the end of the stream no later than this other store's replies.
+    await open_store(server.url).check()
+    assert await store.commit("s", COUNT) == {b"n": 2}
 
 
 async def test_an_evicting_redis_is_refused_even_if_it_is_full(server, open_store):
@@ -148,12 +189,12 @@ async def test_a_hung_redis_is_given_up_and_what_was_queued_is_never_sent(
     store = open_store(server.url)
     await store.commit("s", COUNT)
     with server.frozen(), monkeypatch.context() as patch:
-        patch.setattr(link, "SILENCE_SECONDS", 0.2)
+        patch.setattr(link, "REPLY_SECONDS", 0.2)
         with pytest.raises(StoreError, match="does not answer"):
             await store.get("s", [b"n"])
         # No caller may have to wait for these.
         patch.setattr(link, "CONNECT_SECONDS", 3600)
-        patch.setattr(link, "SILENCE_SECONDS", 3600)
+        patch.setattr(link, "REPLY_SECONDS", 3600)
         calls = asyncio.gather(
             *(store.commit("s", COUNT) for _ in range(999)), return_exceptions=True
         )

@@ -123,7 +123,7 @@ async def test_a_space_is_served_at_every_step_of_a_move(cluster, open_store):
 
 
 async def test_a_hung_shard_holds_up_no_other(cluster, open_store, monkeypatch):
-    monkeypatch.setattr(link, "SILENCE_SECONDS", 3600)
+    monkeypatch.setattr(link, "REPLY_SECONDS", 3600)
     store, (hung, *others) = open_store(cluster.url), spaces_apart(cluster, "hung")
     await store.check()
     node = cluster.owner(hung)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from askless_service.store.base import Store
-from askless_service.store.redis.store import RedisStore
 from askless_service.store.sqlite import SqliteStore
 
 
@@ -18,4 +17,7 @@ class Location:
     def open(self) -> Store:
         if isinstance(self.address, Path):
             return SqliteStore(self.address)
+        # Only those who use redis-py wait for it to load.
+        from askless_service.store.redis.store import RedisStore
+
         return RedisStore(self.address)

@@ -1,5 +1,5 @@
 """The store on Redis or Valkey: standalone, behind Sentinel, or as a Cluster.
 
-It speaks to the server through hiredis alone. A general client costs several times the CPU,
-resends writes, and cannot end each shard's pipeline with a WAIT.
+redis-py connects, logs in and finds the primaries. Commands go over its connections and not
+through its clients, which resend writes and cannot end each shard's pipeline with a WAIT.
 """

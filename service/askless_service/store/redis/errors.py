@@ -1,11 +1,16 @@
-"""Redis's error replies. Their text can quote a command's arguments, so only the code is shown."""
+"""redis-py's errors as the store's. A reply can quote a command, so only its code is shown."""
 
+import os
 import re
+import ssl
+
+from redis import exceptions
 
 from askless_service.store.base import StoreError, StoreFullError
+from askless_service.store.redis.url import Address
 
 # Redis 6 wraps the error of a command in a script.
-_CODE = re.compile(r"(?:ERR Error running script .*?: +-)?([A-Z]*)")
+_WRAPPED = re.compile(r"Error running script .*?: +-([A-Z]+)")
 _FULL = {
     "OOM": "Redis is out of memory.",
     "MISCONF": "Redis cannot write to its disk, which may be full.",
@@ -25,22 +30,36 @@ _MEANINGS = {
 }
 
 
-class Refusal:
-    """An error reply."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        found = _CODE.match(text)
-        self.code = found[1] if found else ""
-
-    def error(self) -> StoreError:
-        if self.code in _FULL:
-            return StoreFullError(_FULL[self.code])
-        meaning = _MEANINGS.get(self.code, "see its log and INFO errorstats")
-        return StoreError(f"Redis refused with {self.code}: {meaning}.")
+def refusal_error(refusal: exceptions.RedisError) -> StoreError:
+    """What an error reply means."""
+    if "cluster support disabled" in str(refusal):
+        return StoreError("This Redis is no cluster, so its URL must not have +cluster.")
+    wrapped = _WRAPPED.match(str(refusal))
+    code = wrapped[1] if wrapped else refusal.status_code or "ERR"
+    if code in _FULL:
+        return StoreFullError(_FULL[code])
+    meaning = _MEANINGS.get(code, "see its log and INFO errorstats")
+    return StoreError(f"Redis refused with {code}: {meaning}.")
 
 
-def raise_refusals(replies: list[object]) -> None:
-    for reply in replies:
-        if isinstance(reply, Refusal):
-            raise reply.error()
+def store_error(error: BaseException, *addresses: Address) -> StoreError:
+    """What went wrong with the servers at `addresses`, told by the first cause of `error`."""
+    reason = ""
+    cause: BaseException | None = error
+    while cause:
+        match cause:
+            case exceptions.RedisError() if cause.status_code:
+                return refusal_error(cause)
+            case ssl.SSLError():
+                reason = f"TLS failed with {getattr(cause, 'verify_message', cause.reason)}"
+            case TimeoutError() | exceptions.TimeoutError():
+                reason = "it does not answer"
+            case ConnectionError() if cause.errno:
+                reason = os.strerror(cause.errno)
+            case exceptions.InvalidResponse():
+                reason = "it does not speak Redis's protocol"
+            case Exception() if not reason or isinstance(cause, OSError):
+                reason = str(cause).rstrip(".")
+        cause = cause.__cause__ or cause.__context__
+    places = ", ".join(f"{host}:{port}" if port else host for host, port in addresses)
+    return StoreError(f"Cannot reach Redis at {places}: {reason}.")

@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from redis.exceptions import AskError, ResponseError
+
 from askless_service.store.base import (
     ORDERED,
     Batch,
@@ -15,13 +17,11 @@ from askless_service.store.base import (
     StoreError,
     StoreFullError,
 )
-from askless_service.store.redis.errors import Refusal, raise_refusals
-from askless_service.store.redis.link import pack
+from askless_service.store.redis.errors import refusal_error
+from askless_service.store.redis.link import Command
 from askless_service.store.redis.primary import Primary
 from askless_service.store.redis.topology import Topology
 from askless_service.store.redis.url import parse
-
-_Command = tuple[str | bytes | int, ...]
 
 # How long an operation follows slots and primaries that move.
 _REDIRECT_SECONDS = 2.0
@@ -66,7 +66,7 @@ def _name(space: str, part: str = "records") -> bytes:
     return f"askless:{{{space}}}:{part}".encode()
 
 
-def _commit_command(space: str, records: bytes, batch: Batch) -> _Command:
+def _commit_command(space: str, records: bytes, batch: Batch) -> Command:
     steps: list[bytes | int] = []
     for key, value in batch.expected.items():
         steps += (b"absent", key, b"") if value is None else (b"is", key, value)
@@ -120,8 +120,8 @@ class RedisStore(Store):
 
     async def check(self) -> None:
         await self._owner("")
-        self._topology.refresh()
-        checks = (self._check(*sample) for sample in self._topology.samples().items())
+        self._topology.poll()
+        checks = (self._check(space) for space in self._topology.samples())
         errors = [error for error in await asyncio.gather(*checks, return_exceptions=True) if error]
         if errors:
             raise min(errors, key=lambda error: isinstance(error, StoreFullError))
@@ -129,10 +129,9 @@ class RedisStore(Store):
     async def close(self) -> None:
         await self._topology.close()
 
-    async def _check(self, primary: Primary, space: str) -> None:
+    async def _check(self, space: str) -> None:
         # INFO rather than CONFIG GET, which managed services take away.
-        memory = await primary.submit((pack(("INFO", "memory")), _name(space), False))
-        raise_refusals([memory])
+        memory = await self._send(space, _name(space), ("INFO", "memory"))
         if policy := re.search(rb"maxmemory_policy:(allkeys-\w+)", memory):
             raise StoreError(
                 f"Redis has maxmemory-policy {policy[1].decode()}, under which it would evict "
@@ -147,35 +146,37 @@ class RedisStore(Store):
             raise StoreError(self._topology.failure)
         return primary
 
-    async def _send(self, space: str, records: bytes, command: _Command) -> Any:
+    async def _send(self, space: str, records: bytes, command: Command) -> Any:
         """Sends a command again only after a refusal, which shows that it changed nothing."""
         topology, asking, deadline = self._topology, False, 0.0
         primary = topology.owner(space) or await self._owner(space)
         while True:
             try:
-                reply = await primary.submit((pack(command), records, asking))
+                return await primary.submit((command, records, asking))
             except StoreError:
                 topology.refresh()
                 raise
-            if type(reply) is not Refusal:
-                return reply
+            except ResponseError as error:
+                refusal = error
             deadline = deadline or time.monotonic() + _REDIRECT_SECONDS
-            if reply.code == "NOSCRIPT":
+            if refusal.status_code == "NOSCRIPT":
                 command = ("EVAL", _COMMIT, *command[2:])
-            elif time.monotonic() < deadline and (other := await self._next(space, primary, reply)):
-                primary, asking = other, reply.code == "ASK"
+            elif time.monotonic() < deadline and (
+                other := await self._next(space, primary, refusal)
+            ):
+                primary, asking = other, refusal.status_code == "ASK"
             else:
-                raise reply.error()
+                raise refusal_error(refusal)
 
-    async def _next(self, space: str, primary: Primary, refusal: Refusal) -> Primary | None:
+    async def _next(self, space: str, primary: Primary, refusal: ResponseError) -> Primary | None:
         """Where to go after a refusal, if anywhere."""
-        if refusal.code == "TRYAGAIN":
+        if refusal.status_code == "TRYAGAIN":
             await asyncio.sleep(0.02)
             return self._topology.owner(space)
         refreshing = self._topology.refresh()
-        if refusal.code in ("MOVED", "ASK"):
+        if isinstance(refusal, AskError):
             return self._topology.redirected(refusal, primary)
-        if refusal.code != "READONLY":
+        if refusal.status_code != "READONLY":
             return None
         await asyncio.wait([refreshing], timeout=_REDIRECT_SECONDS)
         owner = self._topology.owner(space)

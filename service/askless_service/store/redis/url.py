@@ -1,11 +1,25 @@
-"""Reads a Redis URL. No error here quotes it, as any part of a mistyped one may be a password."""
+"""Reads a Redis URL. No error here quotes it, as any part of a mistyped one may be a password.
 
+redis-py reads the URL of one server. Ours may list several, and name a primary.
+"""
+
+import inspect
 import re
-import ssl
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, unquote
+from typing import Any
+from urllib.parse import quote, unquote
+
+from redis.asyncio.connection import (
+    AbstractConnection,
+    Connection,
+    UnixDomainSocketConnection,
+    parse_url,
+)
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
 
 from askless_service.store.base import StoreError
+from askless_service.store.redis.tls import TlsConnection, tls_context
 
 # A host and a port, or the path of a Unix socket and zero.
 Address = tuple[str, int]
@@ -13,9 +27,9 @@ Address = tuple[str, int]
 _HOST = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::\d{1,5})?"
 _URL = re.compile(
     r"(?:(?:redis|valkey)(?P<tls>s)?(?:\+(?P<kind>cluster|sentinel))?|(?P<unix>unix))://"
-    r"(?:(?P<user>[^:/?#]*)(?::(?P<password>[^/?#]*))?@)?"
+    r"(?P<login>[^/?#]*@)?"
     rf"(?(unix)(?P<socket>/[^?#]+)|(?P<hosts>{_HOST}(?:,{_HOST})*)(?P<path>/[^?#@]*)?)"
-    r"(?:\?(?P<options>[^#]*))?"
+    r"(?:\?(?P<query>[^#]*))?"
 )
 _PATHS = {
     "standalone": r"/?(?P<db>\d*)",
@@ -27,18 +41,30 @@ _FORMS = (
     "redis+sentinel://HOST:PORT,HOST:PORT/NAME/DB or redis+cluster://HOST:PORT,HOST:PORT, "
     "with rediss for TLS. Percent-encode any of / ? # in a password."
 )
-_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_check_hostname")
+_TLS_OPTIONS = tuple(inspect.signature(tls_context).parameters)
 _OPTIONS = ("db", "replicas", "sentinel_username", "sentinel_password", *_TLS_OPTIONS)
+_CONNECTION_OPTIONS = {
+    # A write that is sent again could be applied twice.
+    "retry": Retry(NoBackoff(), 0),
+    # So that a login needs neither HELLO nor CLIENT.
+    "protocol": 2,
+    "driver_info": None,
+    # One deadline for a pipeline costs less than one for each reply.
+    "socket_timeout": None,
+}
 
 
 @dataclass(frozen=True, repr=False)
 class Login:
-    """How to open a connection."""
+    """redis-py's class and arguments for a connection, less the address."""
 
-    tls: ssl.SSLContext | None
-    user: str
-    password: str
-    database: int = 0
+    connection_class: type[AbstractConnection]
+    options: dict[str, Any]
+
+    def connection(self, address: Address) -> AbstractConnection:
+        host, port = address
+        place: dict[str, Any] = {"host": host, "port": port} if port else {"path": host}
+        return self.connection_class(**place, **self.options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,49 +83,66 @@ def parse(text: str) -> Url:
     if not (url := _URL.fullmatch(text.strip())):
         raise StoreError(_FORMS)
     kind = url["kind"] or "standalone"
-    hosts = url["hosts"].split(",") if url["hosts"] else []
-    addresses = [_address(host, 26379 if kind == "sentinel" else 6379) for host in hosts]
     path = re.fullmatch(_PATHS[kind], url["path"] or "")
-    if not path or (kind == "standalone" and len(hosts) > 1):
+    addresses = _addresses(url, 26379 if kind == "sentinel" else 6379)
+    if not path or (kind == "standalone" and len(addresses) > 1):
         raise StoreError(_FORMS)
-    options = dict(parse_qsl((url["options"] or "").replace("+", "%2B"), keep_blank_values=True))
-    if not set(options) <= set(_OPTIONS):
-        raise StoreError(f"The Redis URL takes only the options {', '.join(_OPTIONS)}.")
-    if not url["tls"] and set(options) & set(_TLS_OPTIONS):
-        raise StoreError("The Redis URL has ssl_ options, so it must start with rediss.")
-    tls = _tls(options) if url["tls"] else None
-    user, password = (unquote(url[part] or "") for part in ("user", "password"))
+    options = _options(url["query"] or "")
+    connection_class, shared = _transport(url, options)
+    user = parse_url(f"redis://{quote(url['login'] or '', safe=':%@')}")
+    sentinel_user = {part: options.get(f"sentinel_{part}") for part in ("username", "password")}
+    database = _number(options, "db") or int(path["db"] or 0)
     return Url(
         kind,
-        addresses or [(unquote(url["socket"]), 0)],
-        Login(tls, user, password, _number(options, "db") or int(path["db"] or 0)),
-        Login(tls, options.get("sentinel_username", ""), options.get("sentinel_password", "")),
+        addresses,
+        Login(connection_class, {**shared, **user, "db": database}),
+        Login(connection_class, shared | sentinel_user),
         unquote(path.groupdict().get("name", "")),
         _number(options, "replicas"),
     )
 
 
-def _address(text: str, usual_port: int) -> Address:
-    host, _, port = text.rpartition(":")
-    if not (host and port.isdecimal()):
-        host, port = text, str(usual_port)
-    if not 0 < int(port) < 2**16:
+def _addresses(url: re.Match[str], usual_port: int) -> list[Address]:
+    if url["unix"]:
+        return [(unquote(url["socket"]), 0)]
+    try:
+        servers = [parse_url(f"redis://{host}") for host in url["hosts"].split(",")]
+    except ValueError:
+        raise StoreError(_FORMS) from None
+    if any(server.get("port") == 0 for server in servers):
         raise StoreError(_FORMS)
-    return host.strip("[]"), int(port)
+    return [(server["host"], server.get("port", usual_port)) for server in servers]
 
 
-def _number(options: dict[str, str], name: str) -> int | None:
-    if name in options and not options[name].isdecimal():
+def _options(query: str) -> dict[str, Any]:
+    if any(pair.partition("=")[0] not in _OPTIONS for pair in query.split("&") if pair):
+        raise StoreError(f"The Redis URL takes only the options {', '.join(_OPTIONS)}.")
+    try:
+        return dict(parse_url(f"redis://?{query.replace('+', '%2B')}"))
+    except ValueError as error:
+        # redis-py names the option, and not its value.
+        raise StoreError(f"The Redis URL is wrong. {error}") from None
+
+
+def _transport(
+    url: re.Match[str], options: dict[str, Any]
+) -> tuple[type[AbstractConnection], dict[str, Any]]:
+    tls = {name: options[name] for name in _TLS_OPTIONS if name in options}
+    if not url["tls"]:
+        if tls:
+            raise StoreError("The Redis URL has ssl_ options, so it must start with rediss.")
+        return UnixDomainSocketConnection if url["unix"] else Connection, _CONNECTION_OPTIONS
+    try:
+        return TlsConnection, _CONNECTION_OPTIONS | {"context": tls_context(**tls)}
+    except OSError as error:
+        reason = error.strerror or "one is not valid"
+        raise StoreError(f"Cannot use the Redis URL's ssl_ options: {reason}.") from None
+    except (KeyError, TypeError, ValueError):
+        problem = "ssl_cert_reqs, ssl_min_version or ssl_ca_data"
+        raise StoreError(f"The Redis URL's {problem} is not valid.") from None
+
+
+def _number(options: dict[str, Any], name: str) -> int | None:
+    if name in options and not str(options[name]).isdecimal():
         raise StoreError(f"The Redis URL's option {name} must be a whole number.")
     return int(options[name]) if name in options else None
-
-
-def _tls(options: dict[str, str]) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=options.get("ssl_ca_certs"))
-        if "ssl_certfile" in options:
-            context.load_cert_chain(options["ssl_certfile"], options.get("ssl_keyfile"))
-    except OSError as error:
-        raise StoreError(f"Cannot load the Redis URL's ssl_ files: {error.strerror}.") from None
-    context.check_hostname = options.get("ssl_check_hostname", "").lower() != "false"
-    return context
