@@ -22,7 +22,7 @@ from askless_service.engine.evidence import Evidence
 from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.engine.simulation import interview
 from askless_service.engine.voters.attributes import Attribute, Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.decision import decide
 from askless_service.engine.voters.explanation import accuracies
 from askless_service.engine.voters.fit import fit_population
@@ -52,7 +52,7 @@ def features_of(schema: Schema, answers: Floats) -> Floats:
 
 
 def pooled(population: Population, known: Floats, test: Floats) -> float:
-    means = voter_models(population, Choices.of_answers(known)).means
+    means = voter_models(population, Comparisons.of_answers(known)).means
     return share_predicted(means, features_of(population.schema, test))
 
 
@@ -80,7 +80,7 @@ def questions_to_reach(target: float, curve: Floats) -> str:
 
 
 def models_of(population: Population, answers: Floats) -> Iterator[Model]:
-    models = voter_models(population, Choices.of_answers(answers))
+    models = voter_models(population, Comparisons.of_answers(answers))
     return (models[voter] for voter in range(len(models)))
 
 
@@ -111,7 +111,7 @@ def kidney(people: Floats, rng: Generator, repeats: int = 10) -> None:
     ten, ten_apart, twenty_apart, curves = [], [], [], []
     for _ in range(repeats):
         for fold in np.array_split(rng.permutation(len(people)), 4):
-            others = Choices.of_answers(np.delete(people, fold, axis=0))
+            others = Comparisons.of_answers(np.delete(people, fold, axis=0))
             population = fit_population(KIDNEY, others).population
             own = np.array([rng.permutation(people[person]) for person in np.tile(fold, 3)])
             ten.append(pooled(population, own[:, :10], own[:, 10:]))
@@ -129,7 +129,7 @@ def kidney(people: Floats, rng: Generator, repeats: int = 10) -> None:
 
 def trained(truth: ReferencePopulation, weights: Floats, each: int, rng: Generator) -> Population:
     answers = truth.random_answers(weights, each, rng)
-    return fit_population(truth.schema, Choices.of_answers(answers)).population
+    return fit_population(truth.schema, Comparisons.of_answers(answers)).population
 
 
 def learn(
@@ -190,7 +190,7 @@ def bending(rng: Generator) -> None:
             felt = np.where(np.arange(5) < shapes, shown - shown**2, shown)
             order = truth.rankings(weights[:, None], felt, rng)
             answers = np.take_along_axis(shown, order[..., None], -2)
-            earlier, later = Choices.of_answers(answers[:500, :20]), answers[500:]
+            earlier, later = Comparisons.of_answers(answers[:500, :20]), answers[500:]
             schemas = truth.schema, Straight(truth.schema.attributes)
             fits = [fit_population(schema, earlier).population for schema in schemas]
             found.append([pooled(fit, later[:, :20], later[:, 20:]) for fit in fits])
@@ -207,7 +207,7 @@ def forecasts(voters: int, rule: Rule, rng: Generator, polls: int = 150) -> Floa
     for _ in range(polls):
         truth = ReferencePopulation.of(5, rng)
         weights, equal = truth.voters(voters, rng), np.ones(voters)
-        choices = Choices.of_answers(truth.random_answers(weights, 10, rng))
+        choices = Comparisons.of_answers(truth.random_answers(weights, 10, rng))
         models = voter_models(fit_population(truth.schema, choices).population, choices)
         for _ in range(5):
             values = truth.alternatives((5,), rng)
@@ -239,7 +239,10 @@ def speed(rng: Generator) -> None:
 
     truth = ReferencePopulation.of(10, rng)
     groups = [truth.random_answers(truth.voters(1000, rng), 20, rng) for _ in range(100)]
-    choices, one = Choices.of_answers(np.concatenate(groups)), Choices.of_answers(groups[0][:1])
+    choices, one = (
+        Comparisons.of_answers(np.concatenate(groups)),
+        Comparisons.of_answers(groups[0][:1]),
+    )
     del groups
     small, values = trained(truth, truth.voters(50, rng), 20, rng), truth.alternatives((20,), rng)
     for rule in Rule:

@@ -3,8 +3,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from askless_service.engine import kemeny as module
-from askless_service.engine.kemeny import consensus, kemeny
+from askless_service.engine.voting import kemeny as module
+from askless_service.engine.voting.kemeny import consensus, kemeny
 
 
 def agreement(wins, ranking):
@@ -43,6 +43,21 @@ def test_the_integer_program_matches_brute_force(monkeypatch):
         check_against_brute_force(rng.integers(most, size=(7, 7)).astype(float))
 
 
+def test_branching_finds_the_optimum_where_the_relaxation_is_fractional(monkeypatch):
+    """Paley's tournaments are so symmetric that no cycle constraint settles them."""
+    gaps = (np.arange(11)[:, None] - np.arange(11)) % 11
+    paley = np.isin(gaps, np.arange(1, 11) ** 2 % 11)
+    rng = np.random.default_rng(0)
+    cases = [paley * (1 + jitter * rng.random((11, 11))) for jitter in (0.1, 0.5, 1)]
+    best = [agreement(wins, kemeny(wins)[0]) for wins in cases]
+    monkeypatch.setattr(module, "_MOST_FOR_SUBSETS", 1)
+    for wins, expected in zip(cases, best, strict=True):
+        ranking, proved = kemeny(wins, iterations=10**6)
+        assert proved
+        assert agreement(wins, ranking) == pytest.approx(expected)
+        assert not kemeny(wins, iterations=200)[1]
+
+
 def test_one_vote_in_millions_is_not_a_tie():
     cycle = np.roll(np.diag([3e6, 3e6, 3e6]), 1, axis=1)
     assert sorted(consensus(cycle).winners) == [0, 1, 2]
@@ -75,12 +90,12 @@ def test_a_sparse_order_without_cycles_is_exact():
     assert ranking.tolist() == names.tolist()
 
 
-@pytest.mark.parametrize(("size", "seconds"), [(40, 0), (40, 1e-6), (90, 5)])
-def test_past_the_limits_no_single_move_improves_an_unproved_ranking(size, seconds):
+@pytest.mark.parametrize(("size", "iterations"), [(40, 0), (40, 10), (90, 10**6)])
+def test_past_the_limits_no_single_move_improves_an_unproved_ranking(size, iterations):
     wins = np.random.default_rng(0).random((size, size))
-    ranking, proved = kemeny(wins, seconds=seconds)
+    ranking, proved = kemeny(wins, iterations=iterations)
     assert not proved
-    assert not consensus(wins, seconds=seconds).exact
+    assert not consensus(wins, iterations=iterations).exact
     assert sorted(ranking) == [*range(size)]
     for place in range(0, size, 7):
         rest = np.delete(ranking, place)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from askless_service.engine import kemeny
 from askless_service.engine import statements as say
 from askless_service.engine.evidence import BETTER, Evidence
 from askless_service.engine.fitting import mallows as single
@@ -14,6 +13,7 @@ from askless_service.engine.fitting.mallows_mixture import fit_mallows_mixture
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.profile import Profile
+from askless_service.engine.voting import kemeny
 
 
 def whole(ranking, rng):

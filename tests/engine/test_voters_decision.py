@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.decision import StandIn, decide
 from askless_service.engine.voters.explanation import accuracies, contributions
 from askless_service.engine.voters.inference import NOISE
@@ -21,14 +21,16 @@ VALUES = np.array([[1, 0.2], [-0.8, 0.5], [0, -1], [0.3, 0.9]])
 def electorate(voters: int, doubt: float = 1e-9) -> Models:
     rng, default = np.random.default_rng(0), Population.default(TRUTH.schema)
     answers = TRUTH.random_answers(TRUTH.voters(voters, rng), 3, rng)
-    population = replace(default, doubt=default.doubt * doubt, spread_errors=np.zeros((6, 6)))
-    return voter_models(population, Choices.of_answers(answers))
+    population = replace(
+        default, mean_covariance=default.mean_covariance * doubt, root_errors=np.zeros((6, 6))
+    )
+    return voter_models(population, Comparisons.of_answers(answers))
 
 
 def true_utilities(models: Models, draws: int) -> Floats:
     """[draw, voter, alternative]: the population's mean, then each voter given that mean."""
     rng, population = np.random.default_rng(1), models.population
-    errors = rng.multivariate_normal(np.zeros(6), population.doubt, draws)
+    errors = rng.multivariate_normal(np.zeros(6), population.mean_covariance, draws)
     root, features = population.newcomer.root, TRUTH.schema.features(VALUES)
     found = rng.normal(0, NOISE**0.5, (draws, len(models), len(VALUES)))
     for voter in range(len(models)):
@@ -36,7 +38,7 @@ def true_utilities(models: Models, draws: int) -> Floats:
         cov = model.root @ model.root.T
         follows = cov @ np.linalg.inv(root @ root.T)
         own = rng.multivariate_normal(
-            model.mean, cov - follows @ population.doubt @ follows.T, draws
+            model.mean, cov - follows @ population.mean_covariance @ follows.T, draws
         )
         found[:, voter] += (own + errors @ follows.T) @ features.T
     return found
@@ -98,13 +100,16 @@ def test_equal_alternatives_tie(rule: Rule, size: int) -> None:
 def test_doubt_about_the_spread_is_shared_by_all_voters() -> None:
     """The widest alternative wins most first choices, so it matters which that is."""
     values, rng = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), np.random.default_rng(0)
-    nobody = Choices.of_answers(np.zeros((5000, 0, 2, 2)))
+    nobody = Comparisons.of_answers(np.zeros((5000, 0, 2, 2)))
     default = Population.default(TRUTH.schema)
     spread = np.diag([2, 0.01, 0.01, 1.8, 0.01, 0.01])
     chances = []
     for errors in (0 * spread, 0.06 * spread):
         population = replace(
-            default, spread=spread, doubt=1e-9 * default.doubt, spread_errors=errors
+            default,
+            covariance_root=spread,
+            mean_covariance=1e-9 * default.mean_covariance,
+            root_errors=errors,
         )
         found = decide(voter_models(population, nobody), values, np.ones(5000), Rule.PLURALITY, rng)
         chances.append(found.win_probabilities[2:].sum())

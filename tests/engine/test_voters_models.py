@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters import fit, inference
 from askless_service.engine.voters.attributes import MOST_COLUMNS, Attribute, Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.effects import effects
 from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.models import Model, Models, Population, voter_models
@@ -19,15 +19,15 @@ from benchmarks.reference_population import ReferencePopulation
 MIXED = Schema((Attribute(0, 0, 10), Attribute(3)))
 
 
-def one_voter(values: Floats, pairs: list[tuple[int, int]], linked: bool) -> Choices:
+def one_voter(values: Floats, pairs: list[tuple[int, int]], linked: bool) -> Comparisons:
     links = (np.arange(len(pairs)) > 0) & linked
-    return Choices(values, np.array(pairs), links, np.array([0, len(pairs)]), np.ones(1))
+    return Comparisons(values, np.array(pairs), links, np.array([0, len(pairs)]), np.ones(1))
 
 
-def poll(attributes: int, voters: int, each: int = 20) -> tuple[ReferencePopulation, Choices]:
+def poll(attributes: int, voters: int, each: int = 20) -> tuple[ReferencePopulation, Comparisons]:
     rng = np.random.default_rng(1)
     truth = ReferencePopulation.of(attributes, rng)
-    return truth, Choices.of_answers(truth.random_answers(truth.voters(voters, rng), each, rng))
+    return truth, Comparisons.of_answers(truth.random_answers(truth.voters(voters, rng), each, rng))
 
 
 def covariance(model: Model) -> Floats:
@@ -124,8 +124,8 @@ def test_rankings_recover_the_scale_that_pairs_do() -> None:
     rows = truth.rankings(truth.voters(400, rng), values, rng) + 15 * np.arange(400)[:, None]
     pairs, linked = np.stack((rows[:, :-1], rows[:, 1:]), -1), np.tile(np.arange(14) > 0, 400)
     starts = 14 * np.arange(401)
-    choices = Choices(values.reshape(-1, 3), pairs.reshape(-1, 2), linked, starts, np.ones(400))
-    spread = fit_population(truth.schema, choices).population.spread
+    choices = Comparisons(values.reshape(-1, 3), pairs.reshape(-1, 2), linked, starts, np.ones(400))
+    spread = fit_population(truth.schema, choices).population.covariance_root
     assert np.linalg.norm(spread[::3], axis=1) == pytest.approx(truth.deviations, rel=0.2)
 
 
@@ -143,14 +143,16 @@ def test_a_count_stands_for_as_many_voters() -> None:
     counted = fit_population(truth.schema, replace(choices, counts=np.full(20, 3.0)))
     repeated = fit_population(truth.schema, choices.take(np.arange(60) % 20, np.ones(60)))
     assert counted.log_likelihood == pytest.approx(repeated.log_likelihood)
-    assert counted.population.doubt == pytest.approx(repeated.population.doubt)
+    assert counted.population.mean_covariance == pytest.approx(repeated.population.mean_covariance)
 
 
 def test_no_answers_give_the_default() -> None:
     truth, choices = poll(2, 3, 0)
     found = fit_population(truth.schema, choices)
     assert found.converged
-    assert found.population.spread == pytest.approx(Population.default(truth.schema).spread)
+    assert found.population.covariance_root == pytest.approx(
+        Population.default(truth.schema).covariance_root
+    )
 
 
 def test_units_change_nothing() -> None:
@@ -178,7 +180,9 @@ def test_effects_show_a_peak_and_a_favourite_category() -> None:
     rng = np.random.default_rng(0)
     shown = np.stack((rng.uniform(0, 10, (100, 20, 2)), rng.integers(3, size=(100, 20, 2))), -1)
     utilities = rng.normal(-((shown[..., 0] - 5) ** 2) / 5 + 2 * (shown[..., 1] == 1), 0.7)
-    choices = Choices.of_answers(np.take_along_axis(shown, np.argsort(-utilities)[..., None], 2))
+    choices = Comparisons.of_answers(
+        np.take_along_axis(shown, np.argsort(-utilities)[..., None], 2)
+    )
     curve, kinds = effects(voter_models(fit_population(MIXED, choices).population, choices)[0])
     assert curve.values.tolist() == [0, 2, 5, 8, 10]
     for effect, real in ((curve, [0, 3.2, 5, 3.2, 0]), (kinds, [-2 / 3, 4 / 3, -2 / 3])):

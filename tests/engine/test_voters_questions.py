@@ -12,7 +12,7 @@ from askless_service.engine.elicitation import Elicitor, Method
 from askless_service.engine.evidence import Evidence
 from askless_service.engine.simulation import interview
 from askless_service.engine.voters.attributes import Attribute, Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import Population, voter_models
 from askless_service.engine.voters.questions import (
     default_questions,
@@ -44,7 +44,7 @@ def test_pairs_are_picked_best_first_and_never_twice() -> None:
         TRUTH.random_answers(TRUTH.voters(1, rng), 5, rng),
         TRUTH.alternatives((6,), rng),
     )
-    model = voter_models(DEFAULT, Choices.of_answers(answers))[0]
+    model = voter_models(DEFAULT, Comparisons.of_answers(answers))[0]
     means, factors = model.utilities(values)
     worth = {
         (a, b): information(means[a] - means[b], np.square(factors[a] - factors[b]).sum())
@@ -89,12 +89,12 @@ def test_made_up_questions_teach_more_than_random_ones() -> None:
     rng, count = np.random.default_rng(0), default_questions(TRUTH.schema)
     weights, chosen = TRUTH.voters(40, rng), np.empty((40, count, 2, 4))
     for turn in range(count):
-        models = voter_models(DEFAULT, Choices.of_answers(chosen[:, :turn]))
+        models = voter_models(DEFAULT, Comparisons.of_answers(chosen[:, :turn]))
         pairs = np.array([make_up_pair(models[voter], rng) for voter in range(40)])
         chosen[:, turn] = TRUTH.answer(weights, pairs, rng)
 
     def misses(answers: Floats) -> float:
-        found = voter_models(DEFAULT, Choices.of_answers(answers)).means[:, ::3]
+        found = voter_models(DEFAULT, Comparisons.of_answers(answers)).means[:, ::3]
         lengths = np.linalg.norm(found, axis=1) * np.linalg.norm(weights, axis=1)
         return float(1 - ((found * weights).sum(1) / lengths).mean())
 
@@ -105,7 +105,7 @@ def test_made_up_questions_teach_more_than_random_ones() -> None:
 def test_a_check_returns_the_voters_own_ranking_in_few_questions(size: int, most: int) -> None:
     rng = np.random.default_rng(0)
     weights, values = TRUTH.voters(1, rng), TRUTH.alternatives((size,), rng)
-    model = voter_models(DEFAULT, Choices.of_answers(TRUTH.random_answers(weights, 60, rng)))[0]
+    model = voter_models(DEFAULT, Comparisons.of_answers(TRUTH.random_answers(weights, 60, rng)))[0]
     elicitor, ranking = (
         Elicitor(model.as_prior(values), Method()),
         TRUTH.rankings(weights[0], values, rng),

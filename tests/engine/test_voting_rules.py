@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pref_voting.c1_methods import copeland
-from pref_voting.iterative_methods import instant_runoff
+from pref_voting.iterative_methods import instant_runoff_put
 from pref_voting.margin_based_methods import beat_path
 from pref_voting.other_methods import kemeny_young
 from pref_voting.profiles import Profile as Reference
@@ -21,7 +21,7 @@ METHODS = {
     Rule.COPELAND: copeland,
     Rule.SCHULZE: beat_path,
     Rule.KEMENY: kemeny_young,
-    Rule.INSTANT_RUNOFF: instant_runoff,
+    Rule.INSTANT_RUNOFF: instant_runoff_put,
 }
 SCORES = {
     Rule.BORDA: Reference.borda_scores,
@@ -91,7 +91,7 @@ def test_instant_runoff_ranks_by_order_of_elimination():
 
 def test_a_kemeny_search_cut_short_is_not_proved():
     rankings = np.argsort(np.random.default_rng(0).random((9, 40)), axis=1)
-    assert not apply(Rule.KEMENY, Rankings(rankings, np.ones(9)), seconds=0).proved
+    assert not apply(Rule.KEMENY, Rankings(rankings, np.ones(9)), quick=True).proved
 
 
 @pytest.mark.parametrize("rule", [Rule.SCHULZE, Rule.KEMENY])

@@ -40,8 +40,9 @@ def test_shares_are_what_the_evidence_establishes(cast):
 
 @given(st.lists(ballots, min_size=1, max_size=5))
 def test_instant_runoff_matches_a_count_by_hand(cast):
-    orders, standing, out = [Evidence(SIZE, ballot).order for ballot in cast], set(range(SIZE)), []
-    while standing:
+    orders, places = [Evidence(SIZE, ballot).order for ballot in cast], np.full(SIZE, SIZE)
+
+    def count(standing):
         votes = dict.fromkeys(standing, 0.0)
         for known in orders:
             compared = {a for a in standing if np.count_nonzero(known[a] != OPEN) > 1}
@@ -49,12 +50,19 @@ def test_instant_runoff_matches_a_count_by_hand(cast):
             for a in standing:
                 share = (a in tops) * len(compared) / len(tops) if a in compared else 1
                 votes[a] += share / len(standing)
-        if not out:
-            scores = stated(Rule.PLURALITY, SIZE, *cast).outcome.scores
-            assert dict(enumerate(scores)) == pytest.approx(votes)
-        out.append(sorted(a for a in standing if votes[a] < min(votes.values()) + 1e-9))
-        standing -= set(out[-1])
-    assert stated(Rule.INSTANT_RUNOFF, SIZE, *cast).outcome.tiers == out[::-1]
+        return votes
+
+    scores = stated(Rule.PLURALITY, SIZE, *cast).outcome.scores
+    assert dict(enumerate(scores)) == pytest.approx(count(range(SIZE)))
+    universes = {frozenset(range(SIZE))}
+    for place in range(SIZE, 0, -1):
+        counts, universes = [count(standing) for standing in universes], set()
+        for votes in counts:
+            for loser in (a for a in votes if votes[a] < min(votes.values()) + 1e-9):
+                places[loser] = place
+                universes.add(frozenset(votes) - {loser})
+    tiers = [np.flatnonzero(places == place).tolist() for place in np.unique(places)]
+    assert stated(Rule.INSTANT_RUNOFF, SIZE, *cast).outcome.tiers == tiers
 
 
 @pytest.mark.parametrize("rule", Rule)

@@ -15,7 +15,7 @@ from askless_service.engine.forecast import forecast
 from askless_service.engine.goal import Goal
 from askless_service.engine.subsets import least_certain
 from askless_service.engine.voters.attributes import Attribute, Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import Population, voter_models
 from askless_service.engine.voters.questions import make_up_pair, pick_pair
 from askless_service.engine.warm_up import warm_up
@@ -49,7 +49,7 @@ def every_kind_of_session():
     translate(np.array(say.tiers([[0], [1, 2]]) + say.order([2, 3])), np.arange(4) - 1, False)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0), Attribute(2))))
     for answers in (1, 3, 250):
-        choices = Choices.of_answers(rng.integers(2, size=(1, answers, 2, 2)).astype(float))
+        choices = Comparisons.of_answers(rng.integers(2, size=(1, answers, 2, 2)).astype(float))
         model = voter_models(population, choices)[0]
         make_up_pair(model, rng)
         pick_pair(model, choices.values[:2], Evidence(2, fallible=True))

@@ -44,7 +44,7 @@ def interview(
     return Interview(tokens, belief, state.repeats)
 
 
-class Outcome(NamedTuple):
+class Replayed(NamedTuple):
     """How the session went for each of `voters` voters with the same ranking."""
 
     voters: int
@@ -62,14 +62,14 @@ def replay(
     *,
     mistakes: float = 0.0,
     growth: float = schedule.GROWTH,
-) -> Iterator[Outcome]:
+) -> Iterator[Replayed]:
     """Questions the voters in turn, under a prior fitted on what the earlier ones said.
 
     Faultless voters with the same ranking under the same prior are questioned once for all.
     """
     size, done = rankings.shape[1], 0
     prior: Prior | None = None
-    outcomes: list[Outcome] = []
+    outcomes: list[Replayed] = []
     while done < len(rankings):
         if done:
             ballots, counts = [o.ballot for o in outcomes], [o.voters for o in outcomes]
@@ -85,7 +85,7 @@ def replay(
             result = elicitor.result(belief)
             ballot = result.statement(size) if result.exact else tokens
             right = share_right(result.tiers, ranking)
-            outcomes.append(Outcome(voters, belief.evidence.questions, repeats, right, ballot))
+            outcomes.append(Replayed(voters, belief.evidence.questions, repeats, right, ballot))
             yield outcomes[-1]
 
 

@@ -15,7 +15,7 @@ from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.voters.attributes import Attribute, Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import Population, voter_models
 from askless_service.engine.voters.questions import make_up_pair
 
@@ -52,5 +52,5 @@ def _rank(rng: np.random.Generator) -> None:
 def _learn_voter(rng: np.random.Generator) -> None:
     constraints(np.array(statements.order([0, 1])), 2, True)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0),)))
-    model = voter_models(population, Choices.of_answers(rng.random((1, 2, 2, 1))))[0]
+    model = voter_models(population, Comparisons.of_answers(rng.random((1, 2, 2, 1))))[0]
     make_up_pair(model, rng)

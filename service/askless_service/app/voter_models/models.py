@@ -17,7 +17,7 @@ from askless_service.app.records import decoded
 from askless_service.app.records.records_pb2 import Entry, StoredPopulation, StoredPrior, Voter
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import constraints
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.effects import Effect, effects
 from askless_service.engine.voters.models import Model, Population, voter_models
 
@@ -46,8 +46,8 @@ class ChoicesBuilder:
             self._counts.append(ballots[0][0].count or 1)
             self.voter_ids.append(ballots[0][0].voter_id)
 
-    def build(self) -> Choices:
-        return Choices(
+    def build(self) -> Comparisons:
+        return Comparisons(
             np.frombuffer(self._values, np.float64).reshape(-1, len(self._roster.attributes)),
             np.frombuffer(self._pairs, np.int64).reshape(-1, 2),
             np.frombuffer(self._linked, np.bool_),
@@ -77,9 +77,11 @@ def population_of(poll: PollState, stored: StoredPrior) -> Population:
 def to_stored(population: Population) -> StoredPopulation:
     return StoredPopulation(
         mean=population.mean.tolist(),
-        spread=population.spread.ravel().tolist(),
-        doubt=population.doubt.ravel().tolist(),
-        spread_errors=np.broadcast_to(population.spread_errors, population.spread.shape).flat,
+        spread=population.covariance_root.ravel().tolist(),
+        doubt=population.mean_covariance.ravel().tolist(),
+        spread_errors=np.broadcast_to(
+            population.root_errors, population.covariance_root.shape
+        ).flat,
     )
 
 
@@ -107,7 +109,7 @@ def model_of(poll: PollState, population: Population, ballots: Sequence[Cast]) -
 
 def describe_average(poll: PollState, stored: StoredPrior) -> pb.VoterModel:
     population = population_of(poll, stored)
-    root = np.asarray(np.linalg.cholesky(population.doubt), np.float64)
+    root = np.asarray(np.linalg.cholesky(population.mean_covariance), np.float64)
     model = Model(population.schema, population.mean, root)
     return describe(poll, model, stored.prior.version)
 

@@ -41,7 +41,7 @@ class Expectation:
 
 
 @dataclass(frozen=True)
-class Ballots:
+class MallowsBallots:
     """The tiered ballots, and after them the loose ones.
 
     `above[a, b]` and `loose[a, b]` are 1 where a ballot puts a above b. A tiered ballot has
@@ -60,7 +60,7 @@ class Ballots:
     shifts: Floats
 
     @classmethod
-    def of(cls, profile: Profile, *, steps: int, pooled: bool) -> "Ballots":
+    def of(cls, profile: Profile, *, steps: int, pooled: bool) -> "MallowsBallots":
         """Reads a profile, keeping as many loose ballots as let an E-step sample `steps` pairs.
 
         If `pooled`, the tiered ballots become their average, which is all that one Mallows needs.

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.fitting.mallows_ballots import Ballots, Expectation
-from askless_service.engine.kemeny import PROGRAM_SECONDS, kemeny
+from askless_service.engine.fitting.mallows_ballots import Expectation, MallowsBallots
 from askless_service.engine.priors.mallows import Mallows, mean_jumps, powers
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
+from askless_service.engine.voting.kemeny import ITERATIONS, kemeny
 
 # A fit starts from this φ, and each component of a mixture has one made-up voter who keeps to it.
 NEUTRAL_PHI = 0.5
@@ -35,12 +35,17 @@ class Climb:
 
 
 def climb(
-    ballots: Ballots, counts: Floats, mixture: MallowsMixture, limit: int, *, prove: bool = False
+    ballots: MallowsBallots,
+    counts: Floats,
+    mixture: MallowsMixture,
+    limit: int,
+    *,
+    prove: bool = False,
 ) -> Climb:
     """At most `limit` steps from `mixture`, if ballot i has `counts[i]` voters.
 
     To `prove` is to add a step whose references must be exact for the fit to have converged.
-    Only that step runs integer programs.
+    Only that step runs branch and cut.
     """
     sampled = len(ballots.loose) > 0
     best, stalled, steps, proved = -inf, 0, 0, False
@@ -57,8 +62,8 @@ def climb(
         mixture, proved = _maximise(ballots, shares * counts, mixture, expected, bold, 0)
         best, steps = best if len(mixture.components) == before else -inf, steps + 1
     if prove and not proved:
-        seconds = PROGRAM_SECONDS / len(expected)
-        mixture, proved = _maximise(ballots, shares * counts, mixture, expected, False, seconds)
+        iterations = ITERATIONS // len(expected)
+        mixture, proved = _maximise(ballots, shares * counts, mixture, expected, False, iterations)
         logs, steps = _expect(ballots, mixture)[1], steps + 1
     return Climb(mixture, logs, steps, settled and proved and ballots.whole)
 
@@ -86,7 +91,9 @@ def likeliest_phi(defiant: float, exposure: Floats) -> float:
     return exp(brentq(excess, -100, 0, xtol=1e-10))
 
 
-def _expect(ballots: Ballots, mixture: MallowsMixture) -> tuple[list[Expectation], Floats, Floats]:
+def _expect(
+    ballots: MallowsBallots, mixture: MallowsMixture
+) -> tuple[list[Expectation], Floats, Floats]:
     """Each component's E-step, each ballot's log likelihood, and each component's share of it."""
     expected = ballots.expect(mixture.components)
     joint = np.array([each.log_likelihoods for each in expected])
@@ -98,12 +105,12 @@ def _expect(ballots: Ballots, mixture: MallowsMixture) -> tuple[list[Expectation
 
 
 def _maximise(
-    ballots: Ballots,
+    ballots: MallowsBallots,
     counts: Floats,
     mixture: MallowsMixture,
     expected: list[Expectation],
     bold: bool,
-    seconds: float,
+    iterations: int,
 ) -> tuple[MallowsMixture, bool]:
     """The M-step, where component k has `counts[k, i]` of ballot i's voters.
 
@@ -125,7 +132,7 @@ def _maximise(
         missing = _missing_voters(old, loose, expected[k].variances)
         fresh = wins - missing * _pair_shares(old) if missing else wins
         guide = fresh if bold else wins
-        reference, proved = kemeny(guide, seconds=seconds)
+        reference, proved = kemeny(guide, iterations=iterations)
         if distance(guide, old.ranks) <= distance(guide, np.argsort(reference)):
             reference = old.reference
         defiant = distance(fresh, np.argsort(reference)) + made_up_distance

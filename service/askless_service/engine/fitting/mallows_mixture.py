@@ -4,12 +4,12 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting import mallows_em as em
-from askless_service.engine.fitting.mallows_ballots import Ballots
+from askless_service.engine.fitting.mallows_ballots import MallowsBallots
 from askless_service.engine.fitting.result import Fit
-from askless_service.engine.kemeny import kemeny
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.profile import Profile
+from askless_service.engine.voting.kemeny import kemeny
 
 # Not a seed that a simulation would use: the same numbers would hold out one type of its voters.
 _SEED = 0x9E3779B97F4A7C15
@@ -32,7 +32,7 @@ def fit_mallows_mixture(
     `start` competes with fresh starts if it has as many components. The fit has not converged if a
     reference is not proved, or if it read only a sample of the ballots.
     """
-    ballots = Ballots.of(profile, steps=_STEPS, pooled=False)
+    ballots = MallowsBallots.of(profile, steps=_STEPS, pooled=False)
     counts, rng = ballots.counts, np.random.default_rng(_SEED)
     if not len(counts):
         return Fit(MallowsMixture((Mallows(np.arange(profile.size), 1.0),), np.ones(1)), 0, 0, True)
@@ -48,7 +48,7 @@ def fit_mallows_mixture(
     return Fit(mixture, float(counts @ end.log_likelihoods), end.iterations, end.converged)
 
 
-def _choose(ballots: Ballots, rng: np.random.Generator) -> MallowsMixture:
+def _choose(ballots: MallowsBallots, rng: np.random.Generator) -> MallowsMixture:
     """Grows the mixture until, twice running, held-out voters show no gain beyond its noise."""
     held_draws = rng.binomial(ballots.draws, _HELD_OUT)
     if held_draws.sum() == ballots.draws.sum():
@@ -74,13 +74,15 @@ def _choose(ballots: Ballots, rng: np.random.Generator) -> MallowsMixture:
     return best.mixture
 
 
-def _best_start(ballots: Ballots, counts: Floats, starts: list[MallowsMixture]) -> MallowsMixture:
+def _best_start(
+    ballots: MallowsBallots, counts: Floats, starts: list[MallowsMixture]
+) -> MallowsMixture:
     climbs = [em.climb(ballots, counts, start, _SHORT) for start in starts]
     return max(climbs, key=lambda climb: float(counts @ climb.log_likelihoods)).mixture
 
 
 def _fresh_starts(
-    ballots: Ballots, counts: Floats, components: int, rng: np.random.Generator
+    ballots: MallowsBallots, counts: Floats, components: int, rng: np.random.Generator
 ) -> list[MallowsMixture]:
     """Clusters the ballots by their Borda scores, and takes the Kemeny ranking of each cluster."""
     scores = np.concatenate(
@@ -96,7 +98,7 @@ def _fresh_starts(
         centres = min(tries, key=lambda centres: float(_nearest(voters, centres)[1].sum()))
         labels = _nearest(scores, centres)[0]
         clusters = [counts * (labels == label) for label in np.unique(labels)]
-        references = [kemeny(ballots.known_wins(cluster), seconds=0)[0] for cluster in clusters]
+        references = [kemeny(ballots.known_wins(cluster), iterations=0)[0] for cluster in clusters]
         models = tuple(Mallows(reference, em.NEUTRAL_PHI) for reference in references)
         starts.append(MallowsMixture(models, np.sum(clusters, axis=1) / counts.sum()))
     return starts

@@ -48,7 +48,7 @@ def decide(
     if not weights.any():
         return Decision(utilities, outcome, outcome.win_shares)
     drawn = elections(models, features, weights, known, rng)
-    shares = [apply(rule, votes, seconds=0).win_shares for votes in drawn]
+    shares = [apply(rule, votes, quick=True).win_shares for votes in drawn]
     return Decision(utilities, outcome, np.mean(shares, axis=0))
 
 

@@ -70,10 +70,13 @@ def _weight_errors(models: Models, gains: Floats, rounds: int, rng: np.random.Ge
     """
     population, columns = models.population, models.means.shape[1]
     whiten = np.linalg.inv(population.newcomer.root)
-    spread, doubt = whiten @ population.spread, whiten @ np.linalg.cholesky(population.doubt)
+    spread, doubt = (
+        whiten @ population.covariance_root,
+        whiten @ np.linalg.cholesky(population.mean_covariance),
+    )
     own = models.narrowed(_normals(rng, len(models), rounds * _ROUND, columns) @ spread.T)
     upper = np.triu(_normals(rng, _ROUND, columns, columns))
-    half = whiten @ (population.spread_errors * (upper + np.triu(upper, 1).mT)) @ spread.T
+    half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ spread.T
     levers = ((models.means - population.mean) @ whiten.T)[:, None] + own / 2
     by_round = levers.reshape(-1, _ROUND, columns).transpose(1, 0, 2) @ (half + half.mT)
     shared = by_round.transpose(1, 0, 2).reshape(own.shape)

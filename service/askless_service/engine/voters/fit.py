@@ -13,7 +13,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.inference import posteriors
 from askless_service.engine.voters.models import Population
 
@@ -49,13 +49,13 @@ class _Slopes(NamedTuple):
 
 
 def fit_population(
-    schema: Schema, choices: Choices, start: Population | None = None
+    schema: Schema, comparisons: Comparisons, start: Population | None = None
 ) -> PopulationFit:
     """`start` is an earlier result, which the fit then needs only to adjust."""
     default = Population.default(schema)
-    if not choices.counts @ np.diff(choices.starts):
+    if not comparisons.counts @ np.diff(comparisons.starts):
         return PopulationFit(default, 0.0, 0, True)
-    population, samples = default, list(_samples(choices))
+    population, samples = default, list(_samples(comparisons))
     if start is not None and start.schema == schema:
         population, samples = start, samples[-1:]
     iterations, converged = 0, False
@@ -63,41 +63,43 @@ def fit_population(
         population, steps, converged = _climb(population, sample, _MOST_ITERATIONS - iterations)
         iterations += steps
     # One Newton step gives the mean, and its doubt, the benefit of the voters outside the sample.
-    slopes = _slopes(schema, population.mean, population.spread, choices)
-    pull = np.linalg.inv(default.doubt) / _decisiveness(population) ** 2
+    slopes = _slopes(schema, population.mean, population.covariance_root, comparisons)
+    pull = np.linalg.inv(default.mean_covariance) / _decisiveness(population) ** 2
     doubt: Floats = np.asarray(np.linalg.inv(slopes.information + pull))
     mean = population.mean + doubt @ (slopes.by_mean - pull @ population.mean)
     errors = _Objective(population, samples[-1]).spread_errors
-    population = Population(schema, mean, population.spread, doubt, errors)
+    population = Population(schema, mean, population.covariance_root, doubt, errors)
     return PopulationFit(population, slopes.log_likelihood, iterations, converged)
 
 
 def _decisiveness(population: Population) -> float:
     """κ: the geometric mean of the scales, over the default's."""
-    usual = Population.default(population.schema).spread.diagonal()
-    return float(np.exp(np.log(population.spread.diagonal() / usual).mean()))
+    usual = Population.default(population.schema).covariance_root.diagonal()
+    return float(np.exp(np.log(population.covariance_root.diagonal() / usual).mean()))
 
 
-def _samples(choices: Choices) -> Iterator[Choices]:
+def _samples(comparisons: Comparisons) -> Iterator[Comparisons]:
     """Growing samples by priority: those who count for many always, the others by lot."""
-    priorities = choices.counts / (1 - np.random.default_rng(0).random(len(choices)))
+    priorities = comparisons.counts / (1 - np.random.default_rng(0).random(len(comparisons)))
     ranked = np.argsort(-priorities)
-    running = np.cumsum(np.diff(choices.starts)[ranked])
+    running = np.cumsum(np.diff(comparisons.starts)[ranked])
     for budget in _SAMPLE_SIZES:
         kept = max(int(np.searchsorted(running, budget)), budget // 200)
         if 1.5 * kept >= np.count_nonzero(priorities):
-            yield choices
+            yield comparisons
             return
         voters = np.sort(ranked[:kept])
-        yield choices.take(voters, np.maximum(choices.counts[voters] / priorities[ranked[kept]], 1))
+        yield comparisons.take(
+            voters, np.maximum(comparisons.counts[voters] / priorities[ranked[kept]], 1)
+        )
 
 
-def _slopes(schema: Schema, mean: Floats, spread: Floats, choices: Choices) -> _Slopes:
+def _slopes(schema: Schema, mean: Floats, spread: Floats, comparisons: Comparisons) -> _Slopes:
     """With z ~ N(g, I − Hᵀ H), a voter adds L⁻ᵀ g by the mean and L⁻ᵀ (g gᵀ − Hᵀ H) by L."""
     size, likelihood = len(mean), 0.0
     total, squares, narrowed = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    for voters, shifts, learnt, log_evidence in posteriors(schema, mean, spread, choices):
-        counts = choices.counts[voters]
+    for voters, shifts, learnt, log_evidence in posteriors(schema, mean, spread, comparisons):
+        counts = comparisons.counts[voters]
         likelihood += float(counts @ log_evidence)
         total += counts @ shifts
         squares += counts * shifts.T @ shifts
@@ -113,23 +115,23 @@ class _Objective:
     The parameters are log κ, m, log s less the default's, and B above its diagonal.
     """
 
-    def __init__(self, start: Population, choices: Choices) -> None:
-        self._schema, self._choices, size = start.schema, choices, len(start.mean)
+    def __init__(self, start: Population, comparisons: Comparisons) -> None:
+        self._schema, self._comparisons, size = start.schema, comparisons, len(start.mean)
         default = Population.default(start.schema)
-        self._usual, self._above = default.spread.diagonal(), np.triu_indices(size, 1)
-        kappa, scales = _decisiveness(start), start.spread.diagonal()
-        logs, mixing = np.log(scales / kappa / self._usual), start.spread / scales[:, None]
+        self._usual, self._above = default.covariance_root.diagonal(), np.triu_indices(size, 1)
+        kappa, scales = _decisiveness(start), start.covariance_root.diagonal()
+        logs, mixing = np.log(scales / kappa / self._usual), start.covariance_root / scales[:, None]
         self._origin = np.r_[np.log(kappa), start.mean / kappa, logs, mixing[self._above]]
         tighter = np.where(start.schema.bends, _PULL_ON_BENDS, 1)
         self._pull = np.r_[
             _PULL_ON_SCALES + _PULL_ON_KAPPA * size,
-            1 / default.doubt.diagonal(),
+            1 / default.mean_covariance.diagonal(),
             np.full(size, _PULL_ON_SCALES),
             _PULL_ON_CORRELATIONS * size * np.outer(tighter, tighter)[self._above],
         ]
-        self._at_start = _slopes(start.schema, start.mean, start.spread, choices)
+        self._at_start = _slopes(start.schema, start.mean, start.covariance_root, comparisons)
         # Fisher's information, were all voters to know the same share of each weight's variance.
-        on_mean, voters = self._at_start.information.diagonal(), choices.counts.sum()
+        on_mean, voters = self._at_start.information.diagonal(), comparisons.counts.sum()
         known = on_mean * scales**2 / voters
         both = voters * np.outer(known, known)
         on_rest = np.r_[on_mean * kappa**2, 2 * both.diagonal(), 4 * both[self._above]]
@@ -153,7 +155,11 @@ class _Objective:
 
     def __call__(self, steps: Floats) -> tuple[float, Floats]:
         kappa, mean, spread = self.weights(steps)
-        at = _slopes(self._schema, mean, spread, self._choices) if steps.any() else self._at_start
+        at = (
+            _slopes(self._schema, mean, spread, self._comparisons)
+            if steps.any()
+            else self._at_start
+        )
         by_logs = (at.by_spread * spread).sum(1)
         by_mixing = spread.diagonal()[:, None] * at.by_spread
         gradient = np.r_[
@@ -167,13 +173,13 @@ class _Objective:
         return loss, self.errors * (self._pull * point - gradient)
 
 
-def _climb(start: Population, choices: Choices, most: int) -> tuple[Population, int, bool]:
+def _climb(start: Population, comparisons: Comparisons, most: int) -> tuple[Population, int, bool]:
     """The best mean and spread, the steps to them, and whether they were enough."""
     from scipy.optimize import minimize  # Slow to import, and only a refit needs it.
 
     if most <= 0:
         return start, 0, False
-    objective = _Objective(start, choices)
+    objective = _Objective(start, comparisons)
     found = minimize(
         objective,
         np.zeros_like(objective.errors),
@@ -182,4 +188,4 @@ def _climb(start: Population, choices: Choices, most: int) -> tuple[Population, 
         options={"maxiter": most, "gtol": _TOLERANCE, "ftol": 1e-7, "maxls": 8},
     )
     _, mean, spread = objective.weights(found.x)
-    return replace(start, mean=mean, spread=spread), found.nit, bool(found.success)
+    return replace(start, mean=mean, covariance_root=spread), found.nit, bool(found.success)

@@ -13,7 +13,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.inference import dense, factored
 from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 
 # The variance of e. It is the unit of utility: a comparison's noise has variance one.
 NOISE = 0.5
@@ -29,7 +29,7 @@ _BATCH = 100_000
 _RUN = 1 << 32
 
 
-class Batch(NamedTuple):
+class PosteriorBatch(NamedTuple):
     """Voter `voters[i]` has z ~ N(shifts[i], I − Hᵀ H) with H = `learnt[i]`."""
 
     voters: Ints
@@ -38,20 +38,24 @@ class Batch(NamedTuple):
     log_evidence: Floats
 
 
-def posteriors(schema: Schema, mean: Floats, root: Floats, choices: Choices) -> Iterator[Batch]:
+def posteriors(
+    schema: Schema, mean: Floats, root: Floats, comparisons: Comparisons
+) -> Iterator[PosteriorBatch]:
     """Every voter who made a comparison, in batches of voters who made equally many."""
-    lengths = np.diff(choices.starts)
+    lengths = np.diff(comparisons.starts)
     for length in np.unique(lengths[lengths > 0]).tolist():
         alike = np.flatnonzero(lengths == length)
         infer = _few if length <= _MOST_DENSE else _many
         step = max(_BATCH // (length * max(length, len(mean))), 1) if infer is _few else 1
         for first in range(0, len(alike), step):
             voters = alike[first : first + step]
-            rows = choices.starts[voters, None] + np.arange(length)
-            pairs = choices.pairs[rows]
-            features = schema.features(choices.values.take(pairs.ravel(), 0))
+            rows = comparisons.starts[voters, None] + np.arange(length)
+            pairs = comparisons.pairs[rows]
+            features = schema.features(comparisons.values.take(pairs.ravel(), 0))
             sides = features.reshape(*pairs.shape, -1)
-            yield Batch(voters, *infer(sides, _draws(pairs, choices.linked[rows]), mean, root))
+            yield PosteriorBatch(
+                voters, *infer(sides, _draws(pairs, comparisons.linked[rows]), mean, root)
+            )
 
 
 def _draws(pairs: Ints, linked: Bools) -> Ints:

@@ -13,7 +13,7 @@ from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.ragged import gather, starts_of
 from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.choices import Choices
+from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.inference import NOISE, posteriors
 
 Singles = NDArray[np.float32]
@@ -61,9 +61,9 @@ class Population:
 
     schema: Schema
     mean: Floats
-    spread: Floats
-    doubt: Floats
-    spread_errors: Floats
+    covariance_root: Floats
+    mean_covariance: Floats
+    root_errors: Floats
 
     @classmethod
     def default(cls, schema: Schema) -> Self:
@@ -77,7 +77,7 @@ class Population:
     @cached_property
     def newcomer(self) -> Model:
         """A voter who has answered nothing."""
-        covariance = self.spread @ self.spread.T + self.doubt
+        covariance = self.covariance_root @ self.covariance_root.T + self.mean_covariance
         return Model(self.schema, self.mean, np.asarray(np.linalg.cholesky(covariance)))
 
 
@@ -118,13 +118,13 @@ class Models:
         return _narrowed(self.narrowing, self.starts, np.ascontiguousarray(vectors, np.float32))
 
 
-def voter_models(population: Population, choices: Choices) -> Models:
+def voter_models(population: Population, comparisons: Comparisons) -> Models:
     """Each voter's posterior. Counts play no part, and a voter without answers is a newcomer."""
     schema, mean, root = population.newcomer
-    ranks = np.minimum(np.diff(choices.starts), schema.columns)
-    starts, means = starts_of(ranks), np.tile(mean, (len(choices), 1))
+    ranks = np.minimum(np.diff(comparisons.starts), schema.columns)
+    starts, means = starts_of(ranks), np.tile(mean, (len(comparisons), 1))
     narrowing = np.empty((starts[-1], schema.columns), np.float32)
-    for voters, shifts, learnt, _ in posteriors(schema, mean, root, choices):
+    for voters, shifts, learnt, _ in posteriors(schema, mean, root, comparisons):
         means[voters] += shifts @ root.T
         # With H Hᵀ = U Λ Uᵀ, the rows G = (1 + √(1 − Λ))^−½ Uᵀ H give (I − Gᵀ G)² = I − Hᵀ H.
         shares, turns = np.linalg.eigh(learnt @ learnt.mT)

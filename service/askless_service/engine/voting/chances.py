@@ -53,7 +53,7 @@ def possible_counts(
 
 def win_rates(rule: Rule, counts: Iterable[Votes]) -> Floats:
     """The share of the counts that each alternative wins."""
-    return np.asarray(np.mean([apply(rule, votes, seconds=0).win_shares for votes in counts], 0))
+    return np.asarray(np.mean([apply(rule, votes, quick=True).win_shares for votes in counts], 0))
 
 
 def by_errors(

@@ -10,7 +10,7 @@ from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER, OPEN, WORSE
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
-from askless_service.engine.voting.rules import Rule
+from askless_service.engine.voting.rules import Reads, Rule
 from askless_service.engine.voting.votes import FirstRound, Pairwise, TooLargeError, Votes
 
 # A ballot that mentions k alternatives has k² cells. These bound a count's time and its memory.
@@ -63,9 +63,9 @@ class Count:
 
     def _gather(self, orders: Orders) -> None:
         size = len(self.wins)
-        if self._rule is Rule.PLURALITY:
+        if self._rule.reads is Reads.FIRST_ROUND:
             self._firsts += _first_choices(orders, np.ones(size, np.bool_))
-        elif self._rule is Rule.INSTANT_RUNOFF:
+        elif self._rule.reads is Reads.EVERY_ROUND:
             self._kept.append(orders)
             most = min(MOST_CELLS_KEPT, MOST_CELLS_VISITED // size)
             _check_cells(sum(len(kept.cells) for kept in self._kept), most, "this instant runoff")
@@ -76,7 +76,7 @@ class Count:
 
     def choosers(self) -> Votes:
         """For a rule that reads first choices, all the ballots that are not `incomplete`."""
-        if self._rule is Rule.PLURALITY:
+        if self._rule.reads is Reads.FIRST_ROUND:
             return FirstRound(self._firsts)
         return Ballots(len(self.wins), self._kept)
 
@@ -93,6 +93,7 @@ class Ballots(Votes):
 
     def __init__(self, size: int, orders: list[Orders]) -> None:
         self.size, self.voters = size, float(sum(part.weights.sum() for part in orders))
+        self.entries = sum(len(part.cells) for part in orders)
         self._orders, self._counted = orders, dict[bytes, Floats]()
 
     @cached_property

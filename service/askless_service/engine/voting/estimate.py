@@ -10,7 +10,7 @@ from askless_service.engine.voting import chances, sampling
 from askless_service.engine.voting.counting import Ballots, Count
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, complete, scopes
-from askless_service.engine.voting.rules import Outcome, Rule, apply
+from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
 from askless_service.engine.voting.votes import Among, Blend, TooLargeError, Votes
 
 # The most ballots whose posterior is worked out, and the most cells that they have.
@@ -77,7 +77,7 @@ def _by_first_choices(
     votes = averaged(len(rounds))
     outcome = apply(rule, votes)
     finalists = np.argsort(-outcome.scores, kind="stable")
-    if rule is Rule.INSTANT_RUNOFF:
+    if rule.reads is Reads.EVERY_ROUND:
         votes = votes if len(rounds) <= _RECOUNTED_ROUNDS else averaged(_RECOUNTED_ROUNDS)
         ballots = len(counted) + len(voters) * min(len(rounds), _RECOUNTED_ROUNDS)
         affordable = int(np.log2(_RECOUNTED_ENTRIES / (ballots * size)))

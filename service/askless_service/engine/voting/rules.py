@@ -1,41 +1,19 @@
-"""The voting rules. Each reads weighted rankings through `Votes`, whatever their source."""
+"""The voting rules. Each reads weighted rankings through `Votes`, whatever their source.
+
+To add one, write its function, give it a row in `Rule`, and name it in decision.proto.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.kemeny import PROGRAM_SECONDS, consensus
-from askless_service.engine.voting.votes import Rankings, TooLargeError, Votes
-
-MOST_FOR_SCHULZE_AND_KEMENY = 1000
-
-# Totals that differ by less than this share of their size differ only by rounding.
-_DUST = 1e-11
-
-
-class Rule(Enum):
-    BORDA = auto()
-    PLURALITY = auto()
-    COPELAND = auto()
-    SCHULZE = auto()
-    KEMENY = auto()
-    INSTANT_RUNOFF = auto()
-
-    @property
-    def is_pairwise(self) -> bool:
-        """Whether the margins alone decide the outcome."""
-        return self not in (Rule.PLURALITY, Rule.INSTANT_RUNOFF)
-
-    def check_size(self, size: int) -> None:
-        """Raises TooLargeError if the rule cannot rank this many alternatives."""
-        if self in (Rule.SCHULZE, Rule.KEMENY) and size > MOST_FOR_SCHULZE_AND_KEMENY:
-            raise TooLargeError(
-                f"{self.name.title()} ranks at most {MOST_FOR_SCHULZE_AND_KEMENY:,} alternatives, "
-                f"not {size:,}; Borda and Copeland have no such limit"
-            )
+from askless_service.engine.voting.kemeny import ITERATIONS, consensus
+from askless_service.engine.voting.runoff import instant_runoff
+from askless_service.engine.voting.votes import ROUNDING, Rankings, TooLargeError, Votes
 
 
 @dataclass(frozen=True)
@@ -44,7 +22,7 @@ class Outcome:
 
     Schulze, Kemeny and instant runoff score an alternative by how many are in lower tiers.
     `winners` is the first tier, or for Kemeny those of it that head some optimal ranking.
-    `proved` is false where the search for Kemeny rankings was cut short.
+    `proved` is false where Kemeny's or instant runoff's search was cut short.
     """
 
     tiers: list[list[int]]
@@ -58,30 +36,99 @@ class Outcome:
         return np.bincount(self.winners, minlength=len(self.scores)) / len(self.winners)
 
 
+def _borda(votes: Votes, _quick: bool) -> Outcome:
+    return _by_score((votes.net_wins + (votes.size - 1) * votes.voters) / 2)
+
+
+def _plurality(votes: Votes, _quick: bool) -> Outcome:
+    return _by_score(votes.first_choices(np.ones(votes.size, np.bool_)))
+
+
+def _copeland(votes: Votes, _quick: bool) -> Outcome:
+    beats = _majorities(votes)
+    return _by_score(np.subtract(beats.sum(axis=1), beats.sum(axis=0), dtype=np.float64))
+
+
+def _schulze(votes: Votes, _quick: bool) -> Outcome:
+    """a defeats b if its strongest path to b is stronger than b's to a. The undefeated go first."""
+    paths = _strongest_paths(votes.margins * _majorities(votes))
+    defeats = paths - paths.T > ROUNDING * votes.voters
+    standing, tiers = np.ones(votes.size, np.bool_), []
+    while standing.any():
+        undefeated = standing & ~defeats[standing].any(axis=0)
+        tiers.append(np.flatnonzero(undefeated).tolist())
+        standing &= ~undefeated
+    return Outcome(tiers, _numbers_below(tiers), tiers[0])
+
+
+def _kemeny(votes: Votes, quick: bool) -> Outcome:
+    found = consensus((votes.voters + votes.margins) / 2, iterations=0 if quick else ITERATIONS)
+    tiers = [sorted(tier) for tier in found.tiers]
+    return Outcome(tiers, _numbers_below(tiers), sorted(found.winners), found.exact)
+
+
+def _instant_runoff(votes: Votes, quick: bool) -> Outcome:
+    places, exact = instant_runoff(votes, quick=quick)
+    tiers = _by_score(-places.astype(np.float64)).tiers
+    return Outcome(tiers, _numbers_below(tiers), tiers[0], exact)
+
+
+class Reads(Enum):
+    """What a rule reads of `Votes`, and so what a count must keep of the ballots."""
+
+    MARGINS = auto()
+    FIRST_ROUND = auto()  # First choices while all alternatives are standing.
+    EVERY_ROUND = auto()  # First choices among any that are still standing.
+
+
+class Definition(NamedTuple):
+    """`function` takes the votes and `apply`'s `quick`. `most_alternatives` is None for no limit."""
+
+    function: Callable[[Votes, bool], Outcome]
+    reads: Reads
+    most_alternatives: int | None
+
+
+class Rule(Enum):
+    BORDA = Definition(_borda, Reads.MARGINS, None)
+    PLURALITY = Definition(_plurality, Reads.FIRST_ROUND, None)
+    COPELAND = Definition(_copeland, Reads.MARGINS, None)
+    # The time of these two grows as the cube of the alternatives.
+    SCHULZE = Definition(_schulze, Reads.MARGINS, 1000)
+    KEMENY = Definition(_kemeny, Reads.MARGINS, 1000)
+    INSTANT_RUNOFF = Definition(_instant_runoff, Reads.EVERY_ROUND, None)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    @property
+    def reads(self) -> Reads:
+        return self.value.reads
+
+    @property
+    def is_pairwise(self) -> bool:
+        """Whether the margins alone decide the outcome."""
+        return self.reads is Reads.MARGINS
+
+    def check_size(self, size: int) -> None:
+        """Raises TooLargeError if the rule cannot rank this many alternatives."""
+        most = self.value.most_alternatives
+        if most is not None and size > most:
+            raise TooLargeError(
+                f"{self.name.title()} ranks at most {most:,} alternatives, "
+                f"not {size:,}; Borda and Copeland have no such limit"
+            )
+
+
 def elect(rule: Rule, rankings: Ints, weights: Floats) -> Outcome:
     """The outcome for whole rankings without ties: one row for each voter, best first."""
     return apply(rule, Rankings(rankings, weights))
 
 
-def apply(rule: Rule, votes: Votes, *, seconds: float = PROGRAM_SECONDS) -> Outcome:
-    """`seconds` is for Kemeny's integer programs, which only a cycle of over 20 needs."""
+def apply(rule: Rule, votes: Votes, *, quick: bool = False) -> Outcome:
+    """The rule's outcome. `quick` cuts its searches short, for one of hundreds of recounts."""
     rule.check_size(votes.size)
-    match rule:
-        case Rule.BORDA:
-            return _by_score((votes.net_wins + (votes.size - 1) * votes.voters) / 2)
-        case Rule.PLURALITY:
-            return _by_score(votes.first_choices(np.ones(votes.size, np.bool_)))
-        case Rule.COPELAND:
-            beats = _majorities(votes)
-            return _by_score(np.subtract(beats.sum(axis=1), beats.sum(axis=0), dtype=np.float64))
-        case Rule.SCHULZE:
-            return _schulze(votes)
-        case Rule.KEMENY:
-            found = consensus((votes.voters + votes.margins) / 2, seconds=seconds)
-            tiers = [sorted(tier) for tier in found.tiers]
-            return Outcome(tiers, _numbers_below(tiers), sorted(found.winners), found.exact)
-        case Rule.INSTANT_RUNOFF:
-            return _instant_runoff(votes)
+    return rule.value.function(votes, quick)
 
 
 def condorcet_winner(votes: Votes) -> int | None:
@@ -91,17 +138,17 @@ def condorcet_winner(votes: Votes) -> int | None:
 
 
 def _majorities(votes: Votes) -> Bools:
-    return votes.margins > _DUST * votes.voters
+    return votes.margins > ROUNDING * votes.voters
 
 
 def _by_score(scores: Floats) -> Outcome:
     """Highest first. The members of a tier get the very same score."""
     ranking = np.argsort(-scores, kind="stable").tolist()
-    dust, values = _DUST * np.abs(scores).max(), scores.tolist()
+    rounding, values = ROUNDING * np.abs(scores).max(), scores.tolist()
     tiers = [ranking[:1]]
     for alternative in ranking[1:]:
         leader = tiers[-1][0]
-        if values[leader] - values[alternative] > dust:
+        if values[leader] - values[alternative] > rounding:
             tiers.append([alternative])
         else:
             tiers[-1].append(alternative)
@@ -115,35 +162,6 @@ def _numbers_below(tiers: list[list[int]]) -> Floats:
     scores = np.empty(sum(sizes))
     scores[np.concatenate(tiers)] = np.repeat(len(scores) - np.cumsum(sizes), sizes)
     return scores
-
-
-def _peel(size: int, pick: Callable[[Bools], Bools]) -> list[list[int]]:
-    """The groups that `pick` takes in turn from those still standing."""
-    standing, groups = np.ones(size, np.bool_), []
-    while standing.any():
-        picked = pick(standing) & standing
-        groups.append(np.flatnonzero(picked).tolist())
-        standing = standing & ~picked
-    return groups
-
-
-def _schulze(votes: Votes) -> Outcome:
-    """a defeats b if its strongest path to b is stronger than b's to a. The undefeated go first."""
-    paths = _strongest_paths(votes.margins * _majorities(votes))
-    defeats = paths - paths.T > _DUST * votes.voters
-    tiers = _peel(votes.size, lambda standing: np.asarray(~defeats[standing].any(axis=0)))
-    return Outcome(tiers, _numbers_below(tiers), tiers[0])
-
-
-def _instant_runoff(votes: Votes) -> Outcome:
-    """Each round eliminates all who share the fewest votes."""
-
-    def weakest(standing: Bools) -> Bools:
-        held = votes.first_choices(standing)
-        return np.asarray(held <= held[standing].min() + _DUST * votes.voters)
-
-    tiers = _peel(votes.size, weakest)[::-1]
-    return Outcome(tiers, _numbers_below(tiers), tiers[0])
 
 
 @kernel

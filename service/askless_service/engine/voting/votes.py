@@ -1,12 +1,14 @@
 """Weighted rankings, as the rules read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+
+# Totals that differ by less than this share of their size differ only by rounding.
+ROUNDING = 1e-11
 
 
 class TooLargeError(ValueError):
@@ -16,11 +18,13 @@ class TooLargeError(ValueError):
 class Votes:
     """The rankings of `size` alternatives by voters whose weights add up to `voters`.
 
-    A source that serves only some rules need offer only what they read.
+    A source that serves only some rules need offer only what they read. `entries` is about
+    how many numbers one call of `first_choices` reads, by which a search bounds its work.
     """
 
     size: int
     voters: float
+    entries: int = 0
 
     @property
     def margins(self) -> Floats:
@@ -44,6 +48,7 @@ class Rankings(Votes):
         self._rankings = np.ascontiguousarray(rankings, np.int64)
         self._weights = np.ascontiguousarray(weights, np.float64)
         self.size, self.voters = rankings.shape[1], float(weights.sum())
+        self.entries = rankings.size
 
     @cached_property
     def margins(self) -> Floats:
@@ -63,6 +68,7 @@ class Scores(Votes):
     def __init__(self, scores: Floats, weights: Floats) -> None:
         self._scores, self._weights = scores, weights
         self.size, self.voters = scores.shape[1], float(weights.sum())
+        self.entries = 4 * scores.size
 
     @cached_property
     def margins(self) -> Floats:
@@ -101,7 +107,7 @@ class Among(Votes):
     """First choices once all but some `finalists` are out."""
 
     def __init__(self, votes: Votes, finalists: Ints) -> None:
-        self.size, self.voters = len(finalists), votes.voters
+        self.size, self.voters, self.entries = len(finalists), votes.voters, votes.entries
         self._votes, self._finalists = votes, finalists
 
     def first_choices(self, standing: Bools) -> Floats:
@@ -110,13 +116,12 @@ class Among(Votes):
         return self._votes.first_choices(everyone)[self._finalists]
 
 
-@dataclass
 class Blend(Votes):
     """A weighted sum of other votes."""
 
-    size: int
-    voters: float
-    parts: Sequence[tuple[float, Votes]]
+    def __init__(self, size: int, voters: float, parts: Sequence[tuple[float, Votes]]) -> None:
+        self.size, self.voters, self.parts = size, voters, parts
+        self.entries = sum(part.entries for _, part in parts)
 
     @cached_property
     def margins(self) -> Floats:
@@ -132,6 +137,7 @@ class Sum(Votes):
     def __init__(self, parts: Sequence[Votes]) -> None:
         self._parts, self._firsts = parts, dict[bytes, Floats]()
         self.size, self.voters = parts[0].size, sum(part.voters for part in parts)
+        self.entries = sum(part.entries for part in parts)
 
     @cached_property
     def margins(self) -> Floats:

@@ -33,7 +33,9 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
         ballots = await models.own_ballots(context, poll, voter_id)
         # After an undo the store still has this session's own ballot, under its old number.
         ballots = [cast for cast in ballots if cast[0].sequence != session.ballot.sequence]
-        size = 3 * population.doubt.nbytes + sum(3 * ballot.ByteSize() for ballot, _ in ballots)
+        size = 3 * population.mean_covariance.nbytes + sum(
+            3 * ballot.ByteSize() for ballot, _ in ballots
+        )
         return (population, ballots), size
 
     return await context.cache(_BACKGROUNDS).get_or_make(

@@ -10,7 +10,7 @@ from askless_service.engine.ragged import gather
 
 
 @dataclass(frozen=True)
-class Choices:
+class Comparisons:
     """Voter i made the comparisons `pairs[starts[i]:starts[i + 1]]`, and counts `counts[i]` times.
 
     A pair is (better, worse), as rows of `values`, the alternatives' raw values. `linked[row]` says
@@ -36,7 +36,7 @@ class Choices:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, voters: Ints, counts: Floats) -> "Choices":
+    def take(self, voters: Ints, counts: Floats) -> "Comparisons":
         """Some of the voters, with new counts."""
         rows, starts = gather(self.starts, voters)
-        return Choices(self.values, self.pairs[rows], self.linked[rows], starts, counts)
+        return Comparisons(self.values, self.pairs[rows], self.linked[rows], starts, counts)

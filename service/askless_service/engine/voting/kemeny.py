@@ -5,20 +5,23 @@ the pairs as it orders them.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.voting.linear_ordering import Budget, best_order
 
-# The time for the integer programs behind one ranking, unless the caller allows another.
-PROGRAM_SECONDS = 5.0
+# The simplex iterations for one ranking, and as many again for its ties. They take about 4 s on 45
+# alternatives and 9 s on 60. Ballots with any consensus need a small part of them.
+ITERATIONS = 50_000
 
-# The largest majority components given to the subset DP and to the integer program.
+# The largest majority components given to the subset DP, whose table doubles with each alternative,
+# and to branch and cut, whose constraints grow as the cube.
 _MOST_FOR_SUBSETS, _MOST_FOR_PROGRAM = 20, 60
+# Local search nearly always settles within ten sweeps. This only bounds the worst case.
 _LOCAL_SEARCH_SWEEPS = 40
 # Margins are scaled so that the largest count of wins is _SCALE. Scores within _ROUNDING are equal.
-# _NUDGE is far above that and the solver's gap of 1e-6, and far below any real difference.
+# _NUDGE is far above that and the solver's tolerance, and far below any real difference.
 _SCALE, _ROUNDING, _NUDGE = 1e5, 1e-6, 1e-4
 # The most further rankings solved for, once to find the tiers and once to find the winners.
 _MOST_PROBES = 20
@@ -38,23 +41,24 @@ class Consensus:
     exact: bool
 
 
-def kemeny(wins: Floats, *, seconds: float = PROGRAM_SECONDS) -> tuple[Ints, bool]:
+def kemeny(wins: Floats, *, iterations: int = ITERATIONS) -> tuple[Ints, bool]:
     """A Kemeny ranking, best first, and whether it is proved optimal.
 
-    `wins[a, b]` is the weight of voters who put a above b. Integer programs get `seconds` in all.
+    `wins[a, b]` is the weight of voters who put a above b. `iterations` bounds branch and cut.
     """
-    return _solve(_margins(wins), seconds)
+    return _solve(_margins(wins), Budget(iterations))
 
 
-def consensus(wins: Floats, *, seconds: float = PROGRAM_SECONDS) -> Consensus:
-    """A Kemeny ranking with its ties. Each search for another optimum gets `seconds` / 4."""
+def consensus(wins: Floats, *, iterations: int = ITERATIONS) -> Consensus:
+    """A Kemeny ranking with its ties. The searches for other optima share `iterations` more."""
     margins = _margins(wins)
-    ranking, exact = _solve(margins, seconds)
+    ranking, exact = _solve(margins, Budget(iterations))
+    budget = Budget(iterations)
     margins = margins[np.ix_(ranking, ranking)]
-    cuts, exact = _firm_cuts(margins, seconds / 4, exact)
+    cuts, exact = _firm_cuts(margins, budget, exact)
     tiers = np.split(ranking, np.flatnonzero(cuts) + 1)
     top = len(tiers[0])
-    winners, exact = _winners(margins[:top, :top], seconds / 4, exact)
+    winners, exact = _winners(margins[:top, :top], budget, exact)
     return Consensus(ranking, [tier.tolist() for tier in tiers], ranking[winners].tolist(), exact)
 
 
@@ -65,44 +69,44 @@ def _margins(wins: Floats) -> Floats:
     return margins
 
 
-def _solve(margins: Floats, seconds: float) -> tuple[Ints, bool]:
+def _solve(margins: Floats, budget: Budget) -> tuple[Ints, bool]:
     """Ranks each majority component alone: no majority runs from a later one to an earlier."""
     # Starting from Borda's order breaks ties sensibly and gives the local search its start.
     borda = np.argsort(-margins.sum(axis=1), kind="stable")
     labels = _components(margins > 0, borda)
     ranking = borda[np.argsort(labels[borda], kind="stable")]
     sizes = np.bincount(labels)
-    programs = np.count_nonzero((sizes > _MOST_FOR_SUBSETS) & (sizes <= _MOST_FOR_PROGRAM))
     proved = True
     for size, end in zip(sizes.tolist(), np.cumsum(sizes).tolist(), strict=True):
         if size == 1:
             continue
         members = ranking[end - size : end]
-        within, best = margins[np.ix_(members, members)], None
+        within = margins[np.ix_(members, members)]
         if size <= _MOST_FOR_SUBSETS:
             best = _by_subsets(within)
-        elif size <= _MOST_FOR_PROGRAM and seconds > 0:
-            best = _by_program(within, seconds / int(programs))
-        if best is None:
-            best, proved = _by_local_search(within), False
+        else:
+            best, optimum = _by_local_search(within), None
+            if size <= _MOST_FOR_PROGRAM and budget.iterations > 0:
+                optimum = best_order(within, best, _NUDGE / 10, budget)
+            best, proved = (best, False) if optimum is None else (optimum, proved)
         ranking[end - size : end] = members[best]
     return ranking, proved
 
 
-def _rival(margins: Floats, favoured: Bools, seconds: float) -> Ints | None:
+def _rival(margins: Floats, favoured: Bools, budget: Budget) -> Ints | None:
     """Given that 0, 1, 2, … is optimal, the optimum with most `favoured` pairs, if it is proved."""
-    ranking, proved = _solve(margins + _NUDGE * favoured - _NUDGE * favoured.T, seconds)
+    ranking, proved = _solve(margins + _NUDGE * favoured - _NUDGE * favoured.T, budget)
     places = np.argsort(ranking)
     loss = margins[np.triu(places[:, None] > places)].sum()
     return ranking if proved and loss <= _ROUNDING else None
 
 
-def _firm_cuts(margins: Floats, seconds: float, exact: bool) -> tuple[Bools, bool]:
+def _firm_cuts(margins: Floats, budget: Budget, exact: bool) -> tuple[Bools, bool]:
     """After which places of the optimal ranking 0, 1, 2, … every optimum has the same prefix."""
     cuts = np.diagonal(margins, 1) > 0
     for _ in range(_MOST_PROBES if exact else 0):
         tier = np.concatenate(([0], np.cumsum(cuts)))
-        rival = _rival(margins, tier[:, None] > tier, seconds)
+        rival = _rival(margins, tier[:, None] > tier, budget)
         if rival is None:
             break
         kept = cuts & (np.maximum.accumulate(rival) == np.arange(len(rival)))[:-1]
@@ -112,7 +116,7 @@ def _firm_cuts(margins: Floats, seconds: float, exact: bool) -> tuple[Bools, boo
     return cuts, False
 
 
-def _winners(margins: Floats, seconds: float, exact: bool) -> tuple[Ints, bool]:
+def _winners(margins: Floats, budget: Budget, exact: bool) -> tuple[Ints, bool]:
     """Which alternatives come first in some optimum, given that 0, 1, 2, … is one."""
     # A winner if it rises to the top for free; none if it would gain by sinking from there.
     wins = np.tril(margins).sum(axis=1) >= -_ROUNDING
@@ -120,7 +124,7 @@ def _winners(margins: Floats, seconds: float, exact: bool) -> tuple[Ints, bool]:
     for candidate in doubtful[: _MOST_PROBES if exact else 0]:
         favoured = np.zeros(margins.shape, np.bool_)
         favoured[candidate] = True
-        rival = _rival(margins, favoured, seconds)
+        rival = _rival(margins, favoured, budget)
         if rival is None:
             return np.flatnonzero(wins), False
         wins[rival[0]] = True
@@ -129,7 +133,11 @@ def _winners(margins: Floats, seconds: float, exact: bool) -> tuple[Ints, bool]:
 
 @kernel
 def _components(beats: Bools, preferred: Ints) -> Ints:
-    """Numbers the strong components so that none beats an earlier one (Kosaraju's algorithm)."""
+    """Numbers the strong components so that none beats an earlier one (Kosaraju's algorithm).
+
+    scipy's `connected_components` promises no order, and its 85 µs on ten alternatives, against
+    1.4 µs here, would be paid several times in each of hundreds of recounts.
+    """
     size = len(beats)
     stack, finished = np.empty(size, np.int64), np.empty(size, np.int64)
     tried, labels = np.zeros(size, np.int64), np.full(size, -1)
@@ -193,33 +201,6 @@ def _by_subsets(margins: Floats) -> Ints:
         ranking[place] = lasts[top]
         top ^= 1 << ranking[place]
     return ranking
-
-
-def _by_program(margins: Floats, seconds: float) -> Ints | None:
-    """An optimum, if one is proved in time. For a < b, x[a, b] says that a is above b, and
-    0 ≤ x[a, b] + x[b, c] − x[a, c] ≤ 1 forbids cycles."""
-    # These take long to import, and most rankings never need them.
-    from scipy.optimize import Bounds, LinearConstraint, milp
-    from scipy.sparse import csr_array
-
-    size = len(margins)
-    pairs = np.triu_indices(size, 1)
-    variable = np.zeros((size, size), np.int32)
-    variable[pairs] = np.arange(len(pairs[0]))
-    a, b, c = np.array(list(combinations(range(size), 3))).T
-    columns = np.column_stack((variable[a, b], variable[a, c], variable[b, c])).ravel()
-    starts = np.arange(0, len(columns) + 1, 3, dtype=np.int32)
-    triangles = csr_array((np.tile([1.0, -1.0, 1.0], len(a)), columns, starts))
-    result = milp(
-        -margins[pairs],
-        integrality=np.ones(len(pairs[0]), np.int64),
-        bounds=Bounds(0, 1),
-        constraints=LinearConstraint(triangles, 0, 1),
-        options={"time_limit": seconds, "mip_rel_gap": 0, "presolve": False},
-    )
-    if not result.success or result.x is None:
-        return None
-    return np.argsort(np.bincount(np.where(result.x > 0.5, pairs[1], pairs[0]), minlength=size))
 
 
 @kernel

@@ -1,0 +1,112 @@
+"""Instant runoff with parallel-universe tiebreaking: each way to break a tie for last is followed.
+
+The winners are those of any order of elimination (Conitzer, Rognlie and Xia, "Preference functions
+that score rankings and maximum likelihood estimation", 2009). Finding them is NP-hard, so this is a
+beam search over the sets still standing, which is exact while the beam holds them all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.voting.votes import ROUNDING, Votes
+
+# A search makes at most this many counts, and reads at most this many ballot entries. Either takes
+# a second or two. The counts are enough for all subsets of 12 alternatives.
+_MOST_COUNTS, _MOST_ENTRIES = 20_000, 2_000_000_000
+# Besides the ballots, a count spends about this many entries' time and memory on each alternative.
+_ENTRIES_FOR_AN_ALTERNATIVE = 200
+# However large the poll, each round follows this many sets. A quick search follows no more.
+_NARROWEST = 4
+# A smaller tie has at most 8 subsets, so following them is as cheap as proving it needless.
+_LARGE_TIE = 4
+# When more than this many are left and all tie, a sample of orders would pick among them by lot.
+_WIDEST_FINAL_TIE = 20
+
+
+class Runoff(NamedTuple):
+    """`places[a]` is the best place that a reaches in any order followed, where 1 is a win.
+
+    Unless `exact`, some orders were not followed.
+    """
+
+    places: Ints
+    exact: bool
+
+
+def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
+    """Each alternative's best place. A `quick` search takes at most four counts a round."""
+    rounding, exact = ROUNDING * votes.voters, True
+    entries = votes.entries + _ENTRIES_FOR_AN_ALTERNATIVE * votes.size
+    counts_left = 0 if quick else min(_MOST_COUNTS, _MOST_ENTRIES // entries)
+    places = np.full(votes.size, votes.size)
+    # By how many they hold, the sets yet to count. Each is the bytes of a mask, and a dict keeps
+    # them distinct and in order. `seed` follows the votes, so recounts draw different lots.
+    pending, seed = {votes.size: {bytes([True]) * votes.size: None}}, 0
+    while pending:
+        left = max(pending)
+        sets, width = list(pending.pop(left)), max(counts_left // left, _NARROWEST)
+        if left == 1:
+            places[[key.index(True) for key in sets]] = 1
+            break
+        if len(sets) > width:
+            sets, exact = [sets[at] for at in _by_lot(len(sets), width, seed)], False
+        counts_left -= len(sets)
+        for key in sets:
+            standing = np.frombuffer(key, np.bool_).copy()
+            held = np.where(standing, votes.first_choices(standing), np.inf)
+            last = np.flatnonzero(held <= held.min() + rounding)
+            if len(last) > 1:
+                seed = hash((seed, *np.rint(held[standing] / votes.voters * 2**20).tolist()))
+            if len(last) == left > _WIDEST_FINAL_TIE:
+                places[last], exact = 1, False
+                continue
+            group = _hopeless(votes, held, len(last), thorough=len(sets) == 1 and not quick)
+            if len(group):
+                ahead = len(group) - np.searchsorted(held[group], held[group] + rounding, "right")
+                places[group] = np.minimum(places[group], left - len(group) + 1 + ahead)
+                standing[group] = False
+                pending.setdefault(left - len(group), {})[standing.tobytes()] = None
+                continue
+            places[last] = np.minimum(places[last], left)
+            if len(last) > max(width, _WIDEST_FINAL_TIE):
+                last, exact = last[_by_lot(len(last), width, seed)], False
+            following = pending.setdefault(left - 1, {})
+            for loser in last.tolist():
+                following[key[:loser] + b"\0" + key[loser + 1 :]] = None
+    return Runoff(places, exact)
+
+
+def _by_lot(count: int, kept: int, seed: int) -> Ints:
+    return np.random.default_rng(abs(seed)).permutation(count)[:kept]
+
+
+def _hopeless(votes: Votes, held: Floats, tied: int, *, thorough: bool) -> Ints:
+    """The smallest group of the weakest that goes out before all others, whatever the order.
+
+    It is weakest first, and empty if there is none or if the `tied` are few and hold votes. A group
+    is hopeless if all its votes are fewer than the next alternative's. A `thorough` search also
+    counts what each member would hold as the last of its group.
+    """
+    rounding = ROUNDING * votes.voters
+    if tied < _LARGE_TIE and (tied == 1 or abs(held.min()) > rounding):
+        return np.empty(0, np.int64)
+    weakest = np.argsort(held, kind="stable")[: np.count_nonzero(held < np.inf)]
+    ascending = held[weakest]
+    totals = np.cumsum(ascending)
+    for cut in (np.flatnonzero(np.diff(ascending) > rounding) + 1).tolist():
+        group, bar = weakest[:cut], ascending[cut] - rounding
+        if totals[cut - 1] < bar:
+            return group
+        if thorough:
+            others = (held > bar) & (held < np.inf)
+            if all(_votes_beside(votes, others, member) < bar for member in group[::-1]):
+                return group
+    return np.empty(0, np.int64)
+
+
+def _votes_beside(votes: Votes, others: Bools, member: int) -> float:
+    standing = others.copy()
+    standing[member] = True
+    return float(votes.first_choices(standing)[member])
