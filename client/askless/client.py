@@ -81,6 +81,7 @@ class _Base:
     get_poll = _Operation(operations.get_poll)
     list_polls = _Operation(operations.list_polls)
     update_poll = _Operation(operations.update_poll)
+    add_alternatives = _Operation(operations.add_alternatives)
     close_poll = _Operation(operations.close_poll)
     delete_poll = _Operation(operations.delete_poll)
     add_ballots = _Operation(operations.add_ballots)

@@ -63,12 +63,23 @@ def get_poll(poll_id: str) -> Steps[Poll]:
     return _send(polls.GetPollRequest(poll_id=poll_id), "poll")
 
 
-def update_poll(poll_id: str, **fields: Any) -> Steps[Poll]:
-    """Changes the given fields of Poll. Alternatives that are left out are withdrawn."""
+def update_poll(poll_id: str, *, etag: str = "", **fields: Any) -> Steps[Poll]:
+    """Changes the given fields of Poll. Alternatives that are left out are withdrawn.
+
+    With the `etag` of a poll that was read, it fails if the poll has been updated since.
+    """
     if "alternatives" in fields:
         fields["alternatives"] = _alternatives(fields["alternatives"])
-    request = polls.UpdatePollRequest(poll=Poll(id=poll_id, **fields))
+    request = polls.UpdatePollRequest(poll=Poll(id=poll_id, etag=etag, **fields))
     request.update_mask.paths.extend(fields)
+    return _send(request, "poll")
+
+
+def add_alternatives(poll_id: str, alternatives: Iterable[Named]) -> Steps[Poll]:
+    """Adds those that the poll does not list yet. Safe beside other callers, and to repeat."""
+    request = polls.AddAlternativesRequest(
+        poll_id=poll_id, alternatives=_alternatives(alternatives)
+    )
     return _send(request, "poll")
 
 

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import pytest
 
+from askless_service.api.methods import METHODS
+
 ROOT = Path(__file__).parents[2]
 KEY, ORIGIN = "backend-key", "https://app.example.org"
 ASKLESS = [sys.executable, "-m", "askless_service"]
@@ -28,8 +30,12 @@ def need(program):
 
 
 def path_of(method):
-    services = {"Tally": "Decision", "CreatePoll": "Poll", "GetPoll": "Poll", "ListPolls": "Poll"}
-    return f"/askless.v1.{services.get(method, 'Elicitation')}Service/{method}"
+    service = (
+        METHODS[method].descriptor.containing_service.name
+        if method in METHODS
+        else "ElicitationService"
+    )
+    return f"/askless.v1.{service}/{method}"
 
 
 class Reply(NamedTuple):

@@ -32,7 +32,7 @@ REFIT_MODE_SCHEDULED: RefitMode
 REFIT_MODE_MANUAL: RefitMode
 
 class Poll(_message.Message):
-    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives")
+    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives", "etag")
     ID_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +46,7 @@ class Poll(_message.Message):
     CLOSED_FIELD_NUMBER: _ClassVar[int]
     REFIT_STATUS_FIELD_NUMBER: _ClassVar[int]
     WITHDRAWN_ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    ETAG_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -59,7 +60,8 @@ class Poll(_message.Message):
     closed: bool
     refit_status: RefitStatus
     withdrawn_alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ..., withdrawn_alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ...) -> None: ...
+    etag: str
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ..., withdrawn_alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., etag: _Optional[str] = ...) -> None: ...
 
 class Refit(_message.Message):
     __slots__ = ("mode", "cron", "time_zone")
@@ -184,6 +186,20 @@ class UpdatePollRequest(_message.Message):
     def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ...) -> None: ...
 
 class UpdatePollResponse(_message.Message):
+    __slots__ = ("poll",)
+    POLL_FIELD_NUMBER: _ClassVar[int]
+    poll: Poll
+    def __init__(self, poll: _Optional[_Union[Poll, _Mapping]] = ...) -> None: ...
+
+class AddAlternativesRequest(_message.Message):
+    __slots__ = ("poll_id", "alternatives")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
+    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ...) -> None: ...
+
+class AddAlternativesResponse(_message.Message):
     __slots__ = ("poll",)
     POLL_FIELD_NUMBER: _ClassVar[int]
     poll: Poll

@@ -55,6 +55,11 @@ class PollServiceStub(object):
                 request_serializer=askless_dot_v1_dot_poll__pb2.UpdatePollRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_poll__pb2.UpdatePollResponse.FromString,
                 _registered_method=True)
+        self.AddAlternatives = channel.unary_unary(
+                '/askless.v1.PollService/AddAlternatives',
+                request_serializer=askless_dot_v1_dot_poll__pb2.AddAlternativesRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.AddAlternativesResponse.FromString,
+                _registered_method=True)
         self.ClosePoll = channel.unary_unary(
                 '/askless.v1.PollService/ClosePoll',
                 request_serializer=askless_dot_v1_dot_poll__pb2.ClosePollRequest.SerializeToString,
@@ -137,6 +142,13 @@ class PollServiceServicer(object):
 
     def UpdatePoll(self, request, context):
         """Changes the fields that the mask names. Sessions under way finish as they began.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddAlternatives(self, request, context):
+        """Adds to the poll's alternatives, all or none, whatever others add meanwhile. A repeat adds nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -243,6 +255,11 @@ def add_PollServiceServicer_to_server(servicer, server):
                     servicer.UpdatePoll,
                     request_deserializer=askless_dot_v1_dot_poll__pb2.UpdatePollRequest.FromString,
                     response_serializer=askless_dot_v1_dot_poll__pb2.UpdatePollResponse.SerializeToString,
+            ),
+            'AddAlternatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddAlternatives,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.AddAlternativesRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.AddAlternativesResponse.SerializeToString,
             ),
             'ClosePoll': grpc.unary_unary_rpc_method_handler(
                     servicer.ClosePoll,
@@ -409,6 +426,33 @@ class PollService(object):
             '/askless.v1.PollService/UpdatePoll',
             askless_dot_v1_dot_poll__pb2.UpdatePollRequest.SerializeToString,
             askless_dot_v1_dot_poll__pb2.UpdatePollResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddAlternatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/AddAlternatives',
+            askless_dot_v1_dot_poll__pb2.AddAlternativesRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.AddAlternativesResponse.FromString,
             options,
             channel_credentials,
             insecure,

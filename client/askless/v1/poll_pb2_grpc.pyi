@@ -43,6 +43,12 @@ class PollServiceStub:
     ]
     """Changes the fields that the mask names. Sessions under way finish as they began."""
 
+    AddAlternatives: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.AddAlternativesRequest,
+        askless.v1.poll_pb2.AddAlternativesResponse,
+    ]
+    """Adds to the poll's alternatives, all or none, whatever others add meanwhile. A repeat adds nothing."""
+
     ClosePoll: grpc.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.ClosePollRequest,
         askless.v1.poll_pb2.ClosePollResponse,
@@ -137,6 +143,12 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.UpdatePollResponse,
     ]
     """Changes the fields that the mask names. Sessions under way finish as they began."""
+
+    AddAlternatives: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.AddAlternativesRequest,
+        askless.v1.poll_pb2.AddAlternativesResponse,
+    ]
+    """Adds to the poll's alternatives, all or none, whatever others add meanwhile. A repeat adds nothing."""
 
     ClosePoll: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.ClosePollRequest,
@@ -240,6 +252,14 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.UpdatePollResponse, collections.abc.Awaitable[askless.v1.poll_pb2.UpdatePollResponse]]:
         """Changes the fields that the mask names. Sessions under way finish as they began."""
+
+    @abc.abstractmethod
+    def AddAlternatives(
+        self,
+        request: askless.v1.poll_pb2.AddAlternativesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.AddAlternativesResponse, collections.abc.Awaitable[askless.v1.poll_pb2.AddAlternativesResponse]]:
+        """Adds to the poll's alternatives, all or none, whatever others add meanwhile. A repeat adds nothing."""
 
     @abc.abstractmethod
     def ClosePoll(

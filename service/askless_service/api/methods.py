@@ -10,7 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app.backups import export, restore
 from askless_service.app.ballots import imports, reading, voters
-from askless_service.app.polls import lifecycle
+from askless_service.app.polls import lifecycle, updates
 from askless_service.app.priors import current, refits
 from askless_service.app.results import decisions, tallies
 from askless_service.app.results.voters import get_voter
@@ -34,7 +34,8 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "CreatePoll": lifecycle.create_poll,
     "GetPoll": lifecycle.get_poll,
     "ListPolls": lifecycle.list_polls,
-    "UpdatePoll": lifecycle.update_poll,
+    "UpdatePoll": updates.update_poll,
+    "AddAlternatives": updates.add_alternatives,
     "ClosePoll": lifecycle.close_poll,
     "DeletePoll": lifecycle.delete_poll,
     "GetPrior": current.get_prior,

@@ -1,16 +1,15 @@
-"""Making, reading, changing and ending polls."""
+"""Making, reading and ending polls."""
 
 import asyncio
 import secrets
 from typing import NoReturn
 
 from askless.v1 import poll_pb2 as pb
-from askless.v1.prior_pb2 import PRIOR_FAMILY_THURSTONE
 from askless_service.app import records
 from askless_service.app.polls import refit_schedule
-from askless_service.app.polls.attributes import check_attributes, fill_ranges, values_of
-from askless_service.app.polls.roster import Roster, check_alternatives, labelled
-from askless_service.app.polls.settings import check_family, check_settings
+from askless_service.app.polls.attributes import fill_ranges
+from askless_service.app.polls.definitions import CHANGEABLE, apply_fields, check_poll
+from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, open_poll, read_poll
 from askless_service.app.records import (
     CHANGES,
@@ -29,18 +28,17 @@ from askless_service.store.base import ORDERED, Batch, ConflictError
 
 _LISTED = ORDERED + b"poll"
 _TAG_BYTES = 6
-_CHANGEABLE = ("title", "alternatives", "settings", "prior_family", "refit")
 
 
 async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.CreatePollResponse:
     limits.check_id("request_id", request.request_id, optional=True)
     head = Head(incarnation=secrets.token_bytes(16), secret=secrets.token_bytes(16))
-    head.scheduled_time = await asyncio.to_thread(_check, context, request.poll)
+    head.scheduled_time = await asyncio.to_thread(check_poll, request.poll, context.clock())
     definition = Definition(request=records.digest(request) if request.request_id else b"")
     definition.poll.id = request.poll.id
     usual = pb.BALLOT_MODE_ACCUMULATE if request.poll.attributes else pb.BALLOT_MODE_REPLACE
     definition.poll.ballot_mode = request.poll.ballot_mode or usual
-    _apply(definition, request.poll, (*_CHANGEABLE, "attributes"))
+    apply_fields(definition, request.poll, (*CHANGEABLE, "attributes"))
     values = await asyncio.to_thread(lambda: Roster.of(definition).values)
     fill_ranges("poll.attributes", definition.poll.attributes, values)
     return pb.CreatePollResponse(poll=await _create(context, head, definition))
@@ -62,7 +60,7 @@ async def _create(context: Context, head: Head, definition: Definition) -> pb.Po
     if poll.head.incarnation != head.incarnation and not repeat:
         raise already_exists(poll_id)
     await refit_schedule.remind(context, poll, transaction.counters[CHANGES])
-    return _view(poll, transaction)
+    return view_of(poll, transaction)
 
 
 def already_exists(poll_id: str) -> AlreadyExistsError:
@@ -87,7 +85,7 @@ async def clear_unfinished_restore(transaction: Transaction) -> NoReturn:
 
 async def get_poll(context: Context, request: pb.GetPollRequest) -> pb.GetPollResponse:
     poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
-    return pb.GetPollResponse(poll=_view(poll, transaction))
+    return pb.GetPollResponse(poll=view_of(poll, transaction))
 
 
 async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListPollsResponse:
@@ -100,48 +98,18 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
         raise InvalidError("page_token", "is not from ListPolls") from None
     keys = await context.store.range(DIRECTORY, after, _LISTED + b"\xff", size + 1)
     ids = [key[len(_LISTED) : -_TAG_BYTES - 1].decode() for key in keys[:size]]
-    changes = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
+    transactions = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
     polls = await asyncio.gather(
-        *(read_poll(transaction, VOTERS, CHANGES) for transaction in changes)
+        *(read_poll(transaction, VOTERS, CHANGES) for transaction in transactions)
     )
     return pb.ListPollsResponse(
         polls=[
-            _view(poll, transaction, alternatives=False)
-            for key, poll, transaction in zip(keys, polls, changes, strict=False)
+            view_of(poll, transaction, alternatives=False)
+            for key, poll, transaction in zip(keys, polls, transactions, strict=False)
             if poll and key == _listing(poll.config.id, poll.head)
         ],
         next_page_token=records.to_text(keys[size - 1]) if len(keys) > size else "",
     )
-
-
-@retrying
-async def update_poll(context: Context, request: pb.UpdatePollRequest) -> pb.UpdatePollResponse:
-    given = [field.name for field, _ in request.poll.ListFields() if field.name in _CHANGEABLE]
-    fields = tuple(request.update_mask.paths or given)
-    if wrong := set(fields).difference(_CHANGEABLE):
-        problem = f"{quote(min(wrong))} is not one of {', '.join(_CHANGEABLE)}"
-        raise InvalidError("update_mask", problem)
-    poll, transaction = await open_poll(context, request.poll.id, VOTERS, CHANGES, field="poll.id")
-    poll.check_open()
-    wanted = _view(poll, transaction)
-    _copy(wanted, request.poll, fields)
-    cron_time = await asyncio.to_thread(_check, context, wanted)
-    definition = Definition()
-    definition.CopyFrom(poll.definition)
-    _apply(definition, wanted, fields)
-    if definition != poll.definition:
-        roster, head = Roster.of(definition), poll.head
-        head.revision += 1
-        if definition.poll.refit != poll.config.refit:
-            head.scheduled_time = cron_time
-        # A prior of another family is useless, while one that lacks an alternative still serves.
-        head.stale |= definition.poll.prior_family != poll.config.prior_family
-        transaction.put(HEAD, head)
-        transaction.put(DEFINITION, definition)
-        await transaction.commit()
-        poll = PollState(poll.space, head, definition, roster)
-    await refit_schedule.remind(context, poll, transaction.counters[CHANGES])
-    return pb.UpdatePollResponse(poll=_view(poll, transaction))
 
 
 @retrying
@@ -152,7 +120,7 @@ async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.Close
         transaction.put(HEAD, poll.head)
         await transaction.commit()
         poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
-    return pb.ClosePollResponse(poll=_view(poll, transaction))
+    return pb.ClosePollResponse(poll=view_of(poll, transaction))
 
 
 async def delete_poll(context: Context, request: pb.DeletePollRequest) -> pb.DeletePollResponse:
@@ -176,50 +144,14 @@ def _listing(poll_id: str, head: Head) -> bytes:
     return _LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_TAG_BYTES)
 
 
-def _check(context: Context, poll: pb.Poll) -> float:
-    """Checks a poll as its caller wants it, and returns its next cron time."""
-    limits.check_id("poll.id", poll.id)
-    limits.check_size("poll.title", len(poll.title.encode()), limits.TEXT_BYTES, "bytes")
-    if not poll.alternatives and not poll.attributes:
-        raise InvalidError("poll.alternatives", "needs at least one, or attributes")
-    check_alternatives("poll.alternatives", poll.alternatives, limits.POLL_ALTERNATIVES)
-    check_attributes("poll.attributes", poll.attributes)
-    values_of("poll.alternatives", poll.attributes, poll.alternatives)
-    check_settings("poll.settings", poll.settings, attributes=bool(poll.attributes))
-    check_family("poll.prior_family", poll.prior_family, len(poll.alternatives))
-    if poll.ballot_mode not in pb.BallotMode.values():
-        raise InvalidError("poll.ballot_mode", "is not a known mode")
-    try:
-        return refit_schedule.next_cron_time(poll.refit, context.clock())
-    except InvalidError as error:
-        raise error.within("poll.refit") from None
-
-
-def _copy(target: pb.Poll, source: pb.Poll, fields: tuple[str, ...]) -> None:
-    for field in fields:
-        target.ClearField(field)
-    target.MergeFrom(pb.Poll(**{field: getattr(source, field) for field in fields}))
-
-
-def _apply(definition: Definition, wanted: pb.Poll, fields: tuple[str, ...]) -> None:
-    """Copies fields, but keeps every alternative at its number, withdrawn if it is not wanted."""
-    ever = {alternative.id: alternative for alternative in definition.poll.alternatives}
-    listed = {alternative.id: labelled(alternative) for alternative in wanted.alternatives}
-    ever |= listed
-    unit = "alternatives, withdrawn ones included,"
-    limits.check_size("poll.alternatives", len(ever), 2 * limits.POLL_ALTERNATIVES, unit)
-    _copy(definition.poll, wanted, fields)
-    _copy(definition.poll, pb.Poll(alternatives=ever.values()), ("alternatives",))
-    definition.withdrawn[:] = [at for at, id_ in enumerate(ever) if id_ not in listed]
-    definition.poll.prior_family = definition.poll.prior_family or PRIOR_FAMILY_THURSTONE
-
-
-def _view(poll: PollState, transaction: Transaction, *, alternatives: bool = True) -> pb.Poll:
+def view_of(poll: PollState, transaction: Transaction, *, alternatives: bool = True) -> pb.Poll:
+    """The poll as a caller sees it. The transaction must have read both counters."""
     view = pb.Poll(
         ballot_count=transaction.counters[VOTERS],
         prior_version=poll.head.prior_version,
         closed=poll.head.closed,
         refit_status=poll.head.status,
+        etag=poll.etag,
     )
     view.MergeFrom(poll.config)
     if not alternatives:

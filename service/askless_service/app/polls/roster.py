@@ -90,6 +90,12 @@ class Roster:
             for given in alternatives
         ]
 
+    def check_same(self, field: str, alternative: Alternative) -> None:
+        """Refuses an alternative that has the id of one on offer, but other fields."""
+        if alternative != self.alternatives[self.numbers[alternative.id]]:
+            problem = f"differs from the poll's {quote(alternative.id)}; its id alone is enough"
+            raise InvalidError(field, problem)
+
     def renumbering(self, members: Sequence[int]) -> list[int]:
         """For each alternative, its position among `members`, or -1."""
         positions = [-1] * len(self)

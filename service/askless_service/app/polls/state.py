@@ -34,6 +34,11 @@ class PollState:
         return self.config.ballot_mode == BALLOT_MODE_ACCUMULATE
 
     @property
+    def etag(self) -> str:
+        """Changes with the definition, and differs from any of an earlier poll of the same id."""
+        return records.to_text(records.digest(self.head.incarnation, str(self.head.revision)))
+
+    @property
     def kept_priors(self) -> range:
         """The versions that are stored."""
         return range(max(self.head.oldest_prior, 1), self.head.prior_version + 1)

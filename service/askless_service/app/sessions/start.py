@@ -29,7 +29,7 @@ from askless_service.app.records.records_pb2 import (
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError, quote
+from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
 from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions import turns
 from askless_service.app.sessions.questioners import questioner_of
@@ -191,9 +191,7 @@ def _named(roster: Roster, named: Sequence[Alternative], ballot: StoredBallot) -
     members = []
     for at in set(range(len(named))).difference(new):
         members += roster.look_up("alternatives", [named[at].id])
-        if alternatives[at] != roster.alternatives[members[-1]]:
-            problem = f"differs from the poll's {quote(named[at].id)}; its id alone is enough"
-            raise InvalidError(f"alternatives[{at}]", problem)
+        roster.check_same(f"alternatives[{at}]", alternatives[at])
     return sorted(members)
 
 
