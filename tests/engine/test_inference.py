@@ -38,7 +38,7 @@ def sampled(prior, pairs, fallible, count=400_000):
     gaps = utilities[:, pairs[:, 0]] - utilities[:, pairs[:, 1]]
     chances = gaps > 0
     if fallible:
-        chances = sites.SLIP + (1 - 2 * sites.SLIP) * norm.cdf(gaps / math.sqrt(sites.NOISE))
+        chances = sites.SLIP + (1 - 2 * sites.SLIP) * norm.cdf(gaps / math.sqrt(sites.CAREFUL))
     weights = chances.prod(1).astype(float)
     return utilities[weights > 0], weights[weights > 0], math.log(weights.mean())
 
@@ -49,7 +49,7 @@ def sampled(prior, pairs, fallible, count=400_000):
 def test_moments_pairs_and_evidence_match_sampling(shape, components, size):
     prior, pairs = mixture(size, components), np.array(SHAPES[shape])
     utilities, _, log_evidence = sampled(prior, pairs, False)
-    found = posterior(prior, pairs, fallible=False)
+    found = posterior(prior, pairs)
     # On a long list, constraints that form a loop are counted a little too often.
     slack = 3 if size > dense.SHORT_LIST and shape == "diamond" else 1
     means = found.weights @ found.means
@@ -64,7 +64,7 @@ def test_moments_pairs_and_evidence_match_sampling(shape, components, size):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_dense_covariance_matches_sampling(shape):
     prior, pairs = mixture(6, 1), np.array(SHAPES[shape])
-    found = posterior(prior, pairs, fallible=False)
+    found = posterior(prior, pairs)
     assert found.covs[0] == pytest.approx(np.cov(sampled(prior, pairs, False)[0].T), abs=0.08)
 
 
@@ -73,17 +73,17 @@ def test_the_dense_covariance_matches_sampling(shape):
 def test_fallible_answers_match_weighted_samples_even_in_a_cycle(pairs, size):
     prior, pairs = mixture(size, 1), np.array(pairs)
     utilities, weights, _ = sampled(prior, pairs, True, 100_000)
-    found = posterior(prior, pairs, fallible=True)
+    found = posterior(prior, pairs, sites.CAREFUL)
     assert found.means[0, :6] == pytest.approx(np.average(utilities, 0, weights), abs=0.2)
 
 
 @pytest.mark.parametrize("mean", [3.0, 0.0, -3.0, -24.0, -26.0, -60.0])
 def test_one_answer_is_a_truncated_normal_far_into_the_tail(mean):
-    alpha, beta = sites.slopes(mean, 1.0, False)
+    alpha, beta = sites.slopes(mean, 1.0, sites.TRUSTED)
     exact = truncnorm(-mean, np.inf, loc=mean)
     assert mean + alpha == pytest.approx(exact.mean(), rel=1e-3)
     assert 1 - beta == pytest.approx(exact.var(), rel=1e-2)
-    assert sites.log_answer(mean, 1.0, False) == pytest.approx(norm.logcdf(mean))
+    assert sites.log_answer(mean, 1.0, sites.TRUSTED) == pytest.approx(norm.logcdf(mean))
 
 
 @pytest.mark.parametrize("size", [3, 10, 32, 100])
@@ -96,9 +96,9 @@ def test_both_forms_agree_on_a_ranking_without_factors():
     prior = mixture(12, 1, rank=0)
     pairs = np.column_stack((np.arange(11), np.arange(1, 12)))
     mean, cov = prior.means[0].copy(), prior.covariances[0].copy()
-    log_evidence = dense.propagate(mean, cov, pairs, False, 1e-8)
+    log_evidence = dense.propagate(mean, cov, pairs, sites.TRUSTED, 1e-8)
     found = factored.propagate(
-        prior.means[0], prior.factors[0], prior.variances[0], pairs, False, 1e-8
+        prior.means[0], prior.factors[0], prior.variances[0], pairs, sites.TRUSTED, 1e-8
     )
     assert found[0] == pytest.approx(mean, abs=1e-5)
     assert found[-1] == pytest.approx(log_evidence, abs=1e-5)

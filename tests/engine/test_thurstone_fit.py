@@ -27,9 +27,7 @@ def population(size):
 
 def pair_shares(prior):
     firsts, seconds = (each.copy() for each in np.triu_indices(prior.size, 1))
-    return posterior(prior, np.empty((0, 2), np.int64), fallible=False).probabilities(
-        firsts, seconds
-    )
+    return posterior(prior, np.empty((0, 2), np.int64)).probabilities(firsts, seconds)
 
 
 def correlations(prior):

@@ -8,13 +8,14 @@ import numpy as np
 from askless_service.engine.arrays import Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import EQUAL, OPEN, Evidence, linear_extension
 from askless_service.engine.inference.dense import SHORT_LIST, cholesky
-from askless_service.engine.inference.posterior import Posterior, posterior
+from askless_service.engine.inference.noise import Inferred, infer
+from askless_service.engine.inference.posterior import Posterior
 from askless_service.engine.priors.thurstone import Thurstone
 
 # P(a beats b) for each of OPEN, BETTER, WORSE and EQUAL, as far as the evidence says.
 _IMPLIED = np.array([np.nan, 1.0, 0.0, 0.5])
 
-# One fallible answer at even odds should leave odds of 24 to 1, but its Gaussian has about 6 to 1.
+# A careful answer at even odds should leave odds of 24 to 1, but its Gaussian has about 6 to 1.
 _LOST_ODDS = 4.0
 
 # On a long list, forecasts look at this many open pairs of each alternative.
@@ -28,8 +29,17 @@ class Belief:
         self.prior, self.evidence = prior, evidence
 
     @cached_property
+    def _inferred(self) -> Inferred:
+        return infer(self.prior, self.evidence.constraints(), fallible=self.evidence.fallible)
+
+    @property
     def posterior(self) -> Posterior:
-        return posterior(self.prior, self.evidence.constraints(), fallible=self.evidence.fallible)
+        return self._inferred.posterior
+
+    @property
+    def noise(self) -> float:
+        """The variance of the noise on this voter's next answer, as far as their answers tell."""
+        return self._inferred.noise
 
     @property
     def utilities(self) -> Floats:
@@ -47,7 +57,8 @@ class Belief:
     def _chances(self, firsts: Ints, seconds: Ints) -> Floats:
         chances = self.posterior.probabilities(firsts, seconds)
         if self.evidence.fallible:
-            _sharpen(chances, firsts, seconds, self.evidence.constraints(), self.evidence.size)
+            answers, odds = self.evidence.constraints(), _LOST_ODDS**self._inferred.carefulness
+            _sharpen(chances, firsts, seconds, answers, self.evidence.size, odds)
         return chances
 
     @cached_property
@@ -94,7 +105,9 @@ class Belief:
 
 
 @kernel
-def _sharpen(chances: Floats, firsts: Ints, seconds: Ints, answers: Ints, size: int) -> None:
+def _sharpen(
+    chances: Floats, firsts: Ints, seconds: Ints, answers: Ints, size: int, odds: float
+) -> None:
     """Restores the odds that a Gaussian loses on pairs that were themselves asked."""
     lead = np.zeros((size, size), np.int8)
     for row in range(len(answers)):
@@ -103,7 +116,7 @@ def _sharpen(chances: Floats, firsts: Ints, seconds: Ints, answers: Ints, size: 
         lead[b, a] = -lead[a, b]
     for at, chance in enumerate(chances):
         if lead[firsts[at], seconds[at]]:
-            favoured = chance * _LOST_ODDS ** float(lead[firsts[at], seconds[at]])
+            favoured = chance * odds ** float(lead[firsts[at], seconds[at]])
             chances[at] = favoured / (favoured + 1 - chance)
 
 

@@ -19,6 +19,7 @@ from askless_service.engine.priors.uniform import (
     Uniform,
     safeguarded,
 )
+from askless_service.engine.strategies import neutral
 from askless_service.engine.strategies.checks import check
 from askless_service.engine.strategies.insertion import Insertion, insert
 from askless_service.engine.strategies.merging import merge_insert
@@ -39,6 +40,11 @@ class Method:
     shown: int = 2
     ask_worst: bool = False
     fallible: bool = False
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether a session may end with answers that establish less than was wanted."""
+        return self.fallible or 0 < self.goal.accuracy < 1 or self.goal.max_questions > 0
 
     def asks_worst(self, question: Sequence[int]) -> bool:
         return self.ask_worst and len(question) > 2
@@ -97,10 +103,14 @@ class Elicitor:
     def ask(self, belief: Belief, state: Insertion, rng: np.random.Generator) -> list[int]:
         """The alternatives to show next, or none if the session is over. Advances `state`."""
         method, goal, evidence = self.method, self.method.goal, belief.evidence
-        if goal.met(belief):
+        if goal.met(evidence):
             return []
-        if method.fallible and (pair := check(belief)):
-            return pair
+        if method.stops_early:
+            sure = goal.accurate_enough(belief)
+            if method.fallible and not sure and (pair := check(belief)):
+                return pair
+            if (question := neutral.due(belief, sure, method.shown, rng)) or sure:
+                return question
         if self._merges:
             first, second = merge_insert(evidence.order, evidence.askable)
             if first >= 0:

@@ -286,17 +286,17 @@ def translate(tokens: Ints, numbers: Ints, fallible: bool) -> Ints:
     mentioned, local = localised(tokens)
     staying = np.flatnonzero(numbers[mentioned] >= 0)
     order = Evidence(len(mentioned), local).order.take(staying, 0).take(staying, 1)
-    return np.concatenate((kept, _restated(order, numbers[mentioned[staying]])))
+    return np.concatenate((kept, restated(order, numbers[mentioned[staying]])))
 
 
 def resolved(tokens: Ints) -> Ints:
     """Hard statements as they are or, if they conflict, as what stands once the later has won."""
     mentioned, local = localised(tokens)
     evidence = Evidence(len(mentioned), local)
-    return tokens if evidence.consistent else _restated(evidence.order, mentioned)
+    return tokens if evidence.consistent else restated(evidence.order, mentioned)
 
 
-def _restated(order: Bytes, names: Ints) -> Ints:
+def restated(order: Bytes, names: Ints) -> Ints:
     """Choices and ties between pairs, from which all of a closed order follows."""
     rows = np.argwhere((order == BETTER) | np.triu(order == EQUAL, 1))
     stated = np.column_stack((rows, order[rows[:, 0], rows[:, 1]])).astype(np.int64, order="C")

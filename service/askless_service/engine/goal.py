@@ -28,15 +28,17 @@ class Goal:
         """Whether questions should serve the best guess rather than a proof."""
         return not self.top_k and bool(0 < self.accuracy < 1 or self.max_questions)
 
-    def met(self, belief: Belief) -> bool:
-        evidence = belief.evidence
+    def met(self, evidence: Evidence) -> bool:
+        """Whether the answers alone end the session."""
         if evidence.questions >= self.most_questions(evidence) or _gave_up(evidence):
             return True
-        if self.top_k and sum(map(len, evidence.tiers())) >= self.top_k:
-            return True
-        target = self._target(evidence)
+        return bool(self.top_k) and sum(map(len, evidence.tiers())) >= self.top_k
+
+    def accurate_enough(self, belief: Belief) -> bool:
+        """Whether the best guess is expected to reach the target accuracy, if there is one."""
+        target = self._target(belief.evidence)
         # A ballot with no answer at all would be nothing but other people's opinion.
-        return 0 < target < 1 and len(evidence.stated) > 0 and belief.accuracy >= target
+        return 0 < target < 1 and len(belief.evidence.stated) > 0 and belief.accuracy >= target
 
     def most_questions(self, evidence: Evidence) -> float:
         """The budget. Contradictions could go on for ever, so with them there always is one."""

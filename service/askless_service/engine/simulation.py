@@ -78,7 +78,7 @@ def replay(
         batch = rankings[done : done + schedule.changes_until_refit(done, growth)]
         done += len(batch)
         repeated = np.ones(len(batch), np.int64)
-        if not mistakes and not method.goal.settles_for_a_guess:
+        if not mistakes and not method.stops_early:
             batch, repeated = np.unique(batch, axis=0, return_counts=True)
         for ranking, voters in zip(batch, repeated.tolist(), strict=True):
             tokens, belief, repeats = interview(elicitor, ranking, rng, mistakes)

@@ -5,6 +5,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.dense import condition
+from askless_service.engine.inference.sites import CAREFUL
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 
@@ -45,7 +46,9 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
         covs /= (counts + pull)[:, None, None]
     unit = np.trace(cov) / (size - 1)
     weights = counts + _PULL_ON_WEIGHTS
-    return _thurstone(weights / weights.sum(), means / np.sqrt(unit), covs / unit), likelihood
+    return Thurstone.of_covariances(
+        weights / weights.sum(), means / np.sqrt(unit), covs / unit
+    ), likelihood
 
 
 def scatter(pooled: Thurstone, profile: Profile, count: int, rng: np.random.Generator) -> Thurstone:
@@ -57,7 +60,7 @@ def scatter(pooled: Thurstone, profile: Profile, count: int, rng: np.random.Gene
         utilities = _expect(pooled.weights, pooled.means, pooled.covariances, *arrays)[1]
         means[k] = pooled.means + _SCATTER * (utilities - pooled.means)
     covs = np.repeat(pooled.covariances * (1 - _SCATTER**3), count, axis=0)
-    return _thurstone(np.full(count, 1 / count), means, covs)
+    return Thurstone.of_covariances(np.full(count, 1 / count), means, covs)
 
 
 def _pool(voters: float, total: Floats, squares: Floats, centring: Floats) -> tuple[Floats, Floats]:
@@ -76,15 +79,6 @@ def _pool(voters: float, total: Floats, squares: Floats, centring: Floats) -> tu
     signal = np.square(structure).sum() / freedom**2 + 0.02 / freedom
     kept = min(signal / (signal + 1 / voters), voters / (voters + freedom))
     return mean, (centring + kept * structure) * (voters * spread + 4) / (voters + 4)
-
-
-def _thurstone(weights: Floats, means: Floats, covs: Floats) -> Thurstone:
-    """Writes each covariance, up to a shift of all utilities, as F Fᵀ + its least variance."""
-    centring = np.eye(means.shape[1]) - 1 / means.shape[1]
-    values, vectors = np.linalg.eigh(centring @ covs @ centring)
-    least = np.maximum(values[:, 1:2], 1e-3)
-    factors = vectors[:, :, 2:] * np.sqrt(np.maximum(values[:, 2:] - least, 0))[:, None]
-    return Thurstone(weights, means, factors, least * np.ones_like(means))
 
 
 @kernel
@@ -106,7 +100,7 @@ def _expect(
         for at in range(len(pairs)):
             pairs[at, 0], pairs[at, 1] = compared[pairs[at, 0]], compared[pairs[at, 1]]
         shares, mean, cov, log_evidence = condition(
-            weights, means, covs, pairs, fallible[row], _TOLERANCE
+            weights, means, covs, pairs, CAREFUL * fallible[row], _TOLERANCE
         )
         likelihood += counts[row] * log_evidence
         for k in range(len(weights)):

@@ -5,6 +5,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.factored import propagate
+from askless_service.engine.inference.sites import CAREFUL
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 
@@ -73,7 +74,7 @@ def _expect(
         compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], size, fallible[row])
         own = factors[compared]
         utility, kept, centre, root, log_evidence = propagate(
-            mean[compared], own, variances[compared], pairs, fallible[row], _TOLERANCE
+            mean[compared], own, variances[compared], pairs, CAREFUL * fallible[row], _TOLERANCE
         )
         count = counts[row]
         likelihood += count * log_evidence

@@ -5,14 +5,20 @@ import math
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
-from askless_service.engine.inference.sites import MOST_SWEEPS, log_answer, log_site, slopes
+from askless_service.engine.inference.sites import (
+    MOST_SWEEPS,
+    TRUSTED,
+    log_answer,
+    log_site,
+    slopes,
+)
 
 # Lists up to this long get a full covariance; longer ones a few factors and a diagonal.
 SHORT_LIST = 32
 
 
 @kernel
-def propagate(mean: Floats, cov: Floats, pairs: Ints, fallible: bool, tolerance: float) -> float:
+def propagate(mean: Floats, cov: Floats, pairs: Ints, noise: float, tolerance: float) -> float:
     """Turns N(mean, cov) into its posterior given rows (better, worse); returns the log evidence.
 
     Each constraint has a site exp(ν d − τ d² / 2), fitted in turn against its cavity, which is
@@ -35,10 +41,10 @@ def propagate(mean: Floats, cov: Floats, pairs: Ints, fallible: bool, tolerance:
                 continue
             cavity_variance = variance / kept
             cavity_mean = (difference - old_nu * variance) / kept
-            alpha, beta = slopes(cavity_mean, cavity_variance, fallible)
+            alpha, beta = slopes(cavity_mean, cavity_variance, noise)
             shrink = 1 - beta * cavity_variance
             tau, nu = beta / shrink, (alpha + beta * cavity_mean) / shrink
-            if fallible and sites[at, 3] > 0:
+            if noise > TRUSTED and sites[at, 3] > 0:
                 # Answers that contradict each other would make undamped sites swing for ever.
                 tau, nu = (tau + old_tau) / 2, (nu + old_nu) / 2
             sites[at, 0], sites[at, 1] = tau, nu
@@ -61,7 +67,7 @@ def propagate(mean: Floats, cov: Floats, pairs: Ints, fallible: bool, tolerance:
             break
     for at in range(count):
         if sites[at, 3] > 0:
-            log_evidence += log_answer(sites[at, 2], sites[at, 3], fallible)
+            log_evidence += log_answer(sites[at, 2], sites[at, 3], noise)
             log_evidence -= log_site(sites[at, 2], sites[at, 3], sites[at, 0], sites[at, 1])
     return log_evidence
 
@@ -80,12 +86,12 @@ def normalise(log_weights: Floats) -> float:
 
 @kernel
 def condition(
-    weights: Floats, means: Floats, covs: Floats, pairs: Ints, fallible: bool, tolerance: float
+    weights: Floats, means: Floats, covs: Floats, pairs: Ints, noise: float, tolerance: float
 ) -> tuple[Floats, Floats, Floats, float]:
     """A mixture's posterior weights, means and covariances, and its log evidence."""
     weights, means, covs = weights.copy(), means.copy(), covs.copy()
     for k in range(len(weights)):
-        weights[k] = math.log(weights[k]) + propagate(means[k], covs[k], pairs, fallible, tolerance)
+        weights[k] = math.log(weights[k]) + propagate(means[k], covs[k], pairs, noise, tolerance)
     return weights, means, covs, normalise(weights)
 
 

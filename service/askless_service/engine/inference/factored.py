@@ -29,19 +29,23 @@ def _whiten(precision: Floats) -> Floats:
 
 @kernel
 def _through_factors(
-    mean: Floats, factors: Floats, variances: Floats, heard: Floats, told: Floats
+    mean: Floats, factors: Floats, variances: Floats, from_answers: Floats, from_prior: Floats
 ) -> tuple[Floats, Floats, float]:
-    """Sets `told`, what the prior and all other utilities say of each, from what each `heard`.
+    """The posterior of z given each utility's messages `from_answers`. Sets those `from_prior`.
 
-    Both hold rows (precision, precision × mean). Returns the posterior of z, as its mean and a
-    W with covariance Wᵀ W, and the log of its normaliser.
+    A message is a row (precision, precision × mean). The one from the prior includes what all
+    other utilities say through z. The posterior comes as its mean, a W with covariance Wᵀ W, and
+    the log of its normaliser.
     """
     size, rank = factors.shape
     precision, pull, centre = np.eye(rank), np.zeros(rank), np.zeros(rank)
     weight, residual = np.empty(size), np.empty(size)
     for x in range(size):
-        gain = 1 + variances[x] * heard[x, 0]
-        weight[x], residual[x] = heard[x, 0] / gain, (heard[x, 1] - heard[x, 0] * mean[x]) / gain
+        gain = 1 + variances[x] * from_answers[x, 0]
+        weight[x], residual[x] = (
+            from_answers[x, 0] / gain,
+            (from_answers[x, 1] - from_answers[x, 0] * mean[x]) / gain,
+        )
         for i in range(rank):
             pull[i] += factors[x, i] * residual[x]
             for j in range(i + 1):
@@ -63,45 +67,55 @@ def _through_factors(
             spread += along * along
             shift += factors[x, i] * centre[i]
         others = max(1 - weight[x] * spread, 1e-9)
-        told[x, 0] = 1 / (variances[x] + spread / others)
-        told[x, 1] = told[x, 0] * (mean[x] + (shift - spread * residual[x]) / others)
+        from_prior[x, 0] = 1 / (variances[x] + spread / others)
+        from_prior[x, 1] = from_prior[x, 0] * (mean[x] + (shift - spread * residual[x]) / others)
     return centre, root, log_normaliser
 
 
 @kernel
-def _cavity(told: Floats, heard: Floats, x: int, tau: float, nu: float) -> tuple[float, float]:
+def _cavity(
+    from_prior: Floats, from_answers: Floats, x: int, tau: float, nu: float
+) -> tuple[float, float]:
     """The mean and variance of utility x without the message (τ, ν)."""
-    variance = 1 / (told[x, 0] + max(heard[x, 0] - tau, 0.0))
-    return (told[x, 1] + heard[x, 1] - nu) * variance, variance
+    variance = 1 / (from_prior[x, 0] + max(from_answers[x, 0] - tau, 0.0))
+    return (from_prior[x, 1] + from_answers[x, 1] - nu) * variance, variance
 
 
 @kernel
-def _sweep(pairs: Ints, messages: Floats, told: Floats, heard: Floats, fallible: bool) -> float:
+def _sweep(
+    pairs: Ints, messages: Floats, from_prior: Floats, from_answers: Floats, noise: float
+) -> float:
     """Updates every constraint, down the list and up again. Returns the largest squared move."""
     count, moved = len(pairs), 0.0
     for turn in range(2 * count):
         at = turn if turn < count else 2 * count - 1 - turn
         a, b = pairs[at, 0], pairs[at, 1]
-        mean_a, variance_a = _cavity(told, heard, a, messages[at, 0, 0], messages[at, 0, 1])
-        mean_b, variance_b = _cavity(told, heard, b, messages[at, 1, 0], messages[at, 1, 1])
-        alpha, beta = slopes(mean_a - mean_b, variance_a + variance_b, fallible)
+        mean_a, variance_a = _cavity(
+            from_prior, from_answers, a, messages[at, 0, 0], messages[at, 0, 1]
+        )
+        mean_b, variance_b = _cavity(
+            from_prior, from_answers, b, messages[at, 1, 0], messages[at, 1, 1]
+        )
+        alpha, beta = slopes(mean_a - mean_b, variance_a + variance_b, noise)
         for side in range(2):
             x, mean, variance = (b, mean_b, variance_b) if side else (a, mean_a, variance_a)
             shrink = 1 - beta * variance
             tau = beta / shrink - messages[at, side, 0]
             nu = ((-alpha if side else alpha) + beta * mean) / shrink - messages[at, side, 1]
-            before = (told[x, 1] + heard[x, 1]) / (told[x, 0] + heard[x, 0])
+            before = (from_prior[x, 1] + from_answers[x, 1]) / (
+                from_prior[x, 0] + from_answers[x, 0]
+            )
             messages[at, side, 0] += tau
             messages[at, side, 1] += nu
-            heard[x, 0] += tau
-            heard[x, 1] += nu
+            from_answers[x, 0] += tau
+            from_answers[x, 1] += nu
             moved = max(moved, (nu - tau * before) ** 2 * variance * shrink)
     return moved
 
 
 @kernel
 def propagate(
-    mean: Floats, factors: Floats, variances: Floats, pairs: Ints, fallible: bool, tolerance: float
+    mean: Floats, factors: Floats, variances: Floats, pairs: Ints, noise: float, tolerance: float
 ) -> tuple[Floats, Floats, Floats, Floats, float]:
     """The posterior given rows (better, worse), which converges fastest if sorted best first.
 
@@ -109,26 +123,32 @@ def propagate(
     constraints leave; z's mean and a W with covariance Wᵀ W; and the log evidence.
     """
     size = len(mean)
-    told, heard = np.empty((size, 2)), np.zeros((size, 2))
+    from_prior, from_answers = np.empty((size, 2)), np.zeros((size, 2))
     messages = np.zeros((len(pairs), 2, 2))
-    centre, root, log_evidence = _through_factors(mean, factors, variances, heard, told)
+    centre, root, log_evidence = _through_factors(
+        mean, factors, variances, from_answers, from_prior
+    )
     for _ in range(MOST_SWEEPS):
-        moved = _sweep(pairs, messages, told, heard, fallible)
-        centre, root, log_evidence = _through_factors(mean, factors, variances, heard, told)
+        moved = _sweep(pairs, messages, from_prior, from_answers, noise)
+        centre, root, log_evidence = _through_factors(
+            mean, factors, variances, from_answers, from_prior
+        )
         if moved < tolerance * tolerance:
             break
     for at in range(len(pairs)):
         difference = spread = 0.0
         for side in range(2):
             tau, nu = messages[at, side, 0], messages[at, side, 1]
-            cavity_mean, cavity_variance = _cavity(told, heard, pairs[at, side], tau, nu)
+            cavity_mean, cavity_variance = _cavity(
+                from_prior, from_answers, pairs[at, side], tau, nu
+            )
             log_evidence -= log_site(cavity_mean, cavity_variance, tau, nu)
             difference += -cavity_mean if side else cavity_mean
             spread += cavity_variance
-        log_evidence += log_answer(difference, spread, fallible)
+        log_evidence += log_answer(difference, spread, noise)
     means, kept = np.empty(size), np.empty(size)
     for x in range(size):
-        log_evidence += log_site(mean[x], variances[x], heard[x, 0], heard[x, 1])
-        means[x] = (told[x, 1] + heard[x, 1]) / (told[x, 0] + heard[x, 0])
-        kept[x] = 1 / (1 + variances[x] * heard[x, 0])
+        log_evidence += log_site(mean[x], variances[x], from_answers[x, 0], from_answers[x, 1])
+        means[x] = (from_prior[x, 1] + from_answers[x, 1]) / (from_prior[x, 0] + from_answers[x, 0])
+        kept[x] = 1 / (1 + variances[x] * from_answers[x, 0])
     return means, kept, centre, root, log_evidence

@@ -7,7 +7,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.sites import TOLERANCE, normal_cdf
+from askless_service.engine.inference.sites import TOLERANCE, TRUSTED, normal_cdf
 
 # A component of less weight than this cannot change which question is best.
 NEGLIGIBLE = 1e-4
@@ -80,11 +80,11 @@ class Factored(NamedTuple):
 Posterior = Dense | Factored
 
 
-def posterior(prior: Utilities, pairs: Ints, *, fallible: bool) -> Posterior:
-    """The prior given rows (better, worse)."""
+def posterior(prior: Utilities, pairs: Ints, noise: float = TRUSTED) -> Posterior:
+    """The prior given rows (better, worse), from a voter with this much noise."""
     if prior.means.shape[1] <= dense.SHORT_LIST:
         covs = prior.covariances
-        return Dense(*dense.condition(prior.weights, prior.means, covs, pairs, fallible, TOLERANCE))
+        return Dense(*dense.condition(prior.weights, prior.means, covs, pairs, noise, TOLERANCE))
     weights = np.log(prior.weights)
     means, variances = np.empty_like(prior.means), np.empty_like(prior.variances)
     factors = np.zeros_like(prior.factors)
@@ -93,7 +93,7 @@ def posterior(prior: Utilities, pairs: Ints, *, fallible: bool) -> Posterior:
         if not own.any():
             own = own[:, :0].copy()
         means[k], kept, _, root, log_evidence = factored.propagate(
-            prior.means[k], own, prior.variances[k], pairs, fallible, TOLERANCE
+            prior.means[k], own, prior.variances[k], pairs, noise, TOLERANCE
         )
         factors[k, :, : len(root)] = kept[:, None] * own @ root.T
         variances[k] = kept * prior.variances[k]

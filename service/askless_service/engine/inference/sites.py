@@ -1,15 +1,17 @@
 """One constraint on a utility difference d, and the Gaussian site that stands in for it.
 
-A hard answer says d > 0. A fallible one has the likelihood SLIP + (1 − 2 SLIP) Φ(d / √NOISE):
-a slip of the finger can reverse any answer, and close calls are blurred as well.
+A trusted answer says d > 0. A fallible one has the likelihood SLIP + (1 − 2 SLIP) Φ(d / √noise):
+a slip of the finger can reverse any answer, and the voter's noise blurs close calls as well.
 """
 
 import math
 
 from askless_service.engine.arrays import kernel
 
+# Large enough that two later answers outweigh one slip, and small enough to trust most answers.
 SLIP = 0.04
-NOISE = 0.01
+# Variances of the noise on one comparison, where a voter's utilities have variance one.
+TRUSTED, CAREFUL = 0.0, 0.01
 
 # EP stops once a sweep moves no difference by more than this many of its standard deviations.
 TOLERANCE = 0.05
@@ -31,16 +33,16 @@ def _tail_ratio(z: float) -> float:
 
 
 @kernel
-def slopes(mean: float, variance: float, fallible: bool) -> tuple[float, float]:
+def slopes(mean: float, variance: float, noise: float) -> tuple[float, float]:
     """α = ∂ log Z / ∂ mean and β = −∂² log Z / ∂ mean², for d ~ N(mean, variance).
 
     Given the answer, d has mean `mean + α variance` and variance `variance (1 − β variance)`.
     β is kept from going negative, so that no site ever takes precision away.
     """
-    scale = 1 / math.sqrt(variance + NOISE if fallible else variance)
+    scale = 1 / math.sqrt(variance + noise)
     z = mean * scale
     density = math.exp(-0.5 * z * z) / _ROOT_TWO_PI
-    if fallible:
+    if noise > TRUSTED:
         ratio = density / (SLIP / (1 - 2 * SLIP) + normal_cdf(z))
     else:
         ratio = density / normal_cdf(z) if z > _FAR_TAIL else _tail_ratio(z)
@@ -48,10 +50,10 @@ def slopes(mean: float, variance: float, fallible: bool) -> tuple[float, float]:
 
 
 @kernel
-def log_answer(mean: float, variance: float, fallible: bool) -> float:
+def log_answer(mean: float, variance: float, noise: float) -> float:
     """log Z, the log probability of the answer, for d ~ N(mean, variance)."""
-    if fallible:
-        return math.log(SLIP + (1 - 2 * SLIP) * normal_cdf(mean / math.sqrt(variance + NOISE)))
+    if noise > TRUSTED:
+        return math.log(SLIP + (1 - 2 * SLIP) * normal_cdf(mean / math.sqrt(variance + noise)))
     z = mean / math.sqrt(variance)
     if z > _FAR_TAIL:
         return math.log(normal_cdf(z))

@@ -1,7 +1,7 @@
 """The prior for a voter who has voted on these alternatives before."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,14 @@ from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import BETTER, WORSE, Evidence
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.priors.uniform import SAFEGUARD_FOR_ACCURACY, safeguarded
 
-# Shares of voters, and how far their places drift: not at all, a little, or into a new opinion.
+# Shares of voters whose opinion is the same, has drifted a little, or is new.
 _UNCHANGED, _SHIFTED, _CHANGED = 0.5, 0.3, 0.2
-_STILL, _DRIFT = 0.3, 1.5
+# The deviation of an unchanged and of a drifted alternative, in places; and a drift in utility.
+_STILL_PLACES, _DRIFT_PLACES, _DRIFT_UTILITY = 0.3, 1.5, 0.6
+# A ballot is confirmed place by place if it left each alternative open against at most this many.
+_FEW_RIVALS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +30,22 @@ class _Confirming(Thurstone):
         return np.argsort(-self.means[0], kind="stable")
 
 
-def returning(prior: Prior, earlier: Sequence[int]) -> Prior:
-    """Mostly near the `earlier` ballot, as far as that went, and otherwise like anyone else."""
-    anyone = prior.as_thurstone()
-    evidence = Evidence(prior.size, earlier)
+def returning(prior: Prior, earlier: Sequence[int], fallible: bool = False) -> Prior:
+    """Mostly what the `earlier` answers made likely, and otherwise like anyone else."""
+    evidence = Evidence(prior.size, earlier, fallible)
     if not len(evidence.stated):
         return prior
-    ranking = [member for tier in Belief(anyone, evidence).ranking() for member in tier]
-    means = -np.argsort(ranking).astype(np.float64)
+    belief = Belief(safeguarded(prior, SAFEGUARD_FOR_ACCURACY), evidence)
     # An alternative that the ballot left open against r others may be anywhere among them.
     rivals = prior.size - 1 - np.isin(evidence.order, (BETTER, WORSE)).sum(1)
-    near = [
-        Thurstone.independent(means, variances)
-        for variances in (_STILL**2 + rivals**2 / 12, _DRIFT**2 + rivals**2 / 12)
-    ]
-    mixed = Thurstone.mixture([(_UNCHANGED, near[0]), (_SHIFTED, near[1]), (_CHANGED, anyone)])
-    kind = _Confirming if rivals.mean() <= 2 else Thurstone
-    return kind(mixed.weights, mixed.means, mixed.factors, mixed.variances)
+    if confirms := not fallible and rivals.mean() <= _FEW_RIVALS:
+        places = np.argsort([member for tier in belief.ranking() for member in tier])
+        same, drifted = (
+            Thurstone.independent(-places.astype(np.float64), deviation**2 + rivals**2 / 12)
+            for deviation in (_STILL_PLACES, _DRIFT_PLACES)
+        )
+    else:
+        same = Thurstone.matching(belief.posterior)
+        drifted = replace(same, variances=same.variances + _DRIFT_UTILITY**2)
+    parts = [(_UNCHANGED, same), (_SHIFTED, drifted), (_CHANGED, prior.as_thurstone())]
+    return (_Confirming if confirms else Thurstone).mixture(parts)

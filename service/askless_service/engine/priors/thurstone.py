@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.inference.posterior import Posterior, posterior
+from askless_service.engine.inference.posterior import Dense, Factored, Posterior, posterior
 from askless_service.engine.priors.base import Prior
 
 # A new alternative is this much more uncertain than the average one, in variance.
 _NEWCOMER_WIDTH = 2.0
-_SMALLEST_SLOT = 1e-12
+_SMALLEST_SLOT, _LEAST_VARIANCE = 1e-12, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,31 @@ class Thurstone(Prior):
             np.concatenate([part.variances for _, part in parts]),
         )
 
+    @classmethod
+    def of_covariances(cls, weights: Floats, means: Floats, covs: Floats) -> "Thurstone":
+        """Writes each covariance, up to a shift of all utilities, as F Fᵀ + its least variance."""
+        centring = np.eye(means.shape[1]) - 1 / means.shape[1]
+        values, vectors = np.linalg.eigh(centring @ covs @ centring)
+        least = np.maximum(values[:, 1:2], _LEAST_VARIANCE)
+        factors = vectors[:, :, 2:] * np.sqrt(np.maximum(values[:, 2:] - least, 0))[:, None]
+        return cls(weights, means, factors, least * np.ones_like(means))
+
+    @classmethod
+    def matching(cls, mixture: Posterior) -> "Thurstone":
+        """One Gaussian with a mixture's moments.
+
+        On a long list it has the factors of the heaviest component, and variances for the rest.
+        """
+        weights, mean = mixture.weights, mixture.weights @ mixture.means
+        offsets = mixture.means - mean
+        if isinstance(mixture, Dense):
+            cov = np.tensordot(weights, mixture.covs, 1) + offsets.T * weights @ offsets
+            return cls.of_covariances(np.ones(1), mean[None], cov[None])
+        factors = mixture.factors[np.argmax(weights), None]
+        return cls(
+            np.ones(1), mean[None], factors, weights[None] @ (mixture.variances + offsets**2)
+        )
+
     @property
     def size(self) -> int:
         return int(self.means.shape[1])
@@ -61,6 +86,11 @@ class Thurstone(Prior):
         full: Floats = self.factors @ self.factors.transpose(0, 2, 1)
         full[:, np.arange(self.size), np.arange(self.size)] += self.variances
         return full
+
+    def probabilities(self, firsts: Ints, seconds: Ints) -> Floats:
+        """P(firsts[i] beats seconds[i]) for a voter who has said nothing."""
+        unconditioned = Factored(self.weights, self.means, self.factors, self.variances, 0.0)
+        return unconditioned.probabilities(firsts, seconds)
 
     def sample(self, count: int, rng: np.random.Generator) -> Ints:
         utilities = np.empty((count, self.size))
@@ -98,4 +128,4 @@ class Thurstone(Prior):
         return self
 
     def _given_chain(self, chain: Ints) -> Posterior:
-        return posterior(self, np.column_stack((chain[:-1], chain[1:])), fallible=False)
+        return posterior(self, np.column_stack((chain[:-1], chain[1:])))

@@ -9,22 +9,32 @@ from askless_service.engine.arrays import Ints, kernel
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import BETTER, OPEN, Evidence, closure, extend
 
-EVERY, MOST = 6, 12
+# Every sixth question is a check until there were twelve, and from then on every twelfth.
+EVERY, _FREQUENT, _LATER_EVERY = 6, 12, 12
 
 
 def check(belief: Belief) -> list[int]:
-    """If a check is due: the least asked and surest pair that the voter's own answers imply."""
-    evidence = belief.evidence
-    if (evidence.questions + 1) % EVERY or evidence.questions >= EVERY * MOST:
+    """If a check is due, a pair that the voter's own answers imply, and else none.
+
+    By turns it is the surest pair, on which only a random clicker errs, and the surest for its
+    small gap in utility, on which a noisy voter errs too. Pairs asked least come first.
+    """
+    evidence, number = belief.evidence, belief.evidence.questions + 1
+    if number % (EVERY if number <= EVERY * _FREQUENT else _LATER_EVERY):
         return []
     implied = closure(evidence.stated, evidence.size)[0] == BETTER
-    firsts, seconds = np.nonzero(implied & evidence.askable)
+    firsts, seconds = np.array(np.nonzero(implied & evidence.askable))
     if not len(firsts):
         return []
     asked = np.zeros(implied.shape)
     np.add.at(asked, (evidence.stated[:, 0], evidence.stated[:, 1]), 1)
-    sure = belief.probabilities(firsts.copy(), seconds.copy()) - asked[firsts, seconds]
-    at = int(np.argmax(sure))
+    scores = belief.probabilities(firsts, seconds)
+    if number % (2 * EVERY):
+        scores -= asked[firsts, seconds]
+    else:
+        gaps = belief.utilities[firsts] - belief.utilities[seconds]
+        scores -= 1 / (1 + np.exp(-gaps)) + (asked[firsts, seconds] > 1)
+    at = int(np.argmax(scores))
     return [int(firsts[at]), int(seconds[at])]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Ints
 from askless_service.engine.belief import Belief
+from askless_service.engine.strategies.neutral import first_askable
 
 
 def play_off(belief: Belief, contenders: Ints, most: int, rng: np.random.Generator) -> list[int]:
@@ -14,18 +15,11 @@ def play_off(belief: Belief, contenders: Ints, most: int, rng: np.random.Generat
     """
     askable = belief.evidence.askable
     strength = belief.utilities[contenders] + 1e-6 * rng.random(len(contenders))
-    queue: list[int] = contenders[np.argsort(strength)].tolist()
-    for at, weakest in enumerate(queue):
-        shown = [weakest]
-        for rival in queue[at + 1 :]:
-            if all(askable[rival, member] for member in shown):
-                shown.append(rival)
-                if len(shown) == most:
-                    break
-        if len(shown) > 1:
-            return shown
+    queue = contenders[np.argsort(strength)]
+    if shown := first_askable(belief.evidence, queue, most):
+        return shown
     # The contenders were skipped against each other, but one may still lose to a third.
-    for weakest in queue:
+    for weakest in queue.tolist():
         if len(rivals := np.flatnonzero(askable[weakest])):
             return [weakest, int(rivals[np.argmax(belief.utilities[rivals])])]
     return []

@@ -12,6 +12,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.inference import dense, factored
+from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
 
@@ -86,7 +87,7 @@ def _many(sides: Floats, draws: Ints, mean: Floats, root: Floats) -> tuple[Float
     features[better], features[worse] = features[better] - features[worse], 0
     noise[better], noise[worse] = 2 * NOISE * (1 - _UNSHARED), 2 * NOISE * _UNSHARED
     _, _, shift, whitener, log_evidence = factored.propagate(
-        features @ mean, features @ root, noise, pairs, False, _TOLERANCE / 10
+        features @ mean, features @ root, noise, pairs, TRUSTED, _TOLERANCE / 10
     )
     left, directions = np.linalg.eigh(whitener.T @ whitener)
     learnt = (directions * np.sqrt(np.maximum(1 - left, 0))).T
@@ -114,7 +115,7 @@ def _propagate(means: Floats, signals: Floats, draws: Ints) -> tuple[Floats, Flo
                 c, d = draws[v, j, 0], draws[v, j, 1]
                 shared = (1 - _UNSHARED) * ((a == c) + (b == d) - (a == d) - (b == c))
                 cov[i, j] = before[i, j] = signals[v, i, j] + NOISE * (2.0 if i == j else shared)
-        log_evidence[v] = dense.propagate(mean, cov, pairs, False, _TOLERANCE)
+        log_evidence[v] = dense.propagate(mean, cov, pairs, TRUSTED, _TOLERANCE)
         lower = dense.cholesky(before)
         for i in range(count):
             for j in range(i + 1):

@@ -11,7 +11,7 @@ from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.thurstone import fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.factored import propagate
-from askless_service.engine.inference.sites import TOLERANCE
+from askless_service.engine.inference.sites import CAREFUL, TOLERANCE
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
@@ -114,7 +114,12 @@ def _information(
             tokens[starts[row] : starts[row + 1]], len(mean), fallible[row]
         )
         utility, _, centre, _, _ = propagate(
-            mean[compared], factors[compared], variances[compared], pairs, fallible[row], TOLERANCE
+            mean[compared],
+            factors[compared],
+            variances[compared],
+            pairs,
+            CAREFUL * fallible[row],
+            TOLERANCE,
         )
         for at, x in enumerate(compared):
             own = utility[at] - mean[x]

@@ -14,8 +14,7 @@ from askless_service.engine.evidence import (
     linear_extension,
 )
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.posterior import Factored
-from askless_service.engine.inference.sites import TOLERANCE, normal_cdf
+from askless_service.engine.inference.sites import CAREFUL, TOLERANCE, normal_cdf
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -52,12 +51,6 @@ def scopes(ballots: Profile) -> Ints:
     return np.full(len(ballots), ballots.size) if ballots.size <= WHOLE_LIST else widths(ballots)
 
 
-def _prior_chances(prior: Thurstone, firsts: Ints, seconds: Ints) -> Floats:
-    """P(firsts[i] beats seconds[i]) for a voter who has said nothing."""
-    unconditioned = Factored(prior.weights, prior.means, prior.factors, prior.variances, 0.0)
-    return unconditioned.probabilities(firsts, seconds)
-
-
 def add_expected_wins(prior: Thurstone, ballots: Profile, unasked: Floats, wins: Floats) -> None:
     """Splits `unasked[a, b]` between `wins[a, b]` and `wins[b, a]`, by posterior probabilities.
 
@@ -71,7 +64,7 @@ def add_expected_wins(prior: Thurstone, ballots: Profile, unasked: Floats, wins:
         _add_chances(_problem(prior, batch), orders, sums)
     for a in range(size - 1):
         later, others = slice(a + 1, size), np.arange(a + 1, size)
-        chances = _prior_chances(prior, np.full_like(others, a), others)
+        chances = prior.probabilities(np.full_like(others, a), others)
         weight = unasked[a, later]
         won = np.clip(sums[a, later] + (weight - sums[later, a]) * chances, 0, weight)
         wins[a, later] += won
@@ -105,11 +98,16 @@ def _posterior(problem: _Problem, row: int, members: Ints) -> tuple[Floats, Floa
             count += 1
     if len(problem.covs):
         return dense.condition(
-            problem.weights, problem.means, problem.covs, pairs[:count], fallible, TOLERANCE
+            problem.weights,
+            problem.means,
+            problem.covs,
+            pairs[:count],
+            CAREFUL * fallible,
+            TOLERANCE,
         )[:3]
     factors, variances = problem.factors[0][members], problem.variances[0][members]
     mean, kept, _, root, _ = factored.propagate(
-        problem.means[0][members], factors, variances, pairs[:count], fallible, TOLERANCE
+        problem.means[0][members], factors, variances, pairs[:count], CAREFUL * fallible, TOLERANCE
     )
     left, cov = np.zeros_like(factors), np.zeros((1, len(members), len(members)))
     for a in range(len(members)):

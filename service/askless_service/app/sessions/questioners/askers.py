@@ -61,7 +61,7 @@ async def _find(session: SessionState) -> Asker:
         prior, common = await _prior(session)
         common &= not previous_ballot
         # Where pairs stay unasked, random jitter should spread the voters' questions over them.
-        memo_key = object() if common and not method.goal.settles_for_a_guess else None
+        memo_key = object() if common and not method.stops_early else None
 
         def build() -> Asker:
             elicitor = Elicitor(

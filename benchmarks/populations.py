@@ -1,0 +1,71 @@
+"""Made-up voters whose true utilities are known, for the truth matrix and the tests."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats, Ints
+
+
+class Population(NamedTuple):
+    """A row of `utilities` for each voter, in order of arrival.
+
+    A voter with `noise` errs by Bradley–Terry on that scale. One with infinite noise clicks at
+    random.
+    """
+
+    utilities: Floats
+    noise: Floats
+
+    @property
+    def rankings(self) -> Ints:
+        return np.argsort(-self.utilities)
+
+    def order(self, voter: int, shown: Sequence[int], rng: np.random.Generator) -> list[int]:
+        """What the voter makes of these alternatives this time, best first."""
+        felt = self.utilities[voter, shown] + min(self.noise[voter], 1e9) * rng.gumbel(
+            size=len(shown)
+        )
+        return [shown[at] for at in np.argsort(-felt)]
+
+
+def _faultless(utilities: Floats) -> Population:
+    return Population(utilities, np.zeros(len(utilities)))
+
+
+def long_list(rng: np.random.Generator, voters: int = 400, size: int = 100) -> Population:
+    """A mild shared opinion, three tastes, and much that is each voter's own."""
+    means, loadings = rng.normal(0, 0.4, size), rng.normal(0, 0.2, (3, size))
+    own = rng.uniform(0.75, 1.1, size) * rng.standard_normal((voters, size))
+    return _faultless(means + rng.standard_normal((voters, 3)) @ loadings + own)
+
+
+def consensus(rng: np.random.Generator, voters: int = 200) -> Population:
+    """Eight alternatives, on whose order nearly all agree."""
+    return _faultless(rng.normal(-np.arange(8.0), 0.5, (voters, 8)))
+
+
+def late_change(rng: np.random.Generator, voters: int = 300) -> Population:
+    """A tenth are consensus voters. For all who come later, the fourth alternative is the best."""
+    population = consensus(rng, voters)
+    population.utilities[voters // 10 :, 3] += 4.5
+    return population
+
+
+def close_race(rng: np.random.Generator, voters: int = 150, size: int = 10) -> Population:
+    """Two camps and a shared axis, around alternatives of nearly equal standing."""
+    camps = rng.choice([-1, 1], (voters, 1)) * rng.normal(0, 0.5, size)
+    axis = rng.standard_normal((voters, 1)) * rng.normal(0, 0.4, size)
+    return _faultless(rng.normal(0, 0.08, size) + camps + axis + rng.normal(0, 0.8, camps.shape))
+
+
+def judges(rng: np.random.Generator, voters: int = 20, size: int = 100) -> Population:
+    """All see the same true scores and err by Bradley–Terry, but three in twenty at random."""
+    noise = np.where(rng.permutation(voters) < voters * 3 // 20, np.inf, 1.0)
+    return Population(np.tile(rng.normal(0, 1.7, size), (voters, 1)), noise)
+
+
+def drawn_from(rankings: Ints, voters: int) -> Callable[[np.random.Generator], Population]:
+    """Makes small electorates of a real poll's voters."""
+    return lambda rng: _faultless(-np.argsort(rng.permutation(rankings)[:voters]).astype(float))
