@@ -20,7 +20,7 @@ from redis.retry import Retry
 # The least that the service needs. A test holds docs/stores.md to it.
 ACL = (
     "~askless:* +ping +select +info +wait +eval +evalsha +hget +hmget +hexists +hset +hdel "
-    "+hincrby +zadd +zrem +zrangebylex +rpush +lrange +pexpire +unlink"
+    "+hincrby +zadd +zrem +zrangebylex +rpush +lrange +pexpire +unlink +hscan"
 )
 CLUSTER_ACL = "+cluster|slots +asking"
 SENTINEL_ACL = "+ping +sentinel|get-master-addr-by-name"

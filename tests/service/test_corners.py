@@ -136,15 +136,6 @@ def test_a_half_restored_poll_has_no_sessions(client, poll):
     assert client.next_query(session.id) == session
 
 
-def test_an_export_is_refused_once_its_list_of_alternatives_is_too_short(client, poll):
-    client.add_ballots(poll, [ranked("abcdef", voter_id=str(n)) for n in range(1100)])
-    next(pages := export(client, poll))
-    client.update_poll(poll, alternatives=list("abcdefg"))
-    client.add_ballots(poll, [ranked("gabcdef")])
-    with refused("ABORTED", "POLL_CHANGED"):
-        next(pages)
-
-
 @pytest.mark.parametrize("width", [6, 400])
 def test_large_ballots_make_pages_that_can_be_restored(client, poll_id, width):
     manual = Refit(mode="REFIT_MODE_MANUAL")

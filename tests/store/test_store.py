@@ -140,3 +140,10 @@ async def test_a_holder_who_was_replaced_cannot_write(store, space):
     assert await second.commit(Batch(writes={b"result": b"fresh"}))
     await second.release()
     assert await store.get(space, [b"result", b"lease"]) == [b"fresh", None]
+
+
+async def test_a_scan_finds_every_key_with_a_prefix_and_no_other(store, space):
+    wanted = {b"B", b"B\xff*", *(b"B%d" % number for number in range(2500))}
+    await store.commit(space, Batch(writes=dict.fromkeys([*wanted, b"AB", b"C", b"b"], b"B")))
+    assert await store.scan(space, b"B") == wanted
+    assert await store.scan(space + "-other", b"B") == set()

@@ -177,6 +177,7 @@ class PollServiceServicer(object):
 
     def StageBallots(self, request, context):
         """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it.
+        A batch that is not committed within 24 hours is discarded.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -211,7 +212,7 @@ class PollServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteVoter(self, request, context):
-        """Erases all that is held on a voter, and refits without them.
+        """Erases all that is held on a voter, in staged imports too, and refits without them.
         In a closed poll their ballot stays, anonymous, so that the result stands.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -228,6 +229,7 @@ class PollServiceServicer(object):
 
     def RestorePoll(self, request, context):
         """Takes the pages of an export in order. The poll appears, whole, with the last.
+        A page that is not consistent with the poll is refused.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

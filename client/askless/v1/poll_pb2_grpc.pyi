@@ -71,7 +71,9 @@ class PollServiceStub:
         askless.v1.poll_pb2.StageBallotsRequest,
         askless.v1.poll_pb2.StageBallotsResponse,
     ]
-    """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it."""
+    """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it.
+    A batch that is not committed within 24 hours is discarded.
+    """
 
     CommitImport: grpc.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.CommitImportRequest,
@@ -101,7 +103,7 @@ class PollServiceStub:
         askless.v1.poll_pb2.DeleteVoterRequest,
         askless.v1.poll_pb2.DeleteVoterResponse,
     ]
-    """Erases all that is held on a voter, and refits without them.
+    """Erases all that is held on a voter, in staged imports too, and refits without them.
     In a closed poll their ballot stays, anonymous, so that the result stands.
     """
 
@@ -117,7 +119,9 @@ class PollServiceStub:
         askless.v1.poll_pb2.RestorePollRequest,
         askless.v1.poll_pb2.RestorePollResponse,
     ]
-    """Takes the pages of an export in order. The poll appears, whole, with the last."""
+    """Takes the pages of an export in order. The poll appears, whole, with the last.
+    A page that is not consistent with the poll is refused.
+    """
 
 class PollServiceAsyncStub:
     """Polls and their ballots."""
@@ -172,7 +176,9 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.StageBallotsRequest,
         askless.v1.poll_pb2.StageBallotsResponse,
     ]
-    """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it."""
+    """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it.
+    A batch that is not committed within 24 hours is discarded.
+    """
 
     CommitImport: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.CommitImportRequest,
@@ -202,7 +208,7 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.DeleteVoterRequest,
         askless.v1.poll_pb2.DeleteVoterResponse,
     ]
-    """Erases all that is held on a voter, and refits without them.
+    """Erases all that is held on a voter, in staged imports too, and refits without them.
     In a closed poll their ballot stays, anonymous, so that the result stands.
     """
 
@@ -218,7 +224,9 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.RestorePollRequest,
         askless.v1.poll_pb2.RestorePollResponse,
     ]
-    """Takes the pages of an export in order. The poll appears, whole, with the last."""
+    """Takes the pages of an export in order. The poll appears, whole, with the last.
+    A page that is not consistent with the poll is refused.
+    """
 
 class PollServiceServicer(metaclass=abc.ABCMeta):
     """Polls and their ballots."""
@@ -291,7 +299,9 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         request: askless.v1.poll_pb2.StageBallotsRequest,
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.StageBallotsResponse, collections.abc.Awaitable[askless.v1.poll_pb2.StageBallotsResponse]]:
-        """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it."""
+        """Holds one batch of a larger import, unseen until CommitImport. Sending it again replaces it.
+        A batch that is not committed within 24 hours is discarded.
+        """
 
     @abc.abstractmethod
     def CommitImport(
@@ -331,7 +341,7 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         request: askless.v1.poll_pb2.DeleteVoterRequest,
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.DeleteVoterResponse, collections.abc.Awaitable[askless.v1.poll_pb2.DeleteVoterResponse]]:
-        """Erases all that is held on a voter, and refits without them.
+        """Erases all that is held on a voter, in staged imports too, and refits without them.
         In a closed poll their ballot stays, anonymous, so that the result stands.
         """
 
@@ -351,6 +361,8 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         request: askless.v1.poll_pb2.RestorePollRequest,
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.RestorePollResponse, collections.abc.Awaitable[askless.v1.poll_pb2.RestorePollResponse]]:
-        """Takes the pages of an export in order. The poll appears, whole, with the last."""
+        """Takes the pages of an export in order. The poll appears, whole, with the last.
+        A page that is not consistent with the poll is refused.
+        """
 
 def add_PollServiceServicer_to_server(servicer: PollServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -60,6 +60,10 @@ class Store(ABC):
         """The first ORDERED keys strictly between two bounds, ascending."""
 
     @abstractmethod
+    async def scan(self, space: str, prefix: bytes) -> set[bytes]:
+        """All keys with this prefix of letters. Only for upgrades, as it may walk the space."""
+
+    @abstractmethod
     async def log(self, space: str, start: int, limit: int) -> list[bytes]:
         """What was appended, from position `start`. Positions count from zero and never move."""
 

@@ -102,6 +102,11 @@ class SqliteStore(Store):
         )
         return [key for (key,) in rows]
 
+    async def scan(self, space: str, prefix: bytes) -> set[bytes]:
+        bounds = prefix, prefix[:-1] + bytes([prefix[-1] + 1])
+        rows = _select(self._reader, "key FROM records", space, "key >= ? AND key < ?", *bounds)
+        return {key for (key,) in rows}
+
     async def log(self, space: str, start: int, limit: int) -> list[bytes]:
         where = "position >= ? ORDER BY position LIMIT ?"
         rows = _select(self._reader, "value FROM log", space, where, start, limit)

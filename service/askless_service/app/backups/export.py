@@ -8,12 +8,13 @@ from askless_service.app.records.records_pb2 import BackupPage, KeyedRecord
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError
 
+# A page stays well within the 4 MiB that gRPC clients accept by default, and is quick to restore.
 _PAGE_BYTES, _PAGE_RECORDS, _AT_ONCE = 2**20, 1000, 50
 
 
 async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.ExportPollResponse:
     poll, _ = await open_poll(context, request.poll_id)
-    # A token ends with how many alternatives the first page had.
+    # A token ends with how many alternatives the pages so far have defined.
     token, _, known = (request.page_token or f"-{len(poll.roster)}").rpartition("-")
     position, number = poll.read_page_token(token or request.page_token)
     page = BackupPage(number=number)
@@ -26,9 +27,11 @@ async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.Exp
             raise AbortedError("POLL_CHANGED", "The poll's prior changed meanwhile. Ask again.")
     position = await _fill(context, poll.space, page, position)
     now, _ = await open_poll(context, request.poll_id)
-    if (now.head.incarnation, str(len(now.roster))) != (poll.head.incarnation, known):
-        raise AbortedError("POLL_CHANGED", "The poll's alternatives changed. Start again.")
-    token = "" if page.last else f"{poll.page_token(position, number + 1)}-{known}"
+    if now.head.incarnation != poll.head.incarnation:
+        raise AbortedError("POLL_CHANGED", "The poll was deleted and made again. Start again.")
+    if str(len(now.roster)) != known:
+        page.definition.CopyFrom(now.definition)
+    token = "" if page.last else f"{poll.page_token(position, number + 1)}-{len(now.roster)}"
     return pb.ExportPollResponse(data=records.encode(page), next_page_token=token)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
-from askless_service.app.ballots import casting
+from askless_service.app.ballots import casting, staging
 from askless_service.app.ballots.conversion import to_stored
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
@@ -15,7 +15,6 @@ from askless_service.app.records import (
     CHANGES,
     ENTRY,
     RECEIPT,
-    STAGED,
     VOTERS,
     Transaction,
     digest,
@@ -58,14 +57,14 @@ async def stage_ballots(
     name = _import_name(request.import_id)
     if not 0 <= request.batch < limits.BATCHES_IN_AN_IMPORT:
         raise InvalidError("batch", f"must be from 0 to {limits.BATCHES_IN_AN_IMPORT - 1:,}")
-    key = _staged_key(name, request.batch)
+    key = staging.batch_key(name, request.batch)
     poll, transaction = await open_poll(context, request.poll_id, RECEIPT + name, key)
     if transaction.get(Receipt, RECEIPT + name):
         return pb.StageBallotsResponse(committed=True)
     poll.check_open()
-    for replaced in (transaction.get(StagedBatch, key) or StagedBatch()).entries:
-        transaction.delete(replaced)
+    staging.discard(transaction, key)
     transaction.put(key, await _prepare(poll, transaction, key, request.ballots))
+    await staging.keep(transaction, key)
     await transaction.commit()
     return pb.StageBallotsResponse()
 
@@ -77,7 +76,7 @@ async def commit_import(
     name = _import_name(request.import_id)
     if not 0 < request.batches <= limits.BATCHES_IN_AN_IMPORT:
         raise InvalidError("batches", f"must be from 1 to {limits.BATCHES_IN_AN_IMPORT:,}")
-    *keys, beyond = (_staged_key(name, batch) for batch in range(request.batches + 1))
+    *keys, beyond = (staging.batch_key(name, batch) for batch in range(request.batches + 1))
     wanted = (RECEIPT + name, VOTERS, CHANGES, beyond, *keys)
     poll, transaction = await open_poll(context, request.poll_id, *wanted)
     if transaction.get(Receipt, RECEIPT + name):
@@ -88,9 +87,10 @@ async def commit_import(
     batches = []
     for number, key in enumerate(keys):
         if (batch := transaction.get(StagedBatch, key)) is None:
-            raise PreconditionError("BATCH_MISSING", f"Batch {number} has not been staged.")
+            message = f"Batch {number} has not been staged, or has expired."
+            raise PreconditionError("BATCH_MISSING", message)
         batches.append(batch)
-        transaction.delete(key)
+        staging.release(transaction, key)
     named, unit = sum(len(batch.named) for batch in batches), "ballots with a voter_id"
     limits.check_size("import_id", named, limits.NAMED_VOTERS_IN_AN_IMPORT, unit)
     transaction.put(RECEIPT + name, Receipt())
@@ -100,10 +100,6 @@ async def commit_import(
 def _import_name(import_id: str) -> bytes:
     limits.check_id("import_id", import_id)
     return digest("import", import_id)
-
-
-def _staged_key(name: bytes, batch: int) -> bytes:
-    return STAGED + name + b"%d" % batch
 
 
 async def _repeat(poll: PollState, transaction: Transaction) -> int:

@@ -4,7 +4,7 @@ import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.ballots import casting
+from askless_service.app.ballots import casting, staging
 from askless_service.app.ballots.reading import listed_casts
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
@@ -29,6 +29,10 @@ async def open_voter(
 
 @retrying
 async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
+    limits.check_id("voter_id", request.voter_id)
+    poll, _ = await open_poll(context, request.poll_id)
+    # First, so that whatever an import commits meanwhile is found among the voter's entries.
+    await staging.erase_voter(context, poll.space, request.voter_id)
     poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
     if not voter.entries:
         # This may be the repeat of a call that was cut off before it could ask for the refit.

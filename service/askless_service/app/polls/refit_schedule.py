@@ -63,9 +63,14 @@ def _key(time: float, space: str = "") -> bytes:
 async def remind(context: Context, poll: PollState, changes: int) -> None:
     """Lists the poll's next refit, if one is called for."""
     if (time := due_time(poll, changes)) is not None:
-        await context.store.commit(records.DIRECTORY, Batch(writes={_key(time, poll.space): b""}))
-        if time <= context.clock():
-            context.refit_due.set()
+        await remind_at(context, poll.space, time)
+
+
+async def remind_at(context: Context, space: str, time: float) -> None:
+    """Has a worker look at the poll at this time, and do whatever is due by then."""
+    await context.store.commit(records.DIRECTORY, Batch(writes={_key(time, space): b""}))
+    if time <= context.clock():
+        context.refit_due.set()
 
 
 async def commit(transaction: Transaction, poll: PollState | None) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.app import records
+from askless_service.app.ballots import staging
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll, read_poll
 from askless_service.app.priors import fits
@@ -138,7 +139,7 @@ async def _publish(
 
 
 async def run_refits(context: Context) -> None:
-    """Does the refits that fall due, for ever. Any number of processes may run this."""
+    """Does the refits and expiries that fall due, for ever. Any number of processes may run it."""
     busy: set[str] = set()
     first_seen: dict[str, float] = {}
     turns = asyncio.Semaphore(_AT_ONCE)
@@ -171,6 +172,7 @@ async def run_refits(context: Context) -> None:
 
 
 async def _attend(context: Context, key: bytes, space: str) -> None:
+    await staging.discard_expired(context, space)
     transaction = Transaction(context, space)
     if poll := await read_poll(transaction, CHANGES):
         due = refit_schedule.due_time(poll, transaction.counters[CHANGES])

@@ -10,6 +10,8 @@ from askless_service.app.records.encoding import digest, to_text
 DIRECTORY = "directory"
 
 HEAD, DEFINITION, LEASE, RESTORE = b"head", b"definition", b"lease", b"restore"
+# Present once every staged batch of the poll has a listing. 0.1.0 made none.
+STAGED_LISTED = b"staged-listed"
 # Counters: the voters whose ballots count, and the ballots ever cast or withdrawn.
 VOTERS, CHANGES = b"#voters", b"#changes"
 # Prefixes. The log lists every entry and receipt.

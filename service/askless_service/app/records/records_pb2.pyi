@@ -209,6 +209,12 @@ class StagedBatch(_message.Message):
     named: _containers.RepeatedCompositeFieldContainer[StoredBallot]
     def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., anonymous_voters: _Optional[int] = ..., named: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ...) -> None: ...
 
+class StagedListing(_message.Message):
+    __slots__ = ("expire_time",)
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    expire_time: float
+    def __init__(self, expire_time: _Optional[float] = ...) -> None: ...
+
 class BackupPage(_message.Message):
     __slots__ = ("number", "last", "head", "definition", "records")
     NUMBER_FIELD_NUMBER: _ClassVar[int]

@@ -114,6 +114,15 @@ class RedisStore(Store):
         keys: list[bytes] = await self._send(space, _name(space), command)
         return keys
 
+    async def scan(self, space: str, prefix: bytes) -> set[bytes]:
+        records, keys, cursor = _name(space), set[bytes](), b"0"
+        while True:
+            command = ("HSCAN", records, cursor, "MATCH", prefix + b"*", "COUNT", 1000)
+            cursor, keys_and_values = await self._send(space, records, command)
+            keys.update(keys_and_values[::2])
+            if cursor == b"0":
+                return keys
+
     async def log(self, space: str, start: int, limit: int) -> list[bytes]:
         command = ("LRANGE", _name(space, "log"), start, start + limit - 1)
         return await self._send(space, _name(space), command) if limit else []
