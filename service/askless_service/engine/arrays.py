@@ -22,7 +22,11 @@ def kernel(function: _Function) -> _Function:
     Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
     """
     compiler = partial(
-        numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
+        numba.njit,
+        nogil=True,
+        no_cfunc_wrapper=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract", "arcp"},
     )
     try:
         return cast(_Function, compiler(cache=True)(function))

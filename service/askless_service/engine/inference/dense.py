@@ -75,7 +75,10 @@ def propagate(mean: Floats, cov: Floats, pairs: Ints, noise: float, tolerance: f
 @kernel
 def normalise(log_weights: Floats) -> float:
     """Turns log weights into probabilities, in place, and returns the log of their sum."""
-    top, total = log_weights.max(), 0.0
+    top, total = -np.inf, 0.0
+    # numba's own max of an array is slow to compile.
+    for log_weight in log_weights:
+        top = max(top, log_weight)
     for k in range(len(log_weights)):
         log_weights[k] = math.exp(log_weights[k] - top)
         total += log_weights[k]

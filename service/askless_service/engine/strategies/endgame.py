@@ -3,6 +3,8 @@
 The most even pair teaches most now, but can leave only lopsided pairs for later. Open pairs link
 the alternatives into blocks that are sorted apart, so it is enough that one block is nearly done.
 A set of its rankings is a bit mask.
+
+A first session waits for these kernels to compile, so they use few of numpy's functions.
 """
 
 import numpy as np
@@ -14,6 +16,8 @@ _MOST_RANKINGS = 62
 _FITTING_ROUNDS = 6
 # How many of the most even pairs are tried: for the next question, and for each one after it.
 _TRIED_FIRST, _TRIED_LATER = 4, 2
+# Enough for most searches. It is not a power of two, which would hash bit masks badly.
+_FIRST_SLOTS = 500
 
 
 @kernel
@@ -27,21 +31,24 @@ def plan(
     places = _rankings(order, askable, firsts[evenest])
     if len(places) < 4:
         return evenest
-    agreeing = np.zeros(len(firsts), np.int64)
+    # The pairs inside the block, and for each the rankings that agree with it.
+    inside, agreeing, count = np.empty(len(firsts), np.int64), np.empty(len(firsts), np.int64), 0
     for at in range(len(firsts)):
+        inside[count], agreeing[count] = at, 0
         for row in range(len(places)):
-            agreeing[at] |= np.int64(places[row, firsts[at]] < places[row, seconds[at]]) << row
-    weights = np.full(len(places), 1 / len(places))
+            agreeing[count] |= np.int64(places[row, firsts[at]] < places[row, seconds[at]]) << row
+        count += agreeing[count] != 0
+    weights = np.empty(len(places))
+    weights[:] = 1 / len(places)
     # Proportional fitting: of all distributions with these pair probabilities, the most even.
-    inside = np.flatnonzero(agreeing)
     for _ in range(_FITTING_ROUNDS):
-        for pair in inside:
+        for pair in range(count):
             have = min(max(_mass(weights, agreeing[pair]), 1e-9), 1 - 1e-9)
-            want = min(max(chances[pair], 1e-3), 1 - 1e-3)
+            want = min(max(chances[inside[pair]], 1e-3), 1 - 1e-3)
             for row in range(len(weights)):
                 agrees = agreeing[pair] >> row & 1
                 weights[row] *= want / have if agrees else (1 - want) / (1 - have)
-    return int(inside[_cheapest(weights, agreeing[inside])])
+    return int(inside[_cheapest(weights, agreeing[:count])])
 
 
 @kernel
@@ -50,7 +57,8 @@ def _rankings(order: Bytes, askable: Bools, seed: int) -> Ints:
     size = len(order)
     places, count = np.empty((_MOST_RANKINGS, size), np.int64), 1
     places[0] = -1
-    block, found, placed = np.full(size, seed), 1, 0
+    block, found, placed = np.empty(size, np.int64), 1, 0
+    block[0] = seed
     while placed < found:
         new = block[placed]
         for other in range(size):
@@ -94,7 +102,9 @@ def _mass(weights: Floats, rankings: int) -> float:
 def _cheapest(weights: Floats, agreeing: Ints) -> int:
     """The first pair, by cost(S) = mass(S) + min over pairs of cost(S ∩ pair) + cost(S − pair)."""
     everything = (1 << len(weights)) - 1
-    costs, waiting, best = {0: 0.0}, [everything], 0
+    # A hash table of the sets whose cost is known. numba takes most of a second to compile a dict.
+    sets, costs, known = np.zeros(_FIRST_SLOTS, np.int64), np.empty(_FIRST_SLOTS), 0
+    waiting, best = [everything], 0
     skews = np.empty(len(agreeing))
     while waiting:
         left = waiting[-1]
@@ -111,13 +121,35 @@ def _cheapest(weights: Floats, agreeing: Ints) -> int:
                 rest = part & (part - 1)
                 if not rest & (rest - 1):
                     cost += _mass(weights, part) if rest else 0.0
-                elif part in costs:
-                    cost += costs[part]
+                elif sets[_slot(sets, part)]:
+                    cost += costs[_slot(sets, part)]
                 else:
                     waiting.append(part)
                     ready = False
             if cost < least:
                 best, least = at, cost
         if ready:
-            costs[waiting.pop()] = mass + least
+            waiting.pop()
+            slot, known = _slot(sets, left), known + 1
+            sets[slot], costs[slot] = left, mass + least
+            if 2 * known > len(sets):
+                sets, costs = _doubled(sets, costs)
     return best
+
+
+@kernel
+def _slot(sets: Ints, wanted: int) -> int:
+    """Where a set is in the table, or the empty slot for it, by linear probing."""
+    slot = wanted % (len(sets) - 1)
+    while sets[slot] and sets[slot] != wanted:
+        slot = (slot + 1) % len(sets)
+    return slot
+
+
+@kernel
+def _doubled(sets: Ints, costs: Floats) -> tuple[Ints, Floats]:
+    more_sets, more_costs = np.zeros(2 * len(sets), np.int64), np.empty(2 * len(sets))
+    for at in range(len(sets)):
+        slot = _slot(more_sets, sets[at])
+        more_sets[slot], more_costs[slot] = sets[at], costs[at]
+    return more_sets, more_costs
