@@ -2,6 +2,7 @@
 
 from askless.client import AsyncClient, Client
 from askless.errors import AsklessError
+from askless.library import Ranked, local, rank
 from askless.operations import Reply
 from askless.v1.ballot_pb2 import Alternative, Ballot, Choice, Ranking
 from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
@@ -20,9 +21,12 @@ __all__ = [
     "Poll",
     "Prior",
     "Query",
+    "Ranked",
     "Ranking",
     "Refit",
     "Reply",
     "Session",
     "Settings",
+    "local",
+    "rank",
 ]

@@ -3,8 +3,8 @@
 import inspect
 import json
 from collections.abc import Callable, Coroutine, Iterator
-from functools import wraps
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from types import MethodType
+from typing import Any, Generic, ParamSpec, Self, TypeVar, get_args, overload
 
 import grpc
 from google.protobuf.message import Message
@@ -12,6 +12,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from askless import operations
 from askless.errors import error_of_call
+from askless.names import Id, id_text
 from askless.operations import Steps
 from askless.streaming import AnswerStream
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
@@ -56,7 +57,14 @@ class _Operation(Generic[_Parameters, _Result]):
     """Makes an operation a plain method of Client, and a coroutine method of AsyncClient."""
 
     def __init__(self, steps: Callable[_Parameters, Steps[_Result]]) -> None:
+        def blocking(client: "Client", /, *args: Any, **kwargs: Any) -> _Result:
+            return client._run(steps(*args, **kwargs))
+
+        async def awaited(client: "AsyncClient", /, *args: Any, **kwargs: Any) -> _Result:
+            return await client._run(steps(*args, **kwargs))
+
         self._steps = steps
+        self._blocking, self._awaited = self._described(blocking), self._described(awaited)
 
     @overload
     def __get__(self, client: "Client", owner: type) -> Callable[_Parameters, _Result]: ...
@@ -66,11 +74,20 @@ class _Operation(Generic[_Parameters, _Result]):
         self, client: "AsyncClient", owner: type
     ) -> Callable[_Parameters, Coroutine[Any, Any, _Result]]: ...
 
-    def __get__(self, client: "Client | AsyncClient", owner: type) -> Callable[..., Any]:
-        @wraps(self._steps)
-        def method(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
-            return client._run(self._steps(*args, **kwargs))
+    def __get__(self, client: "Client | AsyncClient | None", owner: type) -> Callable[..., Any]:
+        method = self._awaited if issubclass(owner, AsyncClient) else self._blocking
+        return method if client is None else MethodType(method, client)
 
+    def _described(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """The method with the operation's name, docstring and signature, for `help`."""
+        signature = inspect.signature(self._steps)
+        own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        *_, result = get_args(signature.return_annotation)
+        method.__name__ = method.__qualname__ = self._steps.__name__
+        method.__doc__ = self._steps.__doc__
+        method.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [own, *signature.parameters.values()], return_annotation=result
+        )
         return method
 
 
@@ -146,9 +163,9 @@ class Client(_Base):
         except grpc.RpcError as error:
             raise error_of_call(error) from None
 
-    def each_ballot(self, poll_id: str) -> Iterator[Ballot]:
+    def each_ballot(self, poll_id: Id) -> Iterator[Ballot]:
         """The ballots of `list_ballots`, fetched a page at a time."""
-        request = poll_pb2.ListBallotsRequest(poll_id=poll_id, page_size=2000)
+        request = poll_pb2.ListBallotsRequest(poll_id=id_text(poll_id), page_size=2000)
         while True:
             page = self.call(request)
             yield from page.ballots

@@ -6,14 +6,15 @@ function without arguments to have the caller's own code run.
 
 import enum
 import uuid
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from askless.names import Id, id_text, message
 from askless.v1 import decision_pb2 as decisions
 from askless.v1 import elicitation_pb2 as elicitation
 from askless.v1 import poll_pb2 as polls
-from askless.v1.ballot_pb2 import Alternative, Ballot, Ranking
+from askless.v1.ballot_pb2 import Alternative, Ballot, Ranking, Unranked
 from askless.v1.elicitation_pb2 import Query, Session, Settings
 from askless.v1.poll_pb2 import Poll
 from askless.v1.prior_pb2 import Prior, PriorFamily
@@ -32,9 +33,11 @@ class Reply(enum.Enum):
 
 
 # An alternative, or just its id.
-Named = Alternative | str
+Named = Alternative | Id
 # The best, the best and the worst, or another reply.
 Pick = Named | tuple[Named, Named] | Reply
+# A ballot, or just its ranking, best first.
+Cast = Ballot | Sequence[Id]
 
 _BATCH_BALLOTS, _BATCH_BYTES = 10_000, 8 * 2**20
 
@@ -42,53 +45,64 @@ _BATCH_BALLOTS, _BATCH_BYTES = 10_000, 8 * 2**20
 def _alternatives(alternatives: Iterable[Named]) -> list[Alternative]:
     if isinstance(alternatives, str):
         raise TypeError("alternatives must be a list, not one string")
-    return [Alternative(id=one) if isinstance(one, str) else one for one in alternatives]
+    return [
+        one if isinstance(one, Alternative) else Alternative(id=_id(one)) for one in alternatives
+    ]
 
 
 def _id(alternative: Named) -> str:
-    return alternative if isinstance(alternative, str) else alternative.id
+    return alternative.id if isinstance(alternative, Alternative) else id_text(alternative)
+
+
+def _ballots(ballots: Iterable[Cast], unranked: Unranked | str | None) -> Iterator[Ballot]:
+    for one in ballots:
+        if not isinstance(one, Ballot | Mapping):
+            one = Ballot(rankings=[message(Ranking, alternative_ids=one, unranked=unranked)])
+        yield one if isinstance(one, Ballot) else message(Ballot, **one)
 
 
 def _send(request: Any, field: str) -> Steps[Any]:
     return getattr((yield request), field)
 
 
-def create_poll(poll_id: str, alternatives: Iterable[Named] = (), **fields: Any) -> Steps[Poll]:
+def create_poll(poll_id: Id, alternatives: Iterable[Named] = (), **fields: Any) -> Steps[Poll]:
     """`fields` are those of Poll, such as title and settings."""
-    poll = Poll(id=poll_id, alternatives=_alternatives(alternatives), **fields)
-    return _send(polls.CreatePollRequest(poll=poll, request_id=uuid.uuid4().hex), "poll")
+    poll = message(Poll, id=poll_id, alternatives=_alternatives(alternatives), **fields)
+    return _send(message(polls.CreatePollRequest, poll=poll, request_id=uuid.uuid4().hex), "poll")
 
 
-def get_poll(poll_id: str) -> Steps[Poll]:
-    return _send(polls.GetPollRequest(poll_id=poll_id), "poll")
+def get_poll(poll_id: Id) -> Steps[Poll]:
+    """The poll, with its alternatives and its count of ballots."""
+    return _send(message(polls.GetPollRequest, poll_id=poll_id), "poll")
 
 
-def update_poll(poll_id: str, *, etag: str = "", **fields: Any) -> Steps[Poll]:
+def update_poll(poll_id: Id, *, etag: str = "", **fields: Any) -> Steps[Poll]:
     """Changes the given fields of Poll. Alternatives that are left out are withdrawn.
 
     With the `etag` of a poll that was read, it fails if the poll has been updated since.
     """
     if "alternatives" in fields:
         fields["alternatives"] = _alternatives(fields["alternatives"])
-    request = polls.UpdatePollRequest(poll=Poll(id=poll_id, etag=etag, **fields))
+    request = message(polls.UpdatePollRequest, poll=message(Poll, id=poll_id, etag=etag, **fields))
     request.update_mask.paths.extend(fields)
     return _send(request, "poll")
 
 
-def add_alternatives(poll_id: str, alternatives: Iterable[Named]) -> Steps[Poll]:
+def add_alternatives(poll_id: Id, alternatives: Iterable[Named]) -> Steps[Poll]:
     """Adds those that the poll does not list yet. Safe beside other callers, and to repeat."""
-    request = polls.AddAlternativesRequest(
-        poll_id=poll_id, alternatives=_alternatives(alternatives)
+    request = message(
+        polls.AddAlternativesRequest, poll_id=poll_id, alternatives=_alternatives(alternatives)
     )
     return _send(request, "poll")
 
 
-def close_poll(poll_id: str) -> Steps[Poll]:
-    return _send(polls.ClosePollRequest(poll_id=poll_id), "poll")
+def close_poll(poll_id: Id) -> Steps[Poll]:
+    """Ends the voting."""
+    return _send(message(polls.ClosePollRequest, poll_id=poll_id), "poll")
 
 
-def delete_poll(poll_id: str) -> Steps[None]:
-    yield polls.DeletePollRequest(poll_id=poll_id)
+def delete_poll(poll_id: Id) -> Steps[None]:
+    yield message(polls.DeletePollRequest, poll_id=poll_id)
 
 
 def _pages(request: Any, field: str) -> Steps[list[Any]]:
@@ -106,56 +120,71 @@ def list_polls() -> Steps[list[Poll]]:
     return _pages(polls.ListPollsRequest(page_size=1000), "polls")
 
 
-def list_ballots(poll_id: str) -> Steps[list[Ballot]]:
+def list_ballots(poll_id: Id) -> Steps[list[Ballot]]:
     """All the ballots that count. For a very large poll, see `Client.each_ballot`."""
-    return _pages(polls.ListBallotsRequest(poll_id=poll_id, page_size=_BATCH_BALLOTS), "ballots")
+    return _pages(
+        message(polls.ListBallotsRequest, poll_id=poll_id, page_size=_BATCH_BALLOTS), "ballots"
+    )
 
 
-def add_ballots(poll_id: str, ballots: Iterable[Ballot], *, import_id: str = "") -> Steps[int]:
+def add_ballots(
+    poll_id: Id,
+    ballots: Iterable[Cast],
+    *,
+    import_id: str = "",
+    unranked: Unranked | str | None = None,
+) -> Steps[int]:
     """Adds any number of ballots, all or none, and returns the poll's ballot count.
 
-    A later call with the same `import_id` adds nothing.
+    A ballot may be just a list or tuple of ids, best first. `unranked` says whether what such a
+    one leaves out is "worse" or "unknown". A later call with the same `import_id` adds nothing.
     """
     import_id = import_id or uuid.uuid4().hex
-    request = polls.StageBallotsRequest(poll_id=poll_id, import_id=import_id)
+    request = message(polls.StageBallotsRequest, poll_id=poll_id, import_id=import_id)
     batch, room = request.ballots, _BATCH_BYTES
-    for ballot in ballots:
+    for ballot in _ballots(ballots, unranked):
         if len(batch) == _BATCH_BALLOTS or room < 0:
             if (yield request).committed:
                 break
-            request = polls.StageBallotsRequest(
-                poll_id=poll_id, import_id=import_id, batch=request.batch + 1
+            request = message(
+                polls.StageBallotsRequest,
+                poll_id=poll_id,
+                import_id=import_id,
+                batch=request.batch + 1,
             )
             batch, room = request.ballots, _BATCH_BYTES
         batch.append(ballot)
         room -= ballot.ByteSize()
     else:
         yield request
-    done = polls.CommitImportRequest(
-        poll_id=poll_id, import_id=import_id, batches=request.batch + 1
+    done = message(
+        polls.CommitImportRequest, poll_id=poll_id, import_id=import_id, batches=request.batch + 1
     )
     return int((yield done).ballot_count)
 
 
-def get_prior(poll_id: str) -> Steps[Prior]:
-    return _send(polls.GetPriorRequest(poll_id=poll_id), "prior")
+def get_prior(poll_id: Id) -> Steps[Prior]:
+    """The prior that new sessions get."""
+    return _send(message(polls.GetPriorRequest, poll_id=poll_id), "prior")
 
 
 def fit_prior(
-    poll_id: str = "",
+    poll_id: Id = "",
     *,
     alternatives: Iterable[Named] = (),
-    ballots: Iterable[Ballot] = (),
+    ballots: Iterable[Cast] = (),
     family: PriorFamily | str | None = None,
     components: int = 0,
     validate_only: bool = False,
     standard_errors: bool = False,
+    unranked: Unranked | str | None = None,
 ) -> Steps[elicitation.FitPriorResponse]:
-    """Refits a poll's prior now, or fits the ballots given."""
-    response: elicitation.FitPriorResponse = yield elicitation.FitPriorRequest(
+    """Refits a poll's prior now, or fits the ballots given, as `add_ballots` takes them."""
+    response: elicitation.FitPriorResponse = yield message(
+        elicitation.FitPriorRequest,
         poll_id=poll_id,
         alternatives=_alternatives(alternatives),
-        ballots=ballots,
+        ballots=_ballots(ballots, unranked),
         family=family,
         components=components,
         validate_only=validate_only,
@@ -164,26 +193,29 @@ def fit_prior(
     return response
 
 
-def get_voter(poll_id: str, voter_id: str) -> Steps[polls.GetVoterResponse]:
-    voter: polls.GetVoterResponse = yield polls.GetVoterRequest(poll_id=poll_id, voter_id=voter_id)
+def get_voter(poll_id: Id, voter_id: Id) -> Steps[polls.GetVoterResponse]:
+    voter: polls.GetVoterResponse = yield message(
+        polls.GetVoterRequest, poll_id=poll_id, voter_id=voter_id
+    )
     return voter
 
 
-def delete_voter(poll_id: str, voter_id: str) -> Steps[None]:
-    yield polls.DeleteVoterRequest(poll_id=poll_id, voter_id=voter_id)
+def delete_voter(poll_id: Id, voter_id: Id) -> Steps[None]:
+    yield message(polls.DeleteVoterRequest, poll_id=poll_id, voter_id=voter_id)
 
 
 def start_session(
-    poll_id: str = "",
-    voter_id: str = "",
+    poll_id: Id = "",
+    voter_id: Id = "",
     *,
     alternatives: Iterable[Named] = (),
     prior: Prior | None = None,
-    settings: Settings | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
     restart: bool = False,
 ) -> Steps[elicitation.StartSessionResponse]:
     """Opens a session, or resumes the voter's open one. The response has its token too."""
-    started: elicitation.StartSessionResponse = yield elicitation.StartSessionRequest(
+    started: elicitation.StartSessionResponse = yield message(
+        elicitation.StartSessionRequest,
         poll_id=poll_id,
         voter_id=voter_id,
         alternatives=_alternatives(alternatives),
@@ -226,11 +258,11 @@ def undo(session: Session) -> Steps[Session]:
 
 
 def finish_session(
-    session: Session, ranking: Ranking | Sequence[str] | None = None
+    session: Session, ranking: Ranking | Sequence[Id] | None = None
 ) -> Steps[Session]:
     """Casts the ballot as it stands, or with the ranking as the voter corrected it."""
     if ranking is not None and not isinstance(ranking, Ranking):
-        ranking = Ranking(alternative_ids=ranking)
+        ranking = message(Ranking, alternative_ids=ranking)
     request = elicitation.FinishSessionRequest(
         session_id=session.id, ranking=ranking, revision=session.revision
     )
@@ -243,12 +275,12 @@ def delete_session(session_id: str) -> Steps[None]:
 
 def rank(
     choose: Callable[[Query], Pick | Awaitable[Pick]],
-    poll_id: str = "",
-    voter_id: str = "",
+    poll_id: Id = "",
+    voter_id: Id = "",
     *,
     alternatives: Iterable[Named] = (),
     prior: Prior | None = None,
-    settings: Settings | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
 ) -> Steps[Session]:
     """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
     started = yield from start_session(
@@ -261,31 +293,33 @@ def rank(
 
 
 def tally(
-    poll_id: str,
+    poll_id: Id,
     *,
     rule: decisions.Rule | str | None = None,
     counting: decisions.Counting | str | None = None,
 ) -> Steps[decisions.TallyResponse]:
-    request = decisions.TallyRequest(poll_id=poll_id, rule=rule, counting=counting)
+    """Counts a poll's ballots under a rule such as "borda", the default, or "schulze"."""
+    request = message(decisions.TallyRequest, poll_id=poll_id, rule=rule, counting=counting)
     result: decisions.TallyResponse = yield request
     return result
 
 
 def decide(
-    poll_id: str,
+    poll_id: Id,
     alternatives: Iterable[Named],
     *,
     rule: decisions.Rule | str | None = None,
-    weights: Mapping[str, float] | None = None,
+    weights: Mapping[str, float] | Mapping[int, float] | None = None,
     explain: bool = False,
     overrides: Iterable[str] = (),
 ) -> Steps[decisions.DecideResponse]:
     """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions."""
-    decision: decisions.DecideResponse = yield decisions.DecideRequest(
+    decision: decisions.DecideResponse = yield message(
+        decisions.DecideRequest,
         poll_id=poll_id,
         alternatives=_alternatives(alternatives),
         rule=rule,
-        electorate=None if weights is None else decisions.Electorate(weights=weights),
+        electorate=None if weights is None else message(decisions.Electorate, weights=weights),
         explain=explain,
         override_session_ids=overrides,
     )

@@ -7,13 +7,12 @@ from contextlib import ExitStack
 import click
 from click.core import ParameterSource
 
-from askless import Alternative, Client, Reply, Session, Settings
+from askless import Alternative, Client, Reply, Session, Settings, local
 from askless.names import places
 from askless.operations import Pick
-from askless.testing import local_service
+from askless.text import printable
 from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
 from askless_service.cli.connection import with_client
-from askless_service.cli.output import printable
 from askless_service.cli.settings_options import STRATEGIES, settings_options
 
 _REPLIES = {"t": Reply.TIE, "s": Reply.SKIP, "u": Reply.UNDO, "f": Reply.FINISH}
@@ -47,7 +46,7 @@ def ask(
     )
     with ExitStack() as stack:
         if not poll and not server_named:
-            client = stack.enter_context(Client(stack.enter_context(local_service())))
+            client = stack.enter_context(local())
         started = client.start_session(poll, voter, alternatives=alternatives, settings=settings)
         click.echo(
             "Press a number, or t for a tie, s to skip, u to undo, f to finish now, q to quit."

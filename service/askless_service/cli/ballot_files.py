@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from askless_service.cli.output import printable, progress_bar
+from askless.text import printable
+from askless_service.cli.output import progress_bar
 from askless_service.formats.reading import BallotFile, Options, read_ballots
 
 

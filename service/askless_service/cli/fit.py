@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from askless.text import printable, table
 from askless.v1.elicitation_pb2 import Degeneracy, FitPriorRequest
 from askless.v1.prior_pb2 import Mallows, Prior
 from askless_service.app.priors.fits import fit_ballots
@@ -12,7 +13,7 @@ from askless_service.app.runtime import limits
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, json_flag
-from askless_service.cli.output import echo_json, echo_table, printable
+from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import FAMILIES
 from askless_service.formats.reading import Options
 
@@ -67,12 +68,14 @@ def _describe(prior: Prior) -> None:
                 [ids[at], f"{weights[at]:.4g}", *([f"{errors[at]:.3f}"] if errors else [])]
                 for at in sorted(range(len(ids)), key=lambda at: -weights[at])
             ]
-            echo_table(["alternative", "weight", *(["s.e. of log"] if errors else [])], rows)
+            click.echo(table(["alternative", "weight", *(["s.e. of log"] if errors else [])], rows))
         case "thurstone":
             parts = prior.thurstone.components
             means = [sum(part.weight * part.means[at] for part in parts) for at in range(len(ids))]
             ranked = sorted(zip(means, ids, strict=True), reverse=True)
-            echo_table(["alternative", "mean utility"], [[id_, f"{m:.3f}"] for m, id_ in ranked])
+            click.echo(
+                table(["alternative", "mean utility"], [[id_, f"{m:.3f}"] for m, id_ in ranked])
+            )
             click.echo("\n--json gives the components, with their covariances.")
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 import click
 
 from askless import AsklessError, Ballot, Client, Poll
+from askless.text import printable
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN
 from askless_service.cli.backup_file import is_backup, restore_backup
 from askless_service.cli.ballot_files import echo_notes, read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE
-from askless_service.cli.output import printable, progress_bar
+from askless_service.cli.output import progress_bar
 from askless_service.formats.reading import BallotFile, Options, read_alternatives
 
 

@@ -9,12 +9,13 @@ from statistics import fmean
 import click
 
 from askless import Settings
+from askless.text import table
 from askless.v1.prior_pb2 import PriorFamily
 from askless_service.app.polls.settings import check_settings, method_of
 from askless_service.app.runtime import limits
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, NEW_FILE, json_flag
-from askless_service.cli.output import echo_table, progress_bar
+from askless_service.cli.output import progress_bar
 from askless_service.cli.settings_options import FAMILIES, STRATEGIES, settings_options
 from askless_service.engine.arrays import Ints
 from askless_service.formats.reading import Options
@@ -129,4 +130,4 @@ def _print(rows: list[Row], methods: int) -> None:
     for at in range(methods if len(rows) > methods else 0):
         means = [fmean(row[key] for row in rows[at::methods]) for key in ("saving", "pairs_right")]
         lines.append(["mean", lines[at][1], "", "", "", "", *(f"{mean:.1%}" for mean in means)])
-    echo_table(header, lines, left=2)
+    click.echo(table(header, lines, left=2))

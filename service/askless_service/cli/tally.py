@@ -6,12 +6,13 @@ import click
 
 from askless import Client
 from askless.names import places
+from askless.text import printable, table
 from askless.v1 import decision_pb2 as pb
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, json_flag
-from askless_service.cli.output import echo_json, echo_table, printable
+from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import RULES
 from askless_service.formats.reading import Options
 
@@ -68,7 +69,7 @@ def _describe(result: pb.TallyResponse, rule: str) -> None:
     ]
     columns = 4 if estimated else 3
     header = ["", "alternative", "score", "chance to win"]
-    echo_table(header[:columns], [row[:columns] for row in rows], left=2)
+    click.echo(table(header[:columns], [row[:columns] for row in rows], left=2))
     winners = printable(", ".join(outcome.winner_ids))
     click.echo(f"\n{'Tied winners' if len(outcome.winner_ids) > 1 else 'Winner'}: {winners}")
     click.echo(f"Condorcet winner: {printable(result.condorcet_winner_id) or 'none'}")

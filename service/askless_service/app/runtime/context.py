@@ -15,10 +15,15 @@ _Result = TypeVar("_Result")
 class Context:
     """The store, and this process's workers and caches."""
 
-    def __init__(self, location: Location, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        location: Location,
+        clock: Callable[[], float] = time.time,
+        workers: Workers | None = None,
+    ) -> None:
         self.location, self.clock = location, clock
         self.store = location.open()
-        self.workers = Workers()
+        self.workers = workers or Workers()
         self.refit_due = asyncio.Event()
         self._caches: dict[object, Cache[Any, Any]] = {}
 
