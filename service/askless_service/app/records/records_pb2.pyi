@@ -116,7 +116,7 @@ class Entry(_message.Message):
     def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -139,6 +139,7 @@ class StoredSession(_message.Message):
     STARTER_FIELD_NUMBER: _ClassVar[int]
     RESTART_FIELD_NUMBER: _ClassVar[int]
     BLANK_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_FALLIBLE_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
@@ -161,7 +162,8 @@ class StoredSession(_message.Message):
     starter: Starter
     restart: bool
     blank: bool
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ...) -> None: ...
+    previous_fallible: bool
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")

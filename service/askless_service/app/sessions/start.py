@@ -236,5 +236,5 @@ async def _resume_or_take_turn(poll: PollState, session: SessionState) -> Sessio
     transaction.put(records.voter_key(session.ballot.voter_id), voter)
     if guiding:
         entries = (transaction.get(Entry, key) or Entry() for key in guiding)
-        questioner_of(session).recall(casts_in(entries))
+        await questioner_of(session).recall(casts_in(entries))
     return None

@@ -50,6 +50,7 @@ async def asker_of(session: SessionState) -> Asker:
 async def _find(session: SessionState) -> Asker:
     stored, poll = session.stored, session.poll
     method, previous_ballot = method_of(stored.settings), tuple(stored.previous_ballot)
+    fallible = stored.previous_fallible
     source: Hashable = stored.stated_prior or None
     if poll and not source and (stored.prior_version or poll.roster.attributes):
         whose = session.key if stored.personal else None
@@ -65,15 +66,15 @@ async def _find(session: SessionState) -> Asker:
 
         def build() -> Asker:
             elicitor = Elicitor(
-                returning(prior, previous_ballot) if previous_ballot else prior, method
+                returning(prior, previous_ballot, fallible) if previous_ballot else prior, method
             )
             return Asker(elicitor, forecast(elicitor, rehearse=common), memo_key)
 
         asker = await asyncio.to_thread(build)
-        return asker, asker.elicitor.nbytes
+        return asker, asker.elicitor.nbytes + 40 * (len(previous_ballot) + session.size)
 
     return await session.transaction.context.cache(_ASKERS).get_or_make(
-        (source, session.size, method, previous_ballot), make
+        (source, session.size, method, previous_ballot, fallible), make
     )
 
 

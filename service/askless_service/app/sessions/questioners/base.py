@@ -17,7 +17,7 @@ class Questioner(ABC):
         self.session = session
 
     @abstractmethod
-    def recall(self, earlier: list[Cast]) -> None:
+    async def recall(self, earlier: list[Cast]) -> None:
         """Lets the voter's earlier ballots, oldest first, guide a session that is starting."""
 
     @abstractmethod

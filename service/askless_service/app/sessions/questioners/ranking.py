@@ -13,6 +13,7 @@ from askless_service.app.sessions.questioners.askers import Asker, asker_of
 from askless_service.app.sessions.questioners.base import Questioner
 from askless_service.engine.belief import Belief
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.revotes import combine
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.strategies.insertion import Insertion
 
@@ -28,17 +29,24 @@ _Result = TypeVar("_Result")
 
 
 class RankingQuestioner(Questioner):
-    def recall(self, earlier: list[Cast]) -> None:
-        session = self.session
+    async def recall(self, earlier: list[Cast]) -> None:
+        session, stored = self.session, self.session.stored
         if session.roster.attributes:
-            # The voter's model weighs fallible answers better than a previous ballot can.
-            session.stored.personal = True
+            # The voter's model weighs fallible answers, which must not count twice.
+            stored.personal = True
             earlier = [cast for cast in earlier if not cast[0].fallible]
         numbers = session.roster.renumbering(session.members)
-        for ballot, said in earlier:
-            session.stored.previous_ballot.extend(
-                in_numbers(ballot, ballot.reviewed or said, numbers)
-            )
+        replacing = not (session.poll and session.poll.accumulates)
+
+        def combined() -> tuple[list[int], bool]:
+            ballots = [
+                (tokens, ballot.fallible and not ballot.reviewed)
+                for ballot, said in earlier
+                if (tokens := in_numbers(ballot, ballot.reviewed or said, numbers))
+            ]
+            return combine(ballots, session.size, replacing=replacing)
+
+        stored.previous_ballot[:], stored.previous_fallible = await asyncio.to_thread(combined)
 
     async def _next_question(self) -> list[int]:
         stored, said = self.session.stored, self.session.ballot.statements
@@ -92,7 +100,7 @@ class RankingQuestioner(Questioner):
         stored.exact, stored.accuracy = result.exact, belief.accuracy
         if belief.evidence.fallible and (share := consistency(belief.evidence)) is not None:
             stored.consistency = share
-        for spent in ("questions_left", "previous_ballot", "insertion"):
+        for spent in ("questions_left", "previous_ballot", "previous_fallible", "insertion"):
             stored.ClearField(spent)
 
 

@@ -50,7 +50,7 @@ class VoterModelQuestioner(Questioner):
         super().__init__(session)
         self._poll = poll
 
-    def recall(self, earlier: list[Cast]) -> None:
+    async def recall(self, earlier: list[Cast]) -> None:
         """There is nothing to keep, as `background` reads the ballots."""
 
     async def _next_question(self) -> list[int]:
