@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from askless_service.engine import statements as say
 from askless_service.engine.fitting.luce import fit_plackett_luce, lattice
-from askless_service.engine.fitting.luce.choices import Choices
+from askless_service.engine.fitting.luce.ladders import Ladders
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.profile import Profile
 
@@ -89,7 +89,7 @@ def test_truncated_rankings_agree_with_choix(size):
 def test_a_rest_does_not_cost_its_length():
     size = 20_000
     ballots = [say.order([a, a + 7000, a + 9000]) + say.rest(size) for a in range(1000)]
-    assert len(Choices.of(Profile.of(size, ballots), size).rungs) < 10 * size
+    assert len(Ladders.of(Profile.of(size, ballots), size).rungs) < 10 * size
 
 
 def test_set_valued_choices_with_counts():

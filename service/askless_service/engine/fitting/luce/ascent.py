@@ -12,31 +12,46 @@ from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.luce.laplacian import approximate_inverse
 from askless_service.engine.fitting.luce.likelihood import TINY, Likelihood
 
-_MEMORY = 6  # Earlier steps that Anderson's method combines.
-_PATIENCE = 4  # Steps within which the imbalance must halve.
-_QUICK_PRODUCTS, _MOST_PRODUCTS = 30, 200  # Hessian products before and after elimination.
-_RESIDUAL = 1e-2  # What conjugate gradients may leave of the gradient.
-_SAFE_STEP = 1e-3  # Shorter steps gain less than rounding can hide, so they go unchecked.
-_TRUSTED_CHANGE = 2.0  # How far an extrapolation of log weights holds.
-_VANISHING = 1e-12  # A part of a chosen set this small is on its way to nothing.
-_ROUNDING = 1e-11  # The part of their span to which log weights can be known.
+# The earlier steps that Anderson's method combines. With one, sparse data take twice as long, and
+# twelve gain next to nothing.
+_MEMORY = 6
+# The chain is left once this many steps have not halved the imbalance. Two give up too early on
+# sparse pairs, and eight waste steps on banded ones.
+_PATIENCE = 4
+# Hessian products for one Newton step, before and after elimination. Graphs that mix well need
+# fewer than the first, and would take up to three times as long with an elimination.
+_QUICK_PRODUCTS, _MOST_PRODUCTS = 30, 200
+# What conjugate gradients may leave of the gradient. On banded pairs 1e-1 and 1e-4 are slower.
+_RESIDUAL = 1e-2
+# Shorter steps gain less than rounding can hide, so they go unchecked.
+_SAFE_STEP = 1e-3
+# How far an extrapolation of log weights holds: over this gap a pair's curvature more than halves.
+_TRUSTED_CHANGE = 2.0
+# A part of a chosen set this small is on its way to nothing.
+_VANISHING = 1e-12
+# The part of their span to which log weights can be known.
+_ROUNDING = 1e-11
+# The share added to the diagonal of Anderson's equations, whose steps end up nearly parallel.
+_RIDGE = 1e-10
+# The chain is left at once if a step makes the imbalance this many times what it was at first.
+_DIVERGING = 10
 
 
 class Ascent:
     """Moves `point` towards the maximum. Weights are relative within each of the `groups`.
 
-    If the maximum is `in_doubt`, it gives up once a member of a chosen set is losing all weight.
+    If it `may_diverge`, it gives up once a member of a chosen set is losing all weight.
     """
 
     def __init__(
-        self, point: Likelihood, groups: Ints, tolerance: float, limit: int, in_doubt: bool
+        self, point: Likelihood, groups: Ints, tolerance: float, limit: int, may_diverge: bool
     ) -> None:
         self.point, self.iterations = point, 0
         self._groups, self._tolerance, self._limit = groups, tolerance, limit
-        self._in_doubt, self._eliminates = in_doubt, False
+        self._may_diverge, self._eliminates = may_diverge, False
         with np.errstate(all="ignore"):  # A trial step may leave the floats, and is then refused.
             self._follow_chain()
-            self.converged = self._finish()
+            self.converged = self._follow_newton()
 
     def _follow_chain(self) -> None:
         """Iterates w ← w · inflow / outflow, one Jacobi sweep of the chain's balance equations.
@@ -51,7 +66,7 @@ class Ascent:
             move = step
             if known:
                 gram = turns[:known] @ turns[:known].T
-                gram.flat[:: known + 1] += 1e-10 * gram.diagonal() + TINY
+                gram.flat[:: known + 1] += _RIDGE * gram.diagonal() + TINY
                 leap = np.linalg.solve(gram, turns[:known] @ step) @ moves[:known]
                 move = step - leap / max(1, np.abs(leap).max() / _TRUSTED_CHANGE)
             point = point.at(point.log_weights + move)
@@ -64,12 +79,13 @@ class Ascent:
                 self.point = point
             errors.append(min(errors[-1], error))
             stalled = self.iterations > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / 2
-            if stalled or not error < 10 * errors[0]:
+            if stalled or not error < _DIVERGING * errors[0]:
                 return
 
-    def _finish(self) -> bool:
+    def _follow_newton(self) -> bool:
+        """Whether Newton's method, with a line search, reached the maximum."""
         while self.iterations < self._limit:
-            if self._in_doubt and self.point.least_part_of_a_chosen_set() < _VANISHING:
+            if self._may_diverge and self.point.least_part_of_a_chosen_set() < _VANISHING:
                 return False
             self.iterations += 1
             step, solved = self._newton_step()
@@ -94,7 +110,7 @@ class Ascent:
         """
         point = self.point
         if np.ptp(step) > _TRUSTED_CHANGE:
-            a, b, weights = point.springs()
+            a, b, weights = point.edges()
             trusted = _TRUSTED_CHANGE + np.abs(point.log_weights[a] - point.log_weights[b])
             step = step / np.max(np.abs(step[a] - step[b]) / trusted, initial=1, where=weights > 0)
         self.point = point.at(point.log_weights + step)
@@ -110,13 +126,16 @@ class Ascent:
             if solved:
                 return step, True
             self._eliminates = True
-        inverse = approximate_inverse(len(traffic), *self.point.springs())
+        inverse = approximate_inverse(len(traffic), *self.point.edges())
         return self._solve(inverse, traffic, _MOST_PRODUCTS)
 
     def _solve(
         self, inverse: Callable[[Floats], Floats], traffic: Floats, products: int
     ) -> tuple[Floats, bool]:
-        """Preconditioned conjugate gradients, which stop where the likelihood is not concave."""
+        """The Newton step, and whether `products` were enough to find it.
+
+        Preconditioned conjugate gradients, which stop where the likelihood is not concave.
+        """
         groups = self._groups
         parts = traffic / np.bincount(groups, traffic)[groups]
         step, direction = np.zeros((2, len(groups)))

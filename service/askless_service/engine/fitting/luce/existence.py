@@ -1,4 +1,4 @@
-"""Whether the likelihood has a maximum, and the imaginary comparisons that give it one.
+"""Whether the likelihood has a maximum, and the pseudo-comparisons that give it one.
 
 Within a group, a maximum needs a path from loser to winner between any two members. Choices of
 one alternative are enough for it where they alone supply the paths. Between the two, only a
@@ -13,10 +13,11 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.fitting.luce.choices import Choices, Indices
+from askless_service.engine.fitting.luce.ladders import Indices, Ladders
 from askless_service.engine.fitting.luce.likelihood import Likelihood
 
-# For each alternative, how many rungs to look at first.
+# For each alternative, how many rungs to look at first. Random pairs are strongly connected from
+# about 2 ln m, and stopping there saves a third of the fit of many ballots.
 _FIRST_RUNGS = 16
 
 _Vertices = NDArray[np.int32]  # As scipy numbers them.
@@ -26,37 +27,42 @@ _Vertices = NDArray[np.int32]  # As scipy numbers them.
 class Existence:
     """For each alternative: whether it ever wins and ever loses; the label of those it meets,
     however indirectly; whether that group surely lacks a maximum, and whether it surely has one;
-    and how many imaginary wins and losses it would need.
+    and how many pseudo-wins and losses it would need.
     """
 
     wins: Bools
     loses: Bools
     groups: Ints
-    lacking: Bools
-    certain: Bools
-    imaginary: Floats
+    no_maximum: Bools
+    has_maximum: Bools
+    pseudo_counts: Floats
 
 
-def examine(choices: Choices) -> Existence:
-    """The last leaf must be in no choice. Where a few ballots settle all, the rest go unread."""
-    rungs = _FIRST_RUNGS * choices.leaves
-    while 4 * rungs < len(choices.rungs):
-        found = _examine(choices.head(rungs))
-        if found.certain.all() and found.groups.max() == 1:
+def examine(ladders: Ladders) -> Existence:
+    """Which groups have a maximum, by Ford's condition on the strong components of the ballots.
+
+    The last leaf must be in no choice. Where a few ballots settle all, the rest go unread.
+    """
+    rungs = _FIRST_RUNGS * ladders.leaves
+    while 4 * rungs < len(ladders.rungs):
+        found = _examine(ladders.head(rungs))
+        if found.has_maximum.all() and found.groups.max() == 1:
             return found
         rungs *= 4
-    return _examine(choices)
+    return _examine(ladders)
 
 
-def _examine(choices: Choices) -> Existence:
-    """A strong component shares 1 / d imaginary wins and as many losses among its members, where d
-    counts the components on its group's longest path. That is too few to upset any such path.
+def _examine(ladders: Ladders) -> Existence:
+    """What `examine` returns, from all of these ladders.
+
+    A strong component shares 1 / d pseudo-wins and as many losses among its members, where d counts
+    the components on its group's longest path. That is too few to upset any such path.
     """
-    leaves = choices.leaves
-    flows = Likelihood(choices, None, np.zeros(leaves)).flows
+    leaves = ladders.leaves
+    flows = Likelihood(ladders, None, np.zeros(leaves)).flows
     wins, loses = flows[:leaves].T > 0
     vertices, tails, heads, single = _arcs(
-        choices.starts, choices.rungs, choices.counts, leaves, flows
+        ladders.starts, ladders.rungs, ladders.counts, leaves, flows
     )
     graph = _graph(vertices, tails, heads)
     strong = connected_components(graph, connection="strong")[1]
@@ -64,18 +70,18 @@ def _examine(choices: Choices) -> Existence:
     if np.any(strong[tails] != strong[heads]):
         weak = connected_components(graph, connection="weak")[1]
     groups = np.unique(weak[:leaves], return_inverse=True)[1]
-    lacking = _is_split(groups, strong[:leaves])
+    no_maximum = _is_split(groups, strong[:leaves])
     if not single.all():
         tails, heads = tails[single], heads[single]
         strong = connected_components(_graph(vertices, tails, heads), connection="strong")[1]
-    certain = ~_is_split(groups, strong[:leaves])
-    imaginary = np.zeros(leaves)
-    if not certain.all():
+    has_maximum = ~_is_split(groups, strong[:leaves])
+    pseudo_counts = np.zeros(leaves)
+    if not has_maximum.all():
         sizes = np.bincount(strong[:leaves], minlength=vertices)
         depths = np.full(leaves, 2)
         np.maximum.at(depths, groups, _depths(strong[tails], strong[heads], sizes)[strong[:leaves]])
-        imaginary = 1 / (depths[groups] * sizes[strong[:leaves]])
-    return Existence(wins, loses, groups, lacking, certain, imaginary)
+        pseudo_counts = 1 / (depths[groups] * sizes[strong[:leaves]])
+    return Existence(wins, loses, groups, no_maximum, has_maximum, pseudo_counts)
 
 
 def _graph(vertices: int, tails: _Vertices, heads: _Vertices) -> csr_array:
@@ -96,11 +102,11 @@ def _depths(tails: _Vertices, heads: _Vertices, sizes: Ints) -> Ints:
     """
     crossing = np.flatnonzero(tails != heads)
     crossing = crossing[np.argsort(tails[crossing])]
-    return _lengthen(tails[crossing], heads[crossing], np.minimum(sizes, 1))
+    return _longest_paths(tails[crossing], heads[crossing], np.minimum(sizes, 1))
 
 
 @kernel
-def _lengthen(tails: _Vertices, heads: _Vertices, own: Ints) -> Ints:
+def _longest_paths(tails: _Vertices, heads: _Vertices, own: Ints) -> Ints:
     depths = own.copy()
     for arc in range(len(tails)):
         depths[tails[arc]] = max(depths[tails[arc]], own[tails[arc]] + depths[heads[arc]])

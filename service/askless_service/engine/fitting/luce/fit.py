@@ -6,8 +6,8 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.fitting.luce.ascent import Ascent
-from askless_service.engine.fitting.luce.choices import Choices
 from askless_service.engine.fitting.luce.existence import Existence, examine
+from askless_service.engine.fitting.luce.ladders import Ladders
 from askless_service.engine.fitting.luce.lattice import unfold
 from askless_service.engine.fitting.luce.likelihood import Likelihood
 from askless_service.engine.fitting.luce.partial_orders import (
@@ -23,8 +23,10 @@ from askless_service.engine.fitting.result import Fit
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.profile import Profile
 
+# The benchmarks' hardest data take about 25, so a fit that needs this many is diverging.
 _MOST_ITERATIONS = 500
-# Thinned lattices are drawn again around each new estimate, until it moves less than this.
+# Thinned lattices are drawn again around each new estimate, until it moves less than this. Each
+# draw has sampling error of its own, so the estimate never comes fully to rest.
 _MOST_DRAWS, _SETTLED = 6, 0.02
 
 
@@ -33,7 +35,7 @@ class LuceFit(Fit[PlackettLuce]):
     """Log weights, and their standard errors if asked for, are centred within each group.
 
     `groups` lists the sets of alternatives that never meet, and is empty if all that appear do.
-    `regularised` says that some group had no maximum and was given imaginary comparisons.
+    `regularised` says that some group had no maximum and was given pseudo-comparisons.
     An alternative that `never_appears` in a comparison is in no other list; its log weight is 0.
     """
 
@@ -53,8 +55,9 @@ def fit_plackett_luce(
     tolerance: float = 1e-8,
     seed: int = 0,
 ) -> LuceFit:
-    """Maximises the likelihood to within `tolerance` in every log weight.
+    """The maximum-likelihood weights, to within `tolerance` in every log weight.
 
+    By Gu and Yin's Markov chain, finished by Newton's method: see `Ascent`.
     `start`, over the same alternatives, only saves time. `seed` matters only for partial orders
     too wide to sum exactly. Raises ValueError if standard errors are asked for too many.
     """
@@ -62,29 +65,29 @@ def fit_plackett_luce(
     if standard_errors and size > MOST_FOR_STANDARD_ERRORS:
         raise ValueError(f"standard errors need at most {MOST_FOR_STANDARD_ERRORS} alternatives")
     independent, orders = separate(profile)
-    choices = Choices.of(independent, size + 1)  # The extra one is the imaginary opponent.
-    existence = examine(choices.with_pairs(*implied_pairs(orders)))
-    problem = _Problem(choices, orders, existence, tolerance, seed)
+    ladders = Ladders.of(independent, size + 1)  # The extra one is the virtual opponent.
+    existence = examine(ladders.with_pairs(*implied_pairs(orders)))
+    problem = _Problem(ladders, orders, existence, tolerance, seed)
     initial = np.zeros(size + 1) if start is None else np.append(start.log_weights, 0.0)
     initial = _centred(initial, existence.groups)
 
-    helped = existence.lacking
-    ascent, iterations = problem.solve(helped, initial)
-    if not ascent.converged and problem.in_doubt(helped):
-        helped = ~existence.certain
-        ascent, more = problem.solve(helped, initial)
+    regularised = existence.no_maximum
+    ascent, iterations = problem.solve(regularised, initial)
+    if not ascent.converged and problem.may_diverge(regularised):
+        regularised = ~existence.has_maximum
+        ascent, more = problem.solve(regularised, initial)
         iterations += more
 
     point, groups = ascent.point, existence.groups
-    errors = centred_errors(point, problem.linked(helped), groups) if standard_errors else None
+    errors = centred_errors(point, problem.linked(regularised), groups) if standard_errors else None
     wins, loses = existence.wins[:size], existence.loses[:size]
     return LuceFit(
         PlackettLuce(_centred(point.log_weights, groups)[:size]),
-        point.value - problem.imagined(helped, point.log_weights),
+        point.value - problem.pseudo_likelihood(regularised, point.log_weights),
         iterations,
         ascent.converged,
         standard_errors=None if errors is None else errors[:size],
-        regularised=bool(helped.any()),
+        regularised=bool(regularised.any()),
         never_wins=np.flatnonzero(loses & ~wins),
         never_loses=np.flatnonzero(wins & ~loses),
         never_appears=np.flatnonzero(~wins & ~loses),
@@ -94,31 +97,31 @@ def fit_plackett_luce(
 
 @dataclass(frozen=True)
 class _Problem:
-    """The alternatives that are `helped` get their imaginary comparisons with the last leaf."""
+    """The alternatives that are `regularised` get their pseudo-comparisons with the last leaf."""
 
-    choices: Choices
+    ladders: Ladders
     orders: list[PartialOrder]
     existence: Existence
     tolerance: float
     seed: int
 
-    def solve(self, helped: Bools, log_weights: Floats) -> tuple[Ascent, int]:
+    def solve(self, regularised: Bools, log_weights: Floats) -> tuple[Ascent, int]:
         """The last ascent, and the iterations of all."""
-        members = np.flatnonzero(helped)
-        opponent = np.full(len(members), self.choices.leaves - 1)
-        base = self.choices.with_pairs(
+        members = np.flatnonzero(regularised)
+        opponent = np.full(len(members), self.ladders.leaves - 1)
+        base = self.ladders.with_pairs(
             np.append(members, opponent),
             np.append(opponent, members),
-            np.tile(self.existence.imaginary[members], 2),
+            np.tile(self.existence.pseudo_counts[members], 2),
         )
-        linked, iterations = self.linked(helped), 0
+        linked, iterations = self.linked(regularised), 0
         for _ in range(_MOST_DRAWS):
-            choices, lattice = (
+            ladders, lattice = (
                 unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
             )
-            point = Likelihood(choices, lattice, log_weights)
+            point = Likelihood(ladders, lattice, log_weights)
             limit = _MOST_ITERATIONS - iterations
-            ascent = Ascent(point, linked, self.tolerance, limit, self.in_doubt(helped))
+            ascent = Ascent(point, linked, self.tolerance, limit, self.may_diverge(regularised))
             iterations += ascent.iterations
             moved = np.abs(_centred(ascent.point.log_weights - log_weights, linked)).max()
             log_weights = ascent.point.log_weights
@@ -126,18 +129,18 @@ class _Problem:
                 break
         return ascent, iterations
 
-    def in_doubt(self, helped: Bools) -> bool:
+    def may_diverge(self, regularised: Bools) -> bool:
         """Whether some group may still lack a maximum."""
-        return not np.all(self.existence.certain | helped)
+        return not np.all(self.existence.has_maximum | regularised)
 
-    def linked(self, helped: Bools) -> Ints:
-        """The groups, with all that meet the imaginary opponent as one."""
-        return np.where(helped, self.existence.groups[-1], self.existence.groups)
+    def linked(self, regularised: Bools) -> Ints:
+        """The groups, with all that meet the virtual opponent as one."""
+        return np.where(regularised, self.existence.groups[-1], self.existence.groups)
 
-    def imagined(self, helped: Bools, log_weights: Floats) -> float:
-        """The log likelihood of the imaginary comparisons."""
-        gaps = log_weights[helped] - log_weights[-1]
-        return float(self.existence.imaginary[helped] @ (gaps - 2 * np.logaddexp(0, gaps)))
+    def pseudo_likelihood(self, regularised: Bools, log_weights: Floats) -> float:
+        """The log likelihood of the pseudo-comparisons."""
+        gaps = log_weights[regularised] - log_weights[-1]
+        return float(self.existence.pseudo_counts[regularised] @ (gaps - 2 * np.logaddexp(0, gaps)))
 
 
 def _centred(values: Floats, groups: Ints) -> Floats:

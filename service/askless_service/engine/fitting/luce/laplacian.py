@@ -10,11 +10,15 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 
+# Its multiples modulo 1 spread evenly, and so stand in for random numbers.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 def approximate_inverse(size: int, a: Ints, b: Ints, weights: Floats) -> Callable[[Floats], Floats]:
-    """Roughly solves L x = y, where L has an edge of `weights[e]` between `a[e]` and `b[e]`."""
+    """A function from y to roughly the x with L x = y.
+
+    L has an edge of `weights[e]` between `a[e]` and `b[e]`.
+    """
     real = (weights > 0) & (a != b)
     a, b = a[real], b[real]
     # Vertices go in scattered order, those of fewer edges first.

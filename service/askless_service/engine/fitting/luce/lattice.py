@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.fitting.luce.choices import Choices
+from askless_service.engine.fitting.luce.ladders import Ladders
 from askless_service.engine.fitting.luce.partial_orders import PartialOrder
 
-# A level keeps its share of this many states in all, within the two bounds.
+# A level keeps its share of this many states in all, within the two bounds. The total bounds the
+# time of a pass. The widest level holds any order of 12 alternatives exactly, as C(12, 6) = 924.
 _STATES, _NARROWEST, _WIDEST = 200_000, 8, 1024
 
 # Weights only guide the thinning, so the lowest may be raised to keep them in range.
@@ -24,7 +25,7 @@ _LOWEST_LOG_WEIGHT = -200.0
 @dataclass(frozen=True)
 class Lattice:
     """Step e draws `drawn[e]` from the set `sources[e]` and leaves `targets[e]`. The steps are the
-    last ladders of their `Choices`.
+    last ladders of their `Ladders`.
 
     A path is worth the product of its steps' probabilities and `factors`. The log likelihood is
     `constant` + Σ_k voters[k] · log(the worth of all paths from the set `roots[k]`).
@@ -39,25 +40,25 @@ class Lattice:
     constant: float
     exact: bool
 
-    def expect(self, choices: Choices, shares: Floats) -> tuple[Floats, float]:
-        """The E-step, given each step's probability: all rungs' counts, and the log likelihood."""
-        counts, (worths, uses) = choices.counts.copy(), np.zeros((2, choices.sets))
-        worths[: choices.leaves], uses[self.roots] = 1.0, self.voters
+    def expect(self, ladders: Ladders, shares: Floats) -> tuple[Floats, float]:
+        """All rungs' expected counts and the log likelihood, from each step's probability."""
+        counts, (worths, uses) = ladders.counts.copy(), np.zeros((2, ladders.sets))
+        worths[: ladders.leaves], uses[self.roots] = 1.0, self.voters
         expected = counts[1 - 2 * len(shares) :: 2]
         _walk(self.sources, self.targets, shares * self.factors, worths, uses, expected)
         return counts, self.constant + float(self.voters @ np.log(worths[self.roots]))
 
 
 def unfold(
-    choices: Choices, orders: list[PartialOrder], log_weights: Floats, seed: int
-) -> tuple[Choices, Lattice]:
-    """Adds the orders' steps to `choices`, keeping the states most likely under `log_weights`."""
+    ladders: Ladders, orders: list[PartialOrder], log_weights: Floats, seed: int
+) -> tuple[Ladders, Lattice]:
+    """`ladders` with the orders' steps, and their lattice, thinned as `log_weights` suggest."""
     rng = np.random.default_rng(seed)
-    keys = rng.integers(1 << 62, size=choices.leaves)
+    keys = rng.integers(1 << 62, size=ladders.leaves)
     levels = sum(len(order.members) for order in orders)
     width = min(max(_STATES // levels, _NARROWEST), _WIDEST)
     pieces, roots = [], []
-    sets, constant, exact = choices.sets, 0.0, True
+    sets, constant, exact = ladders.sets, 0.0, True
     for order in orders:
         own = log_weights[order.members]
         weights = np.exp(np.maximum(own - own.max(), _LOWEST_LOG_WEIGHT))
@@ -74,7 +75,7 @@ def unfold(
     drawn, targets, sources, factors = map(np.concatenate, zip(*pieces, strict=True))
     voters = np.array([order.count for order in orders])
     lattice = Lattice(drawn, targets, sources, factors, np.array(roots), voters, constant, exact)
-    return choices.with_pairs(drawn, targets, np.zeros(len(drawn))), lattice
+    return ladders.with_pairs(drawn, targets, np.zeros(len(drawn))), lattice
 
 
 @kernel

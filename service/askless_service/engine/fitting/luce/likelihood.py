@@ -10,14 +10,17 @@ from scipy.special import expit
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.luce import passes
-from askless_service.engine.fitting.luce.choices import Choices, Indices
+from askless_service.engine.fitting.luce.ladders import Indices, Ladders
 from askless_service.engine.fitting.luce.lattice import Lattice
 
 # Log weights that span more than this are added in log space, which is several times slower.
+# Floats end at about e⁻⁷⁰⁸.
 _LINEAR_SPAN = 600.0
 
+# Near the cube root of the floats' precision, where a central difference errs least.
 _DIFFERENCE_STEP = 1e-5
 
+# Keeps a logarithm or a quotient finite, and changes no sum.
 TINY = 1e-300
 
 
@@ -28,25 +31,25 @@ class Likelihood:
     so the chain is stationary exactly where the likelihood is.
     """
 
-    def __init__(self, choices: Choices, lattice: Lattice | None, log_weights: Floats) -> None:
-        self.choices, self.lattice, self.log_weights = choices, lattice, log_weights
+    def __init__(self, ladders: Ladders, lattice: Lattice | None, log_weights: Floats) -> None:
+        self.ladders, self.lattice, self.log_weights = ladders, lattice, log_weights
         highest = log_weights.max()
         self._in_logs = bool(highest - log_weights.min() > _LINEAR_SPAN)
-        self._totals = np.empty(choices.used)
-        self._totals[: choices.leaves] = (
+        self._totals = np.empty(ladders.used)
+        self._totals[: ladders.leaves] = (
             log_weights if self._in_logs else np.exp(log_weights - highest)
         )
-        if choices.used > choices.leaves:
+        if ladders.used > ladders.leaves:
             passes.add_up(
-                choices.starts, choices.rungs, choices.leaves, self._totals, self._in_logs
+                ladders.starts, ladders.rungs, ladders.leaves, self._totals, self._in_logs
             )
-        self._counts, self._of_orders = choices.counts, 0.0
+        self._counts, self._of_orders = ladders.counts, 0.0
         if lattice:
             shares = self.shares(lattice.drawn, lattice.targets)
-            self._counts, self._of_orders = lattice.expect(choices, shares)
+            self._counts, self._of_orders = lattice.expect(ladders, shares)
 
     def at(self, log_weights: Floats) -> "Likelihood":
-        return Likelihood(self.choices, self.lattice, log_weights)
+        return Likelihood(self.ladders, self.lattice, log_weights)
 
     def shares(self, sets: Ints, others: Ints) -> Floats:
         """w(set) / (w(set) + w(other)), for each pair."""
@@ -55,26 +58,26 @@ class Likelihood:
 
     @cached_property
     def value(self) -> float:
-        choices = self.choices
+        ladders = self.ladders
         stated = passes.log_likelihood(
-            choices.starts, choices.rungs, choices.counts, self._totals, self._in_logs
+            ladders.starts, ladders.rungs, ladders.counts, self._totals, self._in_logs
         )
         return stated + self._of_orders
 
     @cached_property
     def flows(self) -> Floats:
         """Rows (inflow, outflow) for every set that is used."""
-        flows = np.zeros((self.choices.used, 2))
-        passes.send_flows(*self._ladders, flows)
+        flows = np.zeros((self.ladders.used, 2))
+        passes.send_flows(*self._arguments, flows)
         return flows
 
     @property
     def inflow(self) -> Floats:
-        return self.flows[: self.choices.leaves, 0]
+        return self.flows[: self.ladders.leaves, 0]
 
     @property
     def outflow(self) -> Floats:
-        return self.flows[: self.choices.leaves, 1]
+        return self.flows[: self.ladders.leaves, 1]
 
     @property
     def gradient(self) -> Floats:
@@ -92,10 +95,10 @@ class Likelihood:
 
     def least_part_of_a_chosen_set(self) -> float:
         """Roughly the smallest share of a chosen set's weight that one of its rungs holds."""
-        choices = self.choices
-        owners = np.repeat(np.arange(choices.leaves, choices.sets), np.diff(choices.starts))
+        ladders = self.ladders
+        owners = np.repeat(np.arange(ladders.leaves, ladders.sets), np.diff(ladders.starts))
         inside = np.isin(owners, np.flatnonzero(self.flows[:, 0] > 0))
-        shares = self.shares(choices.rungs[inside].astype(np.int64), owners[inside])
+        shares = self.shares(ladders.rungs[inside].astype(np.int64), owners[inside])
         return float(shares.min(initial=1))
 
     def curvature(self, direction: Floats) -> Floats:
@@ -108,19 +111,19 @@ class Likelihood:
             behind, ahead = (self.at(self.log_weights + s * direction) for s in (-step, step))
             difference: Floats = (behind.gradient - ahead.gradient) / (2 * step)
             return difference
-        means, forces = np.zeros((2, self.choices.used))
+        means, forces = np.zeros((2, self.ladders.used))
         means[: len(direction)] = direction
-        passes.pull(*self._ladders, self.flows, means, forces)
+        passes.add_hessian_product(*self._arguments, self.flows, means, forces)
         return forces[: len(direction)]
 
-    def springs(self) -> tuple[Ints, Ints, Floats]:
+    def edges(self) -> tuple[Ints, Ints, Floats]:
         """The ends and weights of edges whose Laplacian resembles minus the Hessian.
 
         Each set is stood for by a heavy member, so for pairs the two are equal.
         """
-        return passes.springs(*self._ladders, self.flows)
+        return passes.edges(*self._arguments, self.flows)
 
     @property
-    def _ladders(self) -> tuple[Indices, Indices, Floats, int, int, Floats, bool]:
-        c = self.choices
+    def _arguments(self) -> tuple[Indices, Indices, Floats, int, int, Floats, bool]:
+        c = self.ladders
         return c.starts, c.rungs, self._counts, c.leaves, c.longest, self._totals, self._in_logs

@@ -1,4 +1,4 @@
-"""Passes over the ladders of `Choices`, which store nothing for each rung.
+"""Passes over the ladders of `Ladders`, which store nothing for each rung.
 
 A rung's share is its part of the weight of itself and the rungs before it, and its `other` is
 the rest. `totals` holds the weight of every set that is used, or if `in_logs` its logarithm.
@@ -7,11 +7,14 @@ the rest. `totals` holds the weight of every set that is used, or if `in_logs` i
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
-from askless_service.engine.fitting.luce.choices import Indices
+from askless_service.engine.fitting.luce.ladders import Indices
+
+# Times the least share outside log space, e⁻⁶⁰⁰, this is still a normal float.
+_SMALLEST_PRODUCT = 1e-40
 
 
 @kernel
-def _climb(total: float, weight: float, in_logs: bool) -> tuple[float, float, float]:
+def _add_rung(total: float, weight: float, in_logs: bool) -> tuple[float, float, float]:
     """The running total with one more rung, and that rung's share and other."""
     if not in_logs:
         total, before = total + weight, total
@@ -29,7 +32,7 @@ def add_up(starts: Indices, rungs: Indices, leaves: int, totals: Floats, in_logs
     for ladder in range(len(totals) - leaves):
         total = totals[rungs[starts[ladder]]]
         for at in range(starts[ladder] + 1, starts[ladder + 1]):
-            total = _climb(total, totals[rungs[at]], in_logs)[0]
+            total = _add_rung(total, totals[rungs[at]], in_logs)[0]
         totals[leaves + ladder] = total
 
 
@@ -43,11 +46,11 @@ def log_likelihood(
         total = totals[rungs[starts[ladder]]]
         for at in range(starts[ladder] + 1, starts[ladder + 1]):
             weight = totals[rungs[np.uint64(at)]]
-            total, share, _ = _climb(total, weight, in_logs)
+            total, share, _ = _add_rung(total, weight, in_logs)
             if in_logs:
                 value += counts[at] * (weight - total)
             elif counts[np.uint64(at)]:
-                if counts[np.uint64(at)] != count or product < 1e-40:
+                if counts[np.uint64(at)] != count or product < _SMALLEST_PRODUCT:
                     value, product, count = value + count * np.log(product), 1.0, counts[at]
                 product *= share
     return float(value + count * np.log(product))
@@ -64,9 +67,10 @@ def send_flows(
     in_logs: bool,
     flows: Floats,
 ) -> None:
-    """A choice moves count · other into its rung, out of the rungs before it.
+    """Adds each set's inflow and outflow to `flows`.
 
-    Each set hands its flows down to its rungs in proportion to their weights.
+    A choice moves count · other into its rung, out of the rungs before it. Each set hands its
+    flows down to its rungs in proportion to their weights.
     """
     shares, others = np.empty(longest), np.empty(longest)
     for ladder in range(len(starts) - 2, -1, -1):
@@ -75,7 +79,7 @@ def send_flows(
         total = totals[rungs[first]]
         for step in range(1, size):
             at = np.uint64(step)
-            total, shares[at], others[at] = _climb(total, totals[rungs[first + at]], in_logs)
+            total, shares[at], others[at] = _add_rung(total, totals[rungs[first + at]], in_logs)
         inflow = outflow = 0.0
         if leaves + ladder < len(flows):
             inflow, outflow = flows[leaves + ladder, 0], flows[leaves + ladder, 1]
@@ -91,7 +95,7 @@ def send_flows(
 
 
 @kernel
-def pull(
+def add_hessian_product(
     starts: Indices,
     rungs: Indices,
     counts: Floats,
@@ -119,7 +123,7 @@ def pull(
         for step in range(1, size):
             at = np.uint64(step)
             rung = rungs[first + at]
-            total, share, other = _climb(total, totals[rung], in_logs)
+            total, share, other = _add_rung(total, totals[rung], in_logs)
             shares[at], others[at], gaps[at] = share, other, means[rung] - mean
             mean = mean * other + means[rung] * share
         load = force = 0.0
@@ -138,7 +142,7 @@ def pull(
 
 
 @kernel
-def springs(
+def edges(
     starts: Indices,
     rungs: Indices,
     counts: Floats,
@@ -148,16 +152,16 @@ def springs(
     in_logs: bool,
     flows: Floats,
 ) -> tuple[Ints, Ints, Floats]:
-    """The terms of `pull` as edges, between a heavy member of a rung and one of those before."""
-    edges = len(rungs) - len(starts) + 1
-    uppers, lowers, weights = np.empty(edges, np.int64), np.empty(edges, np.int64), np.empty(edges)
+    """The Hessian's terms as edges, between a heavy member of a rung and one of those before."""
+    count = len(rungs) - len(starts) + 1
+    uppers, lowers, weights = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     heavy, others = np.arange(len(totals)), np.empty(longest)
     for ladder in range(len(starts) - 1):
         first, end = np.int64(starts[ladder]), np.int64(starts[ladder + 1])
         total, heaviest = totals[rungs[first]], np.int64(rungs[first])
         for at in range(first + 1, end):
             edge, rung = at - ladder - 1, np.int64(rungs[at])
-            total, weights[edge], others[at - first] = _climb(total, totals[rung], in_logs)
+            total, weights[edge], others[at - first] = _add_rung(total, totals[rung], in_logs)
             uppers[edge], lowers[edge] = heavy[rung], heavy[heaviest]
             heaviest = rung if totals[rung] > totals[heaviest] else heaviest
         load = 0.0

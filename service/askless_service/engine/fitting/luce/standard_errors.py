@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.luce.likelihood import Likelihood
 
+# The information is a dense matrix: 200 MB at this size, and seconds to invert.
 MOST_FOR_STANDARD_ERRORS = 5000
 
 # Given to a direction of which the ballots say nothing: that of half a win and half a loss.
@@ -16,7 +17,7 @@ _FLAT = 1e-10
 
 
 def centred_errors(point: Likelihood, linked: Ints, groups: Ints) -> Floats:
-    """Of each log weight less the mean of its group.
+    """The standard error of each log weight less the mean of its group.
 
     Alternatives with one label in `linked` share a scale; each of the `groups` lies in one such.
     """
@@ -34,13 +35,13 @@ def centred_errors(point: Likelihood, linked: Ints, groups: Ints) -> Floats:
 
 
 def _information(point: Likelihood) -> Floats:
-    choices, size = point.choices, point.choices.leaves
+    ladders, size = point.ladders, point.ladders.leaves
     information = np.zeros((size, size))
-    if point.lattice or choices.used > size or choices.longest > 2:
+    if point.lattice or ladders.used > size or ladders.longest > 2:
         for row in range(size):
             information[row] = point.curvature(np.eye(1, size, row)[0])
         return information
-    a, b, weights = point.springs()
+    a, b, weights = point.edges()
     np.subtract.at(information, (a, b), weights)
     np.subtract.at(information, (b, a), weights)
     information.flat[:: size + 1] -= information.sum(axis=1)

@@ -28,12 +28,13 @@ Indices = NDArray[np.uint32]
 
 _EMPTY = -1
 
-# The most rungs that a group needs for each member after its first.
+# The most rungs that a group needs for each member after its first. Each of a tie takes five
+# unions of two rungs, so a tie of two takes 20.
 _MOST_RUNGS = 20
 
 
 @dataclass(frozen=True)
-class Choices:
+class Ladders:
     """Set i < `leaves` is alternative i. Set `leaves` + n is the union of ladder n, whose rungs
     are the earlier sets `rungs[starts[n]:starts[n + 1]]`.
 
@@ -46,21 +47,21 @@ class Choices:
     counts: Floats
 
     @classmethod
-    def of(cls, profile: Profile, leaves: int) -> "Choices":
+    def of(cls, profile: Profile, leaves: int) -> "Ladders":
         """Every statement as an independent observation. `leaves` may exceed the profile's size."""
         tokens, starts = profile.tokens, profile.starts
-        choices = cls(leaves, np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0))
+        ladders = cls(leaves, np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0))
         if count_links(tokens, REST, REST):
             width = 1 << int(leaves).bit_length()
             # Heap node h is the range of its children 2h and 2h + 1; h ≥ width is one alternative.
             ranges = np.arange(leaves + width - 1, leaves - 1, -1)
             ranges = np.append(ranges, np.minimum(np.arange(width), leaves - 1))
-            choices = choices.with_pairs(ranges[:1:-2], ranges[-2:1:-2], np.zeros(width - 1))
+            ladders = ladders.with_pairs(ranges[:1:-2], ranges[-2:1:-2], np.zeros(width - 1))
             tokens, starts = _rests_as_ranges(tokens, starts, ranges)
         room = _room(tokens)
         bounds, rungs, counts = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
-        made = _build(tokens, starts, profile.counts, choices.sets, bounds, rungs, counts)
-        return choices._followed_by(
+        made = _build(tokens, starts, profile.counts, ladders.sets, bounds, rungs, counts)
+        return ladders._followed_by(
             bounds[: made + 1], rungs[: bounds[made]], counts[: bounds[made]]
         )
 
@@ -77,7 +78,7 @@ class Choices:
     def longest(self) -> int:
         return int(np.diff(self.starts).max(initial=0))
 
-    def with_pairs(self, chosen: Ints, others: Ints, counts: Floats) -> "Choices":
+    def with_pairs(self, chosen: Ints, others: Ints, counts: Floats) -> "Ladders":
         """These ladders and more of two rungs: `chosen[n]` over `others[n]`, `counts[n]` times."""
         if not len(counts):
             return self
@@ -87,16 +88,16 @@ class Choices:
             np.column_stack([np.zeros(len(counts)), counts]).ravel(),
         )
 
-    def head(self, rungs: int) -> "Choices":
+    def head(self, rungs: int) -> "Ladders":
         """The first ladders, with about this many rungs."""
         starts = self.starts[: self.starts.searchsorted(np.uint32(rungs)) + 1]
-        return Choices(self.leaves, starts, self.rungs[: starts[-1]], self.counts[: starts[-1]])
+        return Ladders(self.leaves, starts, self.rungs[: starts[-1]], self.counts[: starts[-1]])
 
-    def _followed_by(self, starts: Indices, rungs: Indices, counts: Floats) -> "Choices":
+    def _followed_by(self, starts: Indices, rungs: Indices, counts: Floats) -> "Ladders":
         if len(self.rungs):
             starts = np.append(self.starts[:-1], starts + len(self.rungs))
             rungs, counts = np.append(self.rungs, rungs), np.append(self.counts, counts)
-        return Choices(self.leaves, starts, rungs, counts)
+        return Ladders(self.leaves, starts, rungs, counts)
 
 
 @kernel
@@ -110,7 +111,7 @@ def count_links(tokens: Ints, lowest: int, highest: int) -> int:
 
 @kernel
 def _rests_as_ranges(tokens: Ints, starts: Ints, ranges: Ints) -> tuple[Ints, Ints]:
-    """Replaces each REST by a group of the sets in the heap `ranges` that make it up.
+    """Tokens and starts with each REST replaced by a group of sets from the heap `ranges`.
 
     After k listed alternatives of m, there are O(k log(m / k)) of them.
     """
@@ -167,7 +168,7 @@ def _build(
     rungs: Indices,
     counts: Floats,
 ) -> int:
-    """Writes the ladders of statements without a REST, as sets from `first` on, and counts them."""
+    """The number of ladders written, as sets from `first` on, for statements without a REST."""
     made = length = bounds[0] = 0
     for row in range(len(voters)):
         end = starts[row + 1]
@@ -208,7 +209,7 @@ def _add_group(
     made: int,
     length: int,
 ) -> tuple[int, int]:
-    """Puts a chosen set or a tie above the open ladder L. Returns the new `made` and `length`.
+    """The new `made` and `length`, with a chosen set or a tie put above the open ladder L.
 
     A tie T of k counts, for each member i, as 1/k choices of i from T ∪ L and 1 − 1/k choices
     of i from {i} ∪ L. For k = 2 this is the mean over the orders of T.
