@@ -1,10 +1,13 @@
 """The HTTP listener, for Connect and gRPC-Web, on the loop that serves gRPC."""
 
 import asyncio
+import os
 import socket
 import ssl
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import ClassVar
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -13,25 +16,38 @@ from askless_service.api.config import DRAIN_SECONDS, Config
 from askless_service.api.dispatch import Dispatcher
 from askless_service.api.web_front import Front
 
+# Far more than any browser or proxy sends.
 _HEADER_BYTES = 64 * 2**10
 # Longer than the minute for which load balancers commonly keep a connection, so they close first.
 _SILENT_SECONDS = 75
+# Connections may take this share of the files that a process can open, which leaves the rest to
+# gRPC and the store, and no more than this many, which bounds the memory for their headers.
+_SHARE_OF_FILES, _MOST_CONNECTIONS = 0.75, 10_000
 
 
 class _Connection(HttpToolsProtocol):
-    """Left alone, uvicorn buffers headers of any size and waits for ever on half a request."""
+    """Left alone, uvicorn takes any number, with headers of any size, and waits for ever."""
 
     _header_bytes = 0
+    # The process's open connections, the longest silent first.
+    _open: ClassVar[OrderedDict["_Connection", None]] = OrderedDict()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._await_more()
+        self._open[self] = None
+        files = os.sysconf("SC_OPEN_MAX")
+        if len(self._open) > min(_SHARE_OF_FILES * files, _MOST_CONNECTIONS):
+            self._open.popitem(last=False)[0].transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._open.pop(self, None)
         super().connection_lost(exc)
         self._unset_keepalive_if_required()
 
     def data_received(self, data: bytes) -> None:
+        if self in self._open:
+            self._open.move_to_end(self)
         self._header_bytes += len(data)
         super().data_received(data)
         if self._header_bytes > _HEADER_BYTES and not self.transport.is_closing():
