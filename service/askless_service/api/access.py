@@ -14,7 +14,10 @@ from askless_service.app.runtime.errors import BusyError, ForbiddenError
 from askless_service.app.runtime.roles import Role
 
 # A session token may make this many calls at once, and then this many a second, in each process.
+# That is far more than a person can tap, and a small part of what one process can serve.
 TOKEN_BURST, TOKEN_RATE = 200, 20
+# About 25 MiB. A token that is forgotten only gets its burst back.
+_MOST_METERED_TOKENS = 100_000
 
 _FOR_TOKENS = frozenset({"NextQuery", "Answer", "Undo", "FinishSession"})
 _FOR_SESSION_KEYS = _FOR_TOKENS | {"StartSession", "DeleteSession"}
@@ -49,10 +52,10 @@ class Access:
         self._keys = {_hashed(key): Caller(Role.API_KEY) for key in config.api_keys}
         self._keys |= {_hashed(key): Caller(Role.SESSION_KEY) for key in config.session_keys}
         # For each session, the time by which its token's calls so far would be paid for.
-        self._paid_by = LRUCache[str, float](100_000)
+        self._paid_by = LRUCache[str, float](_MOST_METERED_TOKENS)
 
     def identify(self, authorization: str) -> Caller:
-        """From an `authorization` header. A service without keys trusts all but session tokens."""
+        """The sender of an `authorization` header. Without keys, all but tokens are API keys."""
         scheme, _, secret = authorization.partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if self._keys and (caller := self._keys.get(_hashed(secret))):
@@ -66,7 +69,7 @@ class Access:
         raise UnauthenticatedError("BAD_CREDENTIALS", message)
 
     def charge(self, session_id: str) -> None:
-        """Counts one call of a session token against its rate."""
+        """Counts one call of a session token against its rate, as a leaky bucket."""
         now = time.monotonic()
         paid_by = max(self._paid_by.get(session_id, now), now) + 1 / TOKEN_RATE
         if paid_by - now > TOKEN_BURST / TOKEN_RATE:

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from askless_service.api.access import Access, Caller
 from askless_service.api.config import Config
 from askless_service.api.errors import Failure
-from askless_service.api.methods import METHODS, Method
+from askless_service.api.methods import METHODS, Rpc
 from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
@@ -17,6 +17,7 @@ from askless_service.app.runtime.roles import Role
 
 _Message = TypeVar("_Message", bound=Message)
 
+# Bounds the memory of requests under way. Small ones are let in past it, so that voting goes on.
 _MOST_BYTES_IN_FLIGHT = 8 * limits.REQUEST_BYTES
 # While other answers are under way, one waits up to this long for more to join it.
 _GATHER_SECONDS = 0.002
@@ -39,8 +40,8 @@ class Dispatcher:
         self._gathering: asyncio.Event | None = None
         self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
 
-    async def call(self, method: Method, raw: bytes, authorization: str) -> Any:
-        """Serves a serialised request, or raises Failure."""
+    async def call(self, method: Rpc, raw: bytes, authorization: str) -> Any:
+        """The response to a serialised request. Raises Failure."""
         caller = self.identify(method, authorization)
         try:
             request = parse(method.request_type, raw, caller)
@@ -48,14 +49,14 @@ class Dispatcher:
             raise self.failure(method, error) from None
         return await self.run(method, request, caller, len(raw))
 
-    def identify(self, method: Method, authorization: str) -> Caller:
+    def identify(self, method: Rpc, authorization: str) -> Caller:
         try:
             return self._access.identify(authorization)
         except Exception as error:
             raise self.failure(method, error) from None
 
-    async def run(self, method: Method, request: Any, caller: Caller, size: int) -> Any:
-        """Serves a request of `size` bytes, or raises Failure."""
+    async def run(self, method: Rpc, request: Any, caller: Caller, size: int) -> Any:
+        """The response to a request of `size` bytes. Raises Failure."""
         began, by_token = time.perf_counter(), bool(caller.session_id)
         is_answer = method.name == "Answer"
         self._calls[by_token] += 1
@@ -88,7 +89,7 @@ class Dispatcher:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._gathering.set)
         await self._gathering.wait()
 
-    def failure(self, method: Method, error: Exception) -> Failure:
+    def failure(self, method: Rpc, error: Exception) -> Failure:
         failure = Failure(error)
         metrics.ERRORS.labels(method.name, failure.code.name).inc()
         return failure

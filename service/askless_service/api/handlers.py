@@ -15,7 +15,7 @@ from askless.v1 import elicitation_pb2 as pb
 from askless_service.api.access import Caller
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure, UnauthenticatedError
-from askless_service.api.methods import METHODS, SERVICES, Method
+from askless_service.api.methods import METHODS, SERVICES, Rpc
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import BusyError, InvalidError
 
@@ -43,7 +43,7 @@ async def _abort(call: _Call, failure: Failure) -> NoReturn:
     await call.abort(failure.code, failure.message, trailer)
 
 
-def _unary(dispatcher: Dispatcher, method: Method) -> Any:
+def _unary(dispatcher: Dispatcher, method: Rpc) -> Any:
     async def handle(raw: bytes, call: _Call) -> bytes:
         try:
             response: Message = await dispatcher.call(method, raw, _authorization(call))

@@ -52,7 +52,7 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
 }
 
 
-class Method(NamedTuple):
+class Rpc(NamedTuple):
     name: str
     descriptor: MethodDescriptor
     request_type: type[Message]
@@ -60,7 +60,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    method.name: Method(
+    method.name: Rpc(
         method.name, method, GetMessageClass(method.input_type), _HANDLERS[method.name]
     )
     for service in SERVICES

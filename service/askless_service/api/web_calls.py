@@ -18,7 +18,7 @@ from protobuf import wkt
 
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure
-from askless_service.api.methods import METHODS, Method
+from askless_service.api.methods import METHODS, Rpc
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, RefusalError
 
@@ -148,7 +148,7 @@ class _Admission:
         pass
 
 
-def _endpoint(method: Method) -> tuple[str, Any]:
+def _endpoint(method: Rpc) -> tuple[str, Any]:
     service = method.descriptor.containing_service.full_name
     info = MethodInfo(
         name=method.name,

@@ -95,7 +95,7 @@ def _row(alternative: Alternative, columns: list[tuple[str, dict[str, int]]]) ->
 
 
 def bare(alternative: Alternative) -> Alternative:
-    """Without its attribute values, which are stored more compactly beside it."""
+    """A copy without its attribute values, which are stored more compactly beside it."""
     return Alternative(
         id=alternative.id, label=alternative.label or alternative.id, metadata=alternative.metadata
     )

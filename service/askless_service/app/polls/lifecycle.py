@@ -27,7 +27,7 @@ from askless_service.app.runtime.errors import AlreadyExistsError, InvalidError,
 from askless_service.store.base import ORDERED, Batch, ConflictError
 
 _LISTED = ORDERED + b"poll"
-_TAG_BYTES = 6
+_SUFFIX_BYTES = 6
 
 
 async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.CreatePollResponse:
@@ -97,7 +97,7 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
     except ValueError:
         raise InvalidError("page_token", "is not from ListPolls") from None
     keys = await context.store.range(DIRECTORY, after, _LISTED + b"\xff", size + 1)
-    ids = [key[len(_LISTED) : -_TAG_BYTES - 1].decode() for key in keys[:size]]
+    ids = [key[len(_LISTED) : -_SUFFIX_BYTES - 1].decode() for key in keys[:size]]
     transactions = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
     polls = await asyncio.gather(
         *(read_poll(transaction, VOTERS, CHANGES) for transaction in transactions)
@@ -140,8 +140,8 @@ async def _drop(context: Context, doomed: PollState) -> None:
 
 
 def _listing(poll_id: str, head: Head) -> bytes:
-    """The tag keeps the deletion of a poll from unlisting a new one of the same id."""
-    return _LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_TAG_BYTES)
+    """The directory's key. Its suffix keeps a deletion from unlisting a new poll of that id."""
+    return _LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_SUFFIX_BYTES)
 
 
 def view_of(poll: PollState, transaction: Transaction, *, alternatives: bool = True) -> pb.Poll:

@@ -24,7 +24,7 @@ _TIME_BYTES = 8
 
 
 def next_cron_time(refit: pb.Refit, now: float) -> float:
-    """Zero unless the mode is SCHEDULED. Checks every field."""
+    """The next time in Unix seconds, or zero unless the mode is SCHEDULED. Checks every field."""
     if refit.mode not in pb.RefitMode.values():
         raise InvalidError("mode", "is not a known mode")
     if refit.mode != pb.REFIT_MODE_SCHEDULED:
@@ -45,7 +45,7 @@ def next_cron_time(refit: pb.Refit, now: float) -> float:
 
 
 def due_time(poll: PollState, changes: int) -> float | None:
-    """In Unix seconds, where zero is at once. None while nothing calls for a refit."""
+    """The next refit's time in Unix seconds, zero for at once, or None if none is called for."""
     head, mode = poll.head, poll.config.refit.mode
     on_change = mode in (pb.REFIT_MODE_UNSPECIFIED, pb.REFIT_MODE_ON_CHANGE)
     enough = changes - head.changes_at_fit >= changes_until_refit(head.fitted_on)

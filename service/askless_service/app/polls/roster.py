@@ -61,7 +61,7 @@ class Roster:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Of those on offer, by id."""
+        """The numbers of those on offer, by id."""
         return {id_: at for at, id_ in enumerate(self.ids) if at not in self.withdrawn}
 
     @cached_property

@@ -12,6 +12,7 @@ from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine.elicitation import Method
 from askless_service.engine.goal import Goal
 
+# As many as a phone's screen holds and a person can compare at a glance.
 MOST_SHOWN = 6
 
 

@@ -49,7 +49,7 @@ class PollState:
         return preferred if preferred in kept else kept[-1] if kept else 0
 
     def page_token(self, position: int, detail: int) -> str:
-        """Valid for this poll alone, and not for a later one of the same id."""
+        """A token that is valid for this poll alone, and not for a later one of the same id."""
         return (
             f"{records.to_text(records.digest(self.head.incarnation, size=6))}.{position}.{detail}"
         )

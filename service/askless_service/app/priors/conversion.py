@@ -18,6 +18,7 @@ from askless_service.engine.priors.single_peaked import SinglePeaked
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
 
+# A question's cost grows with the square of the factors, and no fit makes more.
 _MOST_FACTORS = 32
 # Utilities have no unit, so this bounds only how far a Gaussian's numbers may lie apart.
 _WIDEST_RATIO = 1e6
@@ -76,7 +77,7 @@ def to_engine(message: pb.Prior, ids: Sequence[str]) -> Prior:
 
 
 def to_message(prior: Prior, ids: Sequence[str]) -> pb.Prior:
-    """A fitted prior."""
+    """The message of a fitted prior, whose alternatives have these ids."""
     message = pb.Prior(alternative_ids=ids)
 
     def mallows(model: Mallows) -> pb.Mallows:

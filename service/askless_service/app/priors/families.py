@@ -25,7 +25,7 @@ def fit(
     components: int = 0,
     standard_errors: bool = False,
 ) -> Fit[Prior]:
-    """`start`, an earlier fit over the same alternatives, saves time if it is of this family."""
+    """The fit. `start`, an earlier one over the same alternatives and family, saves time."""
     # The fitters need scipy, which a process that only serves questions should not wait for.
     from askless_service.engine.fitting.luce import fit_plackett_luce
     from askless_service.engine.fitting.mallows import fit_mallows

@@ -16,15 +16,22 @@ from askless_service.app.records import CHANGES, HEAD, Transaction, retrying
 from askless_service.app.runtime import metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, RefusalError
+from askless_service.app.runtime.workers import PROCESSES
 from askless_service.store.base import StoreError
 from askless_service.store.lease import Lease
 
+# A session keeps its prior through two refits, which nearly all sessions end within.
 KEPT_PRIORS = 3
+# The holder renews it four times as often, so a pause of some seconds does not lose it.
 LEASE_SECONDS = 10.0
+# A fit that failed will likely fail again, so it must not keep a worker busy.
 RETRY_SECONDS = 60.0
-
-_TICK_SECONDS = 1.0
-_AT_ONCE = 2
+# How often a process looks for refits that other processes listed, and how many it reads.
+_TICK_SECONDS, _ITEMS_IN_A_TICK = 1.0, 100
+# Leaves a worker process free for tallies.
+_AT_ONCE = PROCESSES - 1
+# How often FitPrior looks whether another refit of its poll has ended.
+_WAIT_SECONDS = 0.05
 
 _log = logging.getLogger(__name__)
 
@@ -49,13 +56,13 @@ async def fit_prior(context: Context, request: pb.FitPriorRequest) -> pb.FitPrio
             raise fits.no_ballots()
         if fit:
             return fit.response
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(_WAIT_SECONDS)
 
 
 async def _refit(
     poll: PollState, transaction: Transaction, request: pb.FitPriorRequest, *, warm: bool
 ) -> fits.PollFit | None:
-    """Fits and publishes. None if another refit is under way, or if this one was overtaken."""
+    """The fit, once published. None if another refit is under way, or this one was overtaken."""
     context = transaction.context
     lease = Lease(context.store, poll.space, records.LEASE, LEASE_SECONDS)
     began = context.clock()
@@ -113,7 +120,7 @@ async def _publish(
     lease: Lease,
     edit: Callable[[PollState, Transaction], None],
 ) -> bool:
-    """Writes only while the lease is held, and nobody was erased since the fit began."""
+    """Whether the edit was made: only under the lease, and if nobody was erased since the fit."""
     written: set[bytes] = set()
 
     @retrying
@@ -159,7 +166,10 @@ async def run_refits(context: Context) -> None:
         while True:
             context.refit_due.clear()
             with suppress(StoreError):
-                items, now = await refit_schedule.due_items(context, 100), context.clock()
+                items, now = (
+                    await refit_schedule.due_items(context, _ITEMS_IN_A_TICK),
+                    context.clock(),
+                )
                 first_seen = {space: first_seen.get(space, now) for _, space in items}
                 metrics.REFIT_AGE.set(now - min(first_seen.values(), default=now))
                 for key, space in items:

@@ -9,6 +9,7 @@ import re
 from askless_service.app.records.encoding import digest, from_text, to_text
 from askless_service.app.records.keys import ENTRY
 
+# 120 random bits, which base64 spells without padding.
 SECRET_BYTES = 15
 PREFIX = "st."
 _ID = re.compile(r"([ps][\w-]{20})\.([\w-]{16})", re.ASCII)

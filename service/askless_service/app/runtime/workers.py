@@ -15,7 +15,9 @@ from askless_service.app.runtime.errors import BusyError
 _Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")
 
+# One more than the refits that run at once, so that those never shut out a tally.
 PROCESSES = 3
+# A job behind more than this many would likely outlast its caller's deadline.
 _MOST_WAITING = 32
 
 # gRPC does not survive a fork.
@@ -49,7 +51,7 @@ class Workers:
         self._waiting = 0
 
     async def run(self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
-        """A job that has begun keeps its place until it ends, even if its caller gives up."""
+        """The job's result. Once begun it keeps its process, even if its caller gives up."""
         if self._waiting >= _MOST_WAITING:
             raise BusyError("TOO_MANY_JOBS", "Too many fits and tallies are waiting. Try again.")
         self._waiting += 1

@@ -89,7 +89,7 @@ class SessionState:
         return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
 
     def query_id(self, position: int) -> str:
-        """Even if a store loses writes and a nonce comes up again, no id names two questions."""
+        """The query's id. It has a checksum of the question, in case a store loses writes."""
         nonce = self.stored.query_nonces[position]
         if not (known := self._query_ids.get((position, nonce))):
             question = zlib.crc32(repr(self.question_at(position)).encode())

@@ -32,13 +32,14 @@ class Asker:
     memo_key: object | None
 
 
+# By all that shapes one: the prior's source, the size, the method and the previous ballot.
 _ASKERS = CacheSpec[Hashable, Asker](mebibytes=96)
 # By the poll's incarnation and the prior's version: the prior, and its alternatives' ids.
 _PRIORS = CacheSpec[tuple[bytes, int], tuple[Prior, list[str]]](mebibytes=32)
 
 
 async def asker_of(session: SessionState) -> Asker:
-    """Sessions that are alike share one, and with it the rehearsal behind its forecasts."""
+    """The session's Asker. Like sessions share one, and the rehearsal behind its forecasts."""
     version, reference = session.asker or (None, None)
     asker: Asker | None = reference and reference()
     if not asker or version != session.stored.prior_version:
