@@ -88,5 +88,7 @@ def test_leaving_an_alternative_out_keeps_what_is_said_of_the_others():
 def test_merging_adds_the_counts_of_equal_ballots():
     first, second = say.order([0, 1]), say.order([1, 0])
     merged = Profile.of(2, [first, second, first, first], [1, 2, 3, 4], [0, 0, 0, 1]).merged()
-    assert merged.counts.tolist() == [4, 2, 4]
-    assert [merged.ballot(row).tolist() for row in range(3)] == [first, second, first]
+    rows = [
+        (merged.ballot(row).tolist(), merged.fallible[row], merged.counts[row]) for row in range(3)
+    ]
+    assert (len(merged), sorted(rows)) == (3, [(first, 0, 4), (first, 1, 4), (second, 0, 2)])

@@ -5,7 +5,7 @@ from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import order, rest, skip, tiers
 from askless_service.engine.voting import estimate as module
-from askless_service.engine.voting.counting import Ballots, Count
+from askless_service.engine.voting.counting import Count, PartialOrders
 from askless_service.engine.voting.posteriors import add_expected_wins, complete
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
@@ -42,7 +42,7 @@ def test_probabilities_and_draws_match_rejection_sampling(size):
     add_expected_wins(prior, profile, count.unasked, count.wins)
     assert count.wins[0, 2] == 1
     assert np.abs(count.wins - truth).max() < 0.04
-    draws = Ballots(size, complete(prior, profile, 4000, rng))
+    draws = PartialOrders(size, complete(prior, profile, 4000, rng))
     assert np.abs(draws.margins / 4000 - (truth - truth.T))[:3].mean() / 2 < 0.012
     firsts = np.bincount(fitting[:, 0], minlength=size) / len(fitting)
     assert np.abs(draws.first_choices(np.ones(size, bool)) / 4000 - firsts).max() < 0.03
@@ -84,7 +84,7 @@ def test_they_stay_as_cast_beside_pairs_that_are_estimated():
 
 
 def test_opposite_ballots_tie_although_the_rest_is_estimated():
-    result = estimated(Rule.BORDA, Profile.of(3, [order([0, 1]), order([1, 0])]))
+    result = estimated(Rule.BORDA, Profile.of(3, [order([0, 1]), order([1, 0]), tiers([[1, 2]])]))
     assert result.outcome.tiers == [[0, 1, 2]]
 
 
@@ -141,7 +141,7 @@ def test_long_lists_are_estimated_from_subsets(size, rule):
 
 def test_first_choices_are_not_estimated_on_a_long_list():
     with pytest.raises(TooLargeError, match="at most 100 alternatives"):
-        estimated(Rule.PLURALITY, Profile.of(101, [order([0, 1])]))
+        estimated(Rule.PLURALITY, Profile.of(101, [order([0, 1]), order(range(101))]))
 
 
 def test_the_favourite_wins_about_as_often_as_forecast():

@@ -40,6 +40,7 @@ def test_shares_are_what_the_evidence_establishes(cast):
 
 @given(st.lists(ballots, min_size=1, max_size=5))
 def test_instant_runoff_matches_a_count_by_hand(cast):
+    cast = [*cast, order(range(SIZE))]
     orders, places = [Evidence(SIZE, ballot).order for ballot in cast], np.full(SIZE, SIZE)
 
     def count(standing):
@@ -102,17 +103,17 @@ def test_a_newcomer_loses_on_no_old_ballot():
     old = order([0]) + rest(3)
     result = stated(Rule.BORDA, 4, old)
     assert not result.shares[:, 3].any()
-    assert result.outcome.scores[3] == result.outcome.scores.mean()
-    assert stated(Rule.PLURALITY, 4, old).outcome.scores.tolist() == [0.75, 0, 0, 0.25]
+    scores = stated(Rule.PLURALITY, 4, old, order([0]) + rest(4)).outcome.scores
+    assert scores.tolist() == [1.75, 0, 0, 0.25]
     for rule in (Rule.SCHULZE, Rule.KEMENY, Rule.INSTANT_RUNOFF):
         assert stated(rule, 4, old, order([3, 0]) + rest(4), counts=[2, 1]).outcome.winners == [3]
 
 
-def test_a_fallible_pair_goes_to_its_majority_and_then_to_the_later_answer():
+def test_a_fallible_pair_goes_to_its_majority_and_a_bare_cycle_is_a_tie():
     outvoted = order([0, 1]) + order([0, 1]) + order([1, 0])
     assert stated(Rule.BORDA, 2, outvoted, fallible=[True]).outcome.winners == [0]
     cycle = order([0, 1]) + order([1, 2]) + order([2, 0])
-    assert stated(Rule.BORDA, 3, cycle, fallible=[True]).outcome.tiers == [[1], [2], [0]]
+    assert stated(Rule.BORDA, 3, cycle, fallible=[True]).outcome.tiers == [[0, 1, 2]]
 
 
 @pytest.mark.parametrize("rule", Rule)

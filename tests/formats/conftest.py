@@ -20,8 +20,8 @@ def _spell_ranking(ranking: Ranking) -> str:
 def _spell(ballot: Ballot) -> str:
     said = [_spell_ranking(ranking) for ranking in ballot.rankings]
     for choice in ballot.choices:
-        (loser,) = set(choice.offered_ids).difference(choice.chosen_ids)
-        said.append(f"{choice.chosen_ids[0]} beats {loser}")
+        losers = sorted(set(choice.offered_ids).difference(choice.chosen_ids))
+        said.append(f"{choice.chosen_ids[0]} beats {' '.join(losers)}")
     return f"{ballot.voter_id or ballot.count}: {', '.join(said)}"
 
 

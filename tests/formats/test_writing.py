@@ -13,7 +13,7 @@ from askless.v1.ballot_pb2 import (
     Choice,
     Ranking,
 )
-from askless.v1.poll_pb2 import Attribute
+from askless.v1.poll_pb2 import Attribute, Poll
 from askless_service.formats.errors import FileError
 from askless_service.formats.reading import BallotFile
 from askless_service.formats.writing import ExportFormat, write_ballots
@@ -26,7 +26,8 @@ AWKWARD = ["=1+1", 'two\nlines, "x"', "1st", "a] [\u2028é", "count", "A", "a"]
 
 def written(format: ExportFormat, ballots: list[Ballot], ids: list[str] | str = "abcd") -> str:
     file = StringIO(newline="")
-    write_ballots(file, format, "Our\nvote", [Alternative(id=id_) for id_ in ids], iter(ballots))
+    poll = Poll(title="Our\nvote", alternatives=[Alternative(id=id_) for id_ in ids])
+    write_ballots(file, format, poll, iter(ballots))
     return file.getvalue()
 
 
@@ -74,7 +75,8 @@ def test_json_lines_keeps_attributes_and_extra_alternatives(read: Read) -> None:
         Alternative(id="z", numbers={"age": 4}),
     )
     ballot = Ballot(count=1, choices=beats("za"), extra_alternatives=[extra])
-    write_ballots(text := StringIO(), "jsonl", "", [listed], [ballot], attributes)
+    poll = Poll(alternatives=[listed], attributes=attributes)
+    write_ballots(text := StringIO(), "jsonl", poll, [ballot])
     file = read(text.getvalue())
     assert (file.attributes, file.alternatives, *file.ballots) == (attributes, [listed], ballot)
 
@@ -87,9 +89,12 @@ def test_json_lines_keeps_attributes_and_extra_alternatives(read: Read) -> None:
         (r'{"\ud800": 1}', "half of a character"),
         (r'{"voterId": "\uDC00", "rankings": [{"alternativeIds": ["a", "b", "c", "d"]}]}', "half"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-        ('{"rankings": [{"alternativeIds": ["a", "z"]}]}', "'z' is not among"),
+        ('{"rankings": [{"alternativeIds": ["a", "z"]}]}', "'z' is not an alternative"),
         ('{"rankings": [{"alternativeIds": ["a"]}]}', "--unranked"),
-        ('{"choices": [{"offeredIds": ["a", "b"], "chosenIds": ["c"]}]}', "'c' is not among"),
+        (
+            '{"choices": [{"offeredIds": ["a", "b"], "chosenIds": ["c"]}]}',
+            "one or more of offered_ids",
+        ),
         ('{"count": -1, "choices": [{"offeredIds": ["a", "b"], "chosenIds": ["a"]}]}', "count"),
     ],
 )
@@ -118,8 +123,8 @@ def test_csv_holds_no_formulas_and_gives_voters_back(read: Read) -> None:
     [
         (Ballot(choices=beats("cd", "ab", "bc", "ad")), "a>b>c>d"),
         (Ballot(choices=beats("ab", "cd"), rankings=[tie("bc")]), "a>b=c>d"),
-        (Ballot(choices=beats("ab", "bc", "bd")), "a>b>rest"),
-        (Ballot(choices=beats("dabc")), "d>rest"),
+        (Ballot(choices=beats("ab", "bc", "bd")), "a>b?, b beats c d"),
+        (Ballot(choices=beats("dabc")), "d?, d beats a b c"),
         (Ballot(choices=beats("ba"), fallible=True), "b>a?"),
         (Ballot(choices=beats("ab", "cd"), reviewed_ranking=tie("ab")), "a=b?"),
     ],
@@ -136,7 +141,7 @@ def test_answers_that_amount_to_a_ranking(
     [
         Ballot(choices=beats("ab", "cd")),
         Ballot(choices=beats("ab", "ac", "cd")),
-        Ballot(choices=beats("ab", "ba")),
+        Ballot(choices=beats("ab", "ba"), fallible=True),
         Ballot(choices=beats("abc")),
         Ballot(choices=beats("az"), extra_alternatives=[Alternative(id="z")]),
         Ballot(choices=beats("ab", "bc"), fallible=True),
@@ -150,6 +155,6 @@ def test_other_answers_are_refused(format: ExportFormat, ballot: Ballot) -> None
 
 def test_only_preflib_refuses_two_meanings_of_leaving_out(ballots: Spelt) -> None:
     mixed = [Ballot(choices=beats("abcd")), Ballot(choices=beats("ab"))]
-    assert ballots(written("csv", mixed)) == ["1: a>rest", "1: a>b?"]
+    assert ballots(written("csv", mixed)) == ["1: a?, a beats b c d", "1: a>b?"]
     with pytest.raises(FileError, match="JSON Lines"):
         written("preflib", mixed)

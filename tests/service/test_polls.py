@@ -92,6 +92,8 @@ def test_ballots_come_back_as_they_were_added(client, poll):
         ranked("fedcba", voter_id="ann", count=1, sequence=1),
     ]
     assert client.add_ballots(poll, ballots) == 10
+    for ballot in ballots:
+        ballot.elicited = bool(ballot.choices)
     assert client.list_ballots(poll) == ballots
 
 

@@ -25,7 +25,7 @@ def holds(actual, recorded):
     """Whether a response still has all that was recorded. It may have gained fields."""
     if isinstance(recorded, dict):
         return all(
-            k in actual and (k in DERIVED or holds(actual[k], v)) for k, v in recorded.items()
+            k in DERIVED or (k in actual and holds(actual[k], v)) for k, v in recorded.items()
         )
     if isinstance(recorded, list):
         return len(actual) == len(recorded) and all(map(holds, actual, recorded))
@@ -57,6 +57,9 @@ def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
         client = stack.enter_context(Client(address))
         for name, request, response in recorded["calls"]:
             kind = METHODS[name.removesuffix("Request")].request_type
+            if name == "TallyRequest":
+                # A release may choose the default count better, but each count must stand.
+                request["counting"] = response["counting"]
             assert holds(MessageToDict(client.call(ParseDict(request, kind()))), response), name
 
         client.call(

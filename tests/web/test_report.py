@@ -118,9 +118,9 @@ def test_markup_stays_text(client, poll_id, report, page):
 def test_no_ballots_and_then_one_that_says_nothing(client, poll_id, report):
     client.create_poll(poll_id, list("abc"))
     assert list(report()) == ["There are no ballots yet."]
-    client.finish_session(client.start_session(poll_id).session)
+    client.add_ballots(poll_id, [Ballot(skips=[{"offered_ids": "ab"}])])
     sections = report()
-    assert "tie for first place" in sections["Result"]
+    assert "none wins" in sections["Result"]
     assert "too few ballots" in sections["What goes together"]
 
 
@@ -133,8 +133,7 @@ def test_ballots_that_all_tie(client, poll_id, report):
 
 def test_one_alternative(client, poll_id, report):
     client.create_poll(poll_id, ["only"])
-    for _ in range(2):
-        client.start_session(poll_id)
+    client.add_ballots(poll_id, [Ballot(rankings=[Ranking(alternative_ids=["only"])])])
     assert list(report()) == ["Result", "Questions per voter"]
 
 

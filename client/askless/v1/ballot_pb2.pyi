@@ -51,16 +51,24 @@ class Alternative(_message.Message):
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., numbers: _Optional[_Mapping[str, float]] = ..., categories: _Optional[_Mapping[str, str]] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Ranking(_message.Message):
-    __slots__ = ("alternative_ids", "ranks", "unranked", "offered_ids")
+    __slots__ = ("alternative_ids", "ranks", "unranked", "offered_ids", "offered_all_but")
     ALTERNATIVE_IDS_FIELD_NUMBER: _ClassVar[int]
     RANKS_FIELD_NUMBER: _ClassVar[int]
     UNRANKED_FIELD_NUMBER: _ClassVar[int]
     OFFERED_IDS_FIELD_NUMBER: _ClassVar[int]
+    OFFERED_ALL_BUT_FIELD_NUMBER: _ClassVar[int]
     alternative_ids: _containers.RepeatedScalarFieldContainer[str]
     ranks: _containers.RepeatedScalarFieldContainer[int]
     unranked: Unranked
     offered_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, alternative_ids: _Optional[_Iterable[str]] = ..., ranks: _Optional[_Iterable[int]] = ..., unranked: _Optional[_Union[Unranked, str]] = ..., offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    offered_all_but: AllBut
+    def __init__(self, alternative_ids: _Optional[_Iterable[str]] = ..., ranks: _Optional[_Iterable[int]] = ..., unranked: _Optional[_Union[Unranked, str]] = ..., offered_ids: _Optional[_Iterable[str]] = ..., offered_all_but: _Optional[_Union[AllBut, _Mapping]] = ...) -> None: ...
+
+class AllBut(_message.Message):
+    __slots__ = ("ids",)
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Choice(_message.Message):
     __slots__ = ("offered_ids", "chosen_ids")
@@ -70,8 +78,14 @@ class Choice(_message.Message):
     chosen_ids: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, offered_ids: _Optional[_Iterable[str]] = ..., chosen_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class Skip(_message.Message):
+    __slots__ = ("offered_ids",)
+    OFFERED_IDS_FIELD_NUMBER: _ClassVar[int]
+    offered_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Ballot(_message.Message):
-    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions")
+    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     RANKINGS_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +97,9 @@ class Ballot(_message.Message):
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     QUESTIONS_FIELD_NUMBER: _ClassVar[int]
+    ELICITED_FIELD_NUMBER: _ClassVar[int]
+    SKIPS_FIELD_NUMBER: _ClassVar[int]
+    AMENDS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
@@ -94,4 +111,7 @@ class Ballot(_message.Message):
     consistency: float
     sequence: int
     questions: int
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ...) -> None: ...
+    elicited: bool
+    skips: _containers.RepeatedCompositeFieldContainer[Skip]
+    amends: bool
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ...) -> None: ...

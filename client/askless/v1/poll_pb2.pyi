@@ -288,12 +288,14 @@ class ListBallotsRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class ListBallotsResponse(_message.Message):
-    __slots__ = ("ballots", "next_page_token")
+    __slots__ = ("ballots", "next_page_token", "import_starts")
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_STARTS_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
     next_page_token: str
-    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    import_starts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., import_starts: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class GetPriorRequest(_message.Message):
     __slots__ = ("poll_id",)

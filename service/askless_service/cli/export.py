@@ -52,7 +52,5 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO) -> None:
         write_backup(client, poll_id, file)
         return
     poll = client.get_poll(poll_id)
-    alternatives = [*poll.alternatives, *poll.withdrawn_alternatives]
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        ballots = client.each_ballot(poll_id)
-        write_ballots(text, kind, poll.title, alternatives, ballots, poll.attributes)
+        write_ballots(text, kind, poll, client.each_ballot(poll_id))

@@ -8,7 +8,7 @@ import click
 from askless.text import printable, table
 from askless.v1.elicitation_pb2 import Degeneracy, FitPriorRequest
 from askless.v1.prior_pb2 import Mallows, Prior
-from askless_service.app.priors.fits import fit_ballots
+from askless_service.app.priors.fits import fit_profile
 from askless_service.app.runtime import limits
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.file_options import file_options
@@ -34,14 +34,11 @@ def fit(
 ) -> None:
     """Fit a prior to FILE's ballots. No server is needed."""
     read = read_with_progress(file, options)
+    ids, said, _ = read.profiles(may_conflict=family == "plackett-luce")
     request = FitPriorRequest(
-        alternatives=read.alternatives,
-        ballots=read.ballots,
-        family=FAMILIES[family],
-        components=components,
-        standard_errors=standard_errors,
+        family=FAMILIES[family], components=components, standard_errors=standard_errors
     )
-    fitted = fit_ballots(request)
+    fitted = fit_profile(request, ids, said)
     if as_json:
         echo_json(fitted)
         return

@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from askless import AsklessError, Ballot, Client, Poll
+from askless import Alternative, AsklessError, Ballot, Client, Poll
 from askless.text import printable
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN
+from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE
 from askless_service.cli.backup_file import is_backup, restore_backup
 from askless_service.cli.ballot_files import echo_notes, read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE
 from askless_service.cli.output import progress_bar
+from askless_service.cli.overlap import Overlap
 from askless_service.formats.reading import BallotFile, Options, read_alternatives
 
 
@@ -27,6 +30,11 @@ from askless_service.formats.reading import BallotFile, Options, read_alternativ
     help="Make the poll from this table or JSON of alternatives and their attributes.",
 )
 @click.option("--import-id", help="Tells apart files that hold the very same ballots.")
+@click.option(
+    "--overlap",
+    type=click.Choice(["skip", "add"]),
+    help="Where FILE holds all of an earlier import: skip those ballots, or add them again.",
+)
 @file_options
 @with_client
 def import_file(
@@ -35,6 +43,7 @@ def import_file(
     poll: str | None,
     alternatives: Path | None,
     import_id: str | None,
+    overlap: str | None,
     options: Options,
 ) -> None:
     """Add FILE's ballots to a poll, all of them or none. The same ballots again add nothing.
@@ -51,59 +60,85 @@ def import_file(
         raise click.UsageError("Give --poll, and a FILE of ballots or --alternatives.")
     wanted, read = Poll(id=poll), read_with_progress(file, options) if file else None
     if read:
-        wanted = Poll(
-            id=poll, title=read.title, alternatives=read.alternatives, attributes=read.attributes
-        )
+        wanted.title = read.title
     if alternatives:
         table = read_alternatives(alternatives, options)
         echo_notes(table.notes)
-        wanted = Poll(
-            id=poll,
-            title=wanted.title,
-            alternatives=table.alternatives,
-            attributes=table.attributes,
-        )
-    existing, made = _make_or_find(client, wanted)
+        wanted.MergeFrom(Poll(alternatives=table.alternatives, attributes=table.attributes))
+    elif read:
+        wanted.MergeFrom(Poll(alternatives=read.alternatives, attributes=read.attributes))
+        wanted.ballot_mode = read.ballot_mode
+    existing, made = _make_or_find(client, wanted, read.withdrawn if read else [])
     if alternatives and not made and _described(existing) != _described(wanted):
         raise click.ClickException(f"Poll {printable(poll)} exists, with other alternatives.")
     if not read:
         click.echo(f"Poll {printable(poll)} has {len(existing.alternatives):,} alternatives.")
         return
-    known = {alternative.id for alternative in existing.alternatives}
+    known = {one.id for one in [*existing.alternatives, *existing.withdrawn_alternatives]}
     # A file that lists other alternatives is most likely meant for another poll.
-    if strays := [one.id for one in read.alternatives if one.id not in known]:
+    if strays := [one.id for one in [*read.alternatives, *read.withdrawn] if one.id not in known]:
         raise click.ClickException(
             f"The poll has no alternative {strays[0]!r}, which the file has."
         )
-    ballots = _as_offered(read) if len(read.alternatives) < len(known) else read.ballots
-    with progress_bar("Sending", len(read.ballots), "ballots", ballots) as sent:
-        count = client.add_ballots(poll, sent, import_id=import_id or _fingerprint(read))
+    ballots, count = _as_offered(read, existing), existing.ballot_count
+    if count and (overlap or ("add" if import_id else "")) != "add":
+        repeated = Overlap(client, existing, read.ballots)
+        if repeated.size and repeated.others and not overlap:
+            raise click.ClickException(
+                f"The file holds all {repeated.size:,} ballots or answers of an earlier import, "
+                f"and {repeated.others:,} more. If it has grown since, add --overlap skip. "
+                "If they are other votes that happen to be the same, add --overlap add."
+            )
+        ballots = repeated.removed_from(ballots)
+    if (first := next(ballots, None)) is not None:
+        with progress_bar("Sending", len(read.ballots), "ballots", chain([first], ballots)) as sent:
+            count = client.add_ballots(poll, sent, import_id=import_id or _fingerprint(read))
     new = count - existing.ballot_count
     click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
 
 
-def _make_or_find(client: Client, wanted: Poll) -> tuple[Poll, bool]:
+def _make_or_find(client: Client, wanted: Poll, withdrawn: list[Alternative]) -> tuple[Poll, bool]:
+    fields = {name: getattr(wanted, name) for name in ("title", "attributes", "ballot_mode")}
+    offered = {one.id for one in wanted.alternatives}
+    gone = [one for one in withdrawn if one.id not in offered]
     try:
-        fields = {"title": wanted.title, "attributes": wanted.attributes}
-        return client.create_poll(wanted.id, wanted.alternatives, **fields), True
+        made = client.create_poll(wanted.id, [*wanted.alternatives, *gone], **fields)
     except AsklessError as error:
         if error.reason != "POLL_EXISTS":
             raise
-    return client.get_poll(wanted.id), False
+        return client.get_poll(wanted.id), False
+    return client.update_poll(wanted.id, alternatives=wanted.alternatives) if gone else made, True
 
 
 def _described(poll: Poll) -> dict[str, object]:
     return {one.id: (dict(one.numbers), dict(one.categories)) for one in poll.alternatives}
 
 
-def _as_offered(read: BallotFile) -> Iterator[Ballot]:
-    """For a file that knows only some of the poll's alternatives, so that the rest lose nothing."""
-    own = [alternative.id for alternative in read.alternatives]
+def _as_offered(read: BallotFile, poll: Poll) -> Iterator[Ballot]:
+    """The file's ballots, saying outright what the file takes for granted and the poll does not.
+
+    So an alternative that the file does not offer loses on none of them.
+    """
+    own, in_poll = [one.id for one in read.alternatives], [one.id for one in poll.alternatives]
+    known = {*in_poll, *(one.id for one in poll.withdrawn_alternatives)}
+    absent = sorted(known.difference(own))
+    unknown = sorted(known.difference(own, (one.id for one in read.withdrawn)))
+    differs = set(own) != set(in_poll) or unknown
     for ballot in read.ballots:
+        ballot.amends |= read.ballot_mode == BALLOT_MODE_ACCUMULATE != poll.ballot_mode
         reviewed = [ballot.reviewed_ranking] if ballot.HasField("reviewed_ranking") else []
-        for ranking in [*ballot.rankings, *reviewed]:
-            if not ranking.offered_ids and ranking.unranked != UNRANKED_UNKNOWN:
-                ranking.offered_ids.extend(own + [extra.id for extra in ballot.extra_alternatives])
+        for ranking in [*ballot.rankings, *reviewed] if differs else ():
+            if ranking.HasField("offered_all_but"):
+                ranking.offered_all_but.ids.extend(unknown)
+            elif ranking.offered_ids or ranking.unranked == UNRANKED_UNKNOWN:
+                continue
+            elif len(absent) < len(own):
+                listed = set(ranking.alternative_ids)
+                ranking.offered_all_but.ids.extend(id_ for id_ in absent if id_ not in listed)
+                ranking.offered_all_but.SetInParent()
+            else:
+                extras = (extra.id for extra in ballot.extra_alternatives)
+                ranking.offered_ids.extend(sorted({*own, *extras, *ranking.alternative_ids}))
         yield ballot
 
 

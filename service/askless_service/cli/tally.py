@@ -24,7 +24,8 @@ from askless_service.formats.reading import Options
 @click.option(
     "--counting",
     type=click.Choice(["stated", "estimated"]),
-    help="Only what voters said, or also an estimate of what they were not asked.",
+    help="Only what voters said, or also an estimate of what they were not asked. "
+    "By default the estimate, where questions left pairs unasked.",
 )
 @json_flag
 @file_options
@@ -53,25 +54,29 @@ def tally(
 
 def _count_file(file: Path, options: Options, request: pb.TallyRequest) -> pb.TallyResponse:
     # Counting a poll should not wait for the engine to load.
-    from askless_service.app.results.tallies import tally_ballots
+    from askless_service.app.results.tallies import tally_profiles
 
-    read = read_with_progress(file, options)
-    return tally_ballots(request, read.alternatives, read.ballots)
+    return tally_profiles(request, read_with_progress(file, options).profiles())
 
 
 def _describe(result: pb.TallyResponse, rule: str) -> None:
     outcome, estimated = result.outcome, result.counting == pb.COUNTING_ESTIMATED
     how = f"{result.estimated_share:.1%} of pairs estimated" if estimated else "as stated"
     click.echo(f"{outcome.voter_count:,} voters, {rule}, {how}.\n")
+    chances = outcome.win_probabilities
     rows = [
-        [f"{place}.", id_, f"{outcome.scores[id_]:,.1f}", f"{outcome.win_probabilities[id_]:.1%}"]
+        [f"{place}.", id_, f"{outcome.scores[id_]:,.1f}", f"{chances.get(id_, 0):.1%}"]
         for place, id_ in zip(places(outcome.ranking), outcome.ranking.alternative_ids, strict=True)
     ]
     columns = 4 if estimated else 3
     header = ["", "alternative", "score", "chance to win"]
     click.echo(table(header[:columns], [row[:columns] for row in rows], left=2))
-    winners = printable(", ".join(outcome.winner_ids))
+    winners = printable(", ".join(outcome.winner_ids)) or "none"
     click.echo(f"\n{'Tied winners' if len(outcome.winner_ids) > 1 else 'Winner'}: {winners}")
     click.echo(f"Condorcet winner: {printable(result.condorcet_winner_id) or 'none'}")
+    if result.uncompared_ids:
+        click.echo(f"Never compared, and so last: {printable(', '.join(result.uncompared_ids))}")
+    if not chances:
+        click.echo("Voters were not asked every pair, so this count may mislead. See --counting.")
     if outcome.approximate:
         click.echo("The search was cut short, so a better ranking may exist.")

@@ -15,8 +15,11 @@ from askless_service.engine.statements import (
     SKIP,
     TIED,
     group_end,
+    localise,
+    number_locally,
     renumber,
     spell_out,
+    split,
     statement_end,
 )
 
@@ -139,7 +142,7 @@ def _raise(order: Bytes, a: int, b: int) -> None:
     for x in range(size):
         if order[a, x] & WORSE and not order[b, x] & WORSE and x != a:
             _copy_bit(order[x], order[b], BETTER)
-        elif order[b, x] & BETTER and not order[a, x] & BETTER and x != b:
+        if order[b, x] & BETTER and not order[a, x] & BETTER and x != b:
             _copy_bit(order[x], order[a], WORSE)
     _copy_bit(order[a], order[b], BETTER)
     _copy_bit(order[b], order[a], WORSE)
@@ -166,6 +169,40 @@ def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
         elif order[a, b] != relation:
             consistent = False
     return order, consistent
+
+
+@kernel
+def beatpaths(stated: Ints, size: int) -> Bytes:
+    """The order that fallible pairs amount to, in whatever sequence they came.
+
+    Schulze's method: a is better than b if its strongest path to b is stronger than the reverse,
+    and equal if they are as strong. A link's strength is its net lead and then, so that an upset
+    gives way first, the difference in net wins over all. A tie is the weakest link, both ways.
+    """
+    leads, net_wins = np.zeros((size, size), np.int32), np.zeros(size, np.int64)
+    for row in range(len(stated)):
+        a, b, won = stated[row, 0], stated[row, 1], int(stated[row, 2] == BETTER)
+        leads[a, b], leads[b, a] = leads[a, b] + won, leads[b, a] - won
+        net_wins[a], net_wins[b] = net_wins[a] + won, net_wins[b] - won
+    strengths = np.empty(len(stated), np.int64)
+    for row in range(len(stated)):
+        a, b = stated[row, 0], stated[row, 1]
+        strengths[row] = leads[a, b] and leads[a, b] * 5 * len(stated) + net_wins[a] - net_wins[b]
+    reach, order, level = closure(stated[:0], size)[0], closure(stated[:0], size)[0], 2**62
+    while level >= 0:
+        weaker, grown = -1, False
+        for row, strength in enumerate(strengths):
+            weaker = max(weaker, int(strength) if strength < level else -1)
+            for side in range((strength == level) * (1 if level else 2)):
+                a, b = stated[row, side], stated[row, 1 - side]
+                if not reach[a, b] & BETTER:
+                    _raise(reach, a, b)
+                    grown = True
+        for a in range(size * grown):
+            for b in range(size):
+                order[a, b] = order[a, b] or reach[a, b]
+        level = weaker
+    return order
 
 
 @kernel
@@ -243,17 +280,15 @@ def constraints(ballot: Ints, size: int, fallible: bool) -> tuple[Ints, Ints]:
     """
     tokens = spell_out(ballot)
     stated = stated_pairs(tokens)
-    position, compared, count = np.full(size, -1), np.empty(len(tokens), np.int64), 0
-    for row in range(len(stated)):
-        for side in range(2):
-            alternative = stated[row, side]
-            if position[alternative] < 0:
-                position[alternative], compared[count] = count, alternative
-                count += 1
-            stated[row, side] = position[alternative]
+    ends = np.empty(2 * len(stated), np.int64)
+    for at in range(len(ends)):
+        ends[at] = stated[at >> 1, at & 1]
+    compared, positions = number_locally(ends, np.full(size, -1))
+    for at, position in enumerate(positions):
+        stated[at >> 1, at & 1] = position
     if fallible or statement_end(tokens, 0) >= len(tokens):
-        return compared[:count], strict_pairs(stated)
-    return compared[:count], covers(stated, closure(stated, count)[0])
+        return compared, strict_pairs(stated)
+    return compared, covers(stated, closure(stated, len(compared))[0])
 
 
 @kernel
@@ -270,8 +305,7 @@ def strict_pairs(stated: Ints) -> Ints:
 def localised(tokens: Ints) -> tuple[Ints, Ints]:
     """The alternatives that statements mention, and the statements in positions among them."""
     tokens = spell_out(tokens)
-    mentioned, positions = np.unique(tokens >> LINK_BITS, return_inverse=True)
-    return mentioned, positions << LINK_BITS | tokens & LINK_MASK
+    return localise(tokens, np.full((tokens.max(initial=0) >> LINK_BITS) + 1, -1))
 
 
 def translate(tokens: Ints, numbers: Ints, fallible: bool) -> Ints:
@@ -279,12 +313,12 @@ def translate(tokens: Ints, numbers: Ints, fallible: bool) -> Ints:
 
     What hard statements imply through one that is left out is kept: a > x and x > b leave a > b.
     """
-    tokens = spell_out(tokens)
     kept = renumber(tokens, numbers)
-    if fallible or len(kept) == len(tokens) or statement_end(tokens, 0) == len(tokens):
+    if fallible or statement_end(tokens, 0) >= len(tokens):
         return kept
     mentioned, local = localised(tokens)
-    staying = np.flatnonzero(numbers[mentioned] >= 0)
+    if len(staying := np.flatnonzero(numbers[mentioned] >= 0)) == len(mentioned):
+        return kept
     order = Evidence(len(mentioned), local).order.take(staying, 0).take(staying, 1)
     return np.concatenate((kept, restated(order, numbers[mentioned[staying]])))
 
@@ -293,7 +327,10 @@ def resolved(tokens: Ints) -> Ints:
     """Hard statements as they are or, if they conflict, as what stands once the later has won."""
     mentioned, local = localised(tokens)
     evidence = Evidence(len(mentioned), local)
-    return tokens if evidence.consistent else restated(evidence.order, mentioned)
+    if evidence.consistent:
+        return tokens
+    skips = [t for one in split(tokens.tolist()) if one[0] & LINK_MASK == SKIP for t in one]
+    return np.append(restated(evidence.order, mentioned), np.array(skips, np.int64))
 
 
 def restated(order: Bytes, names: Ints) -> Ints:

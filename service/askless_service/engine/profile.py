@@ -1,31 +1,57 @@
 """Many ballots in flat arrays: what a fit or a tally reads."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.ragged import starts_of
-from askless_service.engine.statements import BELOW, LINK_BITS, LINK_MASK, RANKING, REST, TIED
+from askless_service.engine.ragged import digest, gather, put, starts_of
+from askless_service.engine.statements import (
+    BELOW,
+    BESIDE,
+    CHOICE,
+    LINK_BITS,
+    LINK_MASK,
+    RANKING,
+    REST,
+    SKIP,
+    TIED,
+    renumber,
+    statement_end,
+)
+
+
+def _column(dtype: type) -> Any:
+    """A field with one value for each ballot, which is zero unless given."""
+    return field(default_factory=lambda: np.zeros(0, dtype), metadata={"dtype": dtype})
 
 
 @dataclass(frozen=True)
 class Profile:
     """Ballot i is the statements `tokens[starts[i]:starts[i + 1]]`, cast by `counts[i]` voters.
 
-    The statements of a fallible ballot may be mistaken and contradict each other.
+    The other fields are columns about those voters, which every method carries along. The
+    statements of a `fallible` ballot may be mistaken and contradict each other. An `elicited` one
+    answers questions that someone else chose. No token is ABSENT.
     """
 
     size: int
     tokens: Ints
     starts: Ints
     counts: Floats
-    fallible: Bools
+    fallible: Bools = _column(np.bool_)  # noqa: RUF009
+    elicited: Bools = _column(np.bool_)  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        for name, dtype in _COLUMNS.items():
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.zeros(len(self), dtype))
 
     @classmethod
     def of(
@@ -33,16 +59,21 @@ class Profile:
         size: int,
         ballots: Sequence[Sequence[int]],
         counts: Iterable[float] | None = None,
-        fallible: Iterable[bool] | None = None,
+        *columns: Iterable[Any] | None,
+        **named: Iterable[Any] | None,
     ) -> Self:
-        """Ballots over `size` alternatives, each a list of tokens."""
-        n = len(ballots)
+        """Ballots over `size` alternatives, each a list of tokens, with any of the columns."""
+        n, given = len(ballots), dict(zip(_COLUMNS, columns, strict=False)) | named
         return cls(
             size,
             np.fromiter(chain.from_iterable(ballots), np.int64),
             starts_of(np.fromiter(map(len, ballots), np.int64, n)),
             np.ones(n) if counts is None else np.fromiter(counts, np.float64, n),
-            np.zeros(n, np.bool_) if fallible is None else np.fromiter(fallible, np.bool_, n),
+            **{
+                name: np.fromiter(values, _COLUMNS[name], n)
+                for name, values in given.items()
+                if values is not None
+            },
         )
 
     @classmethod
@@ -52,9 +83,7 @@ class Profile:
         tokens = rankings.astype(np.int64) << LINK_BITS
         tokens[:, 0] |= RANKING
         tokens[:, 1:] |= BELOW
-        return cls(
-            size, tokens.ravel(), np.arange(n + 1) * length, np.ones(n), np.zeros(n, np.bool_)
-        )
+        return cls(size, tokens.ravel(), np.arange(n + 1) * length, np.ones(n))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -63,15 +92,23 @@ class Profile:
     def voters(self) -> float:
         return float(self.counts.sum())
 
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in _COLUMNS}
+
     def ballot(self, index: int) -> Ints:
         """One ballot's tokens, with any REST spelt out."""
         return statements.spell_out(self.tokens[self.starts[index] : self.starts[index + 1]])
 
     def take(self, rows: Ints, counts: Floats | None = None) -> "Profile":
         """The ballots at `rows`, with their own counts or new ones."""
-        tokens, starts = _gather(self.tokens, self.starts, np.ascontiguousarray(rows, np.int64))
+        positions, starts = gather(self.starts, np.ascontiguousarray(rows, np.int64))
         counts = self.counts[rows] if counts is None else counts
-        return Profile(self.size, tokens, starts, counts, self.fallible[rows])
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Profile(self.size, self.tokens[positions], starts, counts, **columns)
+
+    def where(self, wanted: Bools) -> "Profile":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
 
     def followed_by(self, other: "Profile") -> "Profile":
         """These ballots and then the other's, which are over the same alternatives."""
@@ -80,60 +117,74 @@ class Profile:
             np.append(self.tokens, other.tokens),
             np.append(self.starts, other.starts[1:] + len(self.tokens)),
             np.append(self.counts, other.counts),
-            np.append(self.fallible, other.fallible),
+            **{name: np.append(own, other.columns[name]) for name, own in self.columns.items()},
         )
 
+    def replacing(self, rows: Ints, ballots: "Profile") -> "Profile":
+        """These ballots, with the given ones in place of those at `rows`."""
+        sources = np.arange(len(self))
+        sources[rows] = len(self) + np.arange(len(rows))
+        return self.followed_by(ballots).take(sources)
+
     def merged(self) -> "Profile":
-        """The same voters, with equal ballots listed once."""
-        firsts = _first_equals(self.tokens, self.starts, self.fallible)
-        rows = np.flatnonzero(firsts == np.arange(len(self)))
-        if len(rows) == len(self):
-            return self
-        return self.take(rows, np.bincount(firsts, self.counts)[rows].astype(np.float64))
+        """The same voters with equal ballots listed once, in the order of their hashes."""
+        columns = np.array(list(self.columns.values()), np.int64).T.copy()
+        order = np.argsort(_hashes(self.tokens, self.starts, columns))
+        return self.take(*_distinct(order, self.tokens, self.starts, columns, self.counts))
+
+    def renumbered(self, numbers: Ints) -> "Profile":
+        """The ballots with each alternative called `numbers[alternative]`, or left out if -1."""
+        tokens, starts = _renumbered(self.tokens, self.starts, numbers)
+        return replace(self, size=int(numbers.max(initial=-1)) + 1, tokens=tokens, starts=starts)
+
+    def links(self) -> Ints:
+        """For each ballot, a bit for each kind of link that it has: `1 << TIED` and so on."""
+        return _links(self.tokens, self.starts)
 
     def informative(self) -> "Profile":
         """Without the ballots that are blank or hold nothing but skips."""
-        rows = np.flatnonzero(_say_anything(self.tokens, self.starts))
-        return self if len(rows) == len(self) else self.take(rows)
+        links = self.links()
+        ranked = links & (1 << RANKING | 1 << CHOICE) > 0
+        return self.where(ranked & (links & (1 << BELOW | 1 << TIED | 1 << REST) > 0))
+
+    def compared(self) -> Bools:
+        """Which alternatives some ballot puts above, below or level with another."""
+        return _compared(self.size, self.tokens)
 
     def exposure(self) -> Floats:
         """For each alternative, the voters who list it."""
         return _exposure(self.size, self.tokens, self.starts, self.counts)
 
-    def replacing(self, ballots: Mapping[int, tuple[Sequence[int], bool]]) -> "Profile":
-        """The same voters, with other tokens and fallibility in some rows."""
-        rows = np.fromiter(ballots, np.int64)
-        said = [tokens for tokens, _ in ballots.values()]
-        new = Profile.of(self.size, said, self.counts[rows], (flag for _, flag in ballots.values()))
-        sources = np.arange(len(self))
-        sources[rows] = len(self) + np.arange(len(rows))
-        return self.followed_by(new).take(sources)
+
+_COLUMNS = {one.name: one.metadata["dtype"] for one in fields(Profile) if one.metadata}
 
 
 class ProfileBuilder:
-    """Collects ballots one at a time, in no more memory than the profile will take."""
+    """Collects ballots one at a time, in little more memory than the profile will take."""
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._tokens, self._starts = array("q"), array("q", [0])
-        self._counts, self._fallible = array("d"), array("b")
+        self._counts, self._columns = array("d"), array("i")
 
     def __len__(self) -> int:
         return len(self._counts)
 
-    def add(self, tokens: Iterable[int], count: float, fallible: bool) -> None:
-        self._tokens.extend(tokens)
+    def add(self, tokens: list[int], count: float, *columns: int) -> None:
+        """`columns` has a value for each of a Profile's, in order."""
+        self._tokens.fromlist(tokens)
         self._starts.append(len(self._tokens))
         self._counts.append(count)
-        self._fallible.append(fallible)
+        self._columns.extend(columns)
 
     def build(self) -> Profile:
+        columns = np.frombuffer(self._columns, np.intc).reshape(len(self), len(_COLUMNS)).T
         return Profile(
             self._size,
             np.frombuffer(self._tokens, np.int64),
             np.frombuffer(self._starts, np.int64),
             np.frombuffer(self._counts, np.float64),
-            np.frombuffer(self._fallible, np.bool_),
+            *map(np.ndarray.astype, columns, _COLUMNS.values()),
         )
 
 
@@ -149,46 +200,73 @@ def _exposure(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
 
 
 @kernel
-def _gather(tokens: Ints, starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    new_starts = np.zeros(len(rows) + 1, np.int64)
-    for at, row in enumerate(rows):
-        new_starts[at + 1] = new_starts[at] + starts[row + 1] - starts[row]
-    gathered = np.empty(new_starts[-1], np.int64)
-    for at, row in enumerate(rows):
-        for offset in range(starts[row + 1] - starts[row]):
-            gathered[new_starts[at] + offset] = tokens[starts[row] + offset]
-    return gathered, new_starts
-
-
-@kernel
-def _say_anything(tokens: Ints, starts: Ints) -> Bools:
-    found = np.zeros(len(starts) - 1, np.bool_)
+def _links(tokens: Ints, starts: Ints) -> Ints:
+    found = np.zeros(len(starts) - 1, np.int64)
     for row in range(len(found)):
-        for token in tokens[starts[row] : starts[row + 1]]:
-            found[row] |= token & LINK_MASK in (BELOW, TIED, REST)
+        for at in range(starts[row], starts[row + 1]):
+            found[row] |= 1 << (tokens[at] & LINK_MASK)
     return found
 
 
 @kernel
-def _first_equals(tokens: Ints, starts: Ints, fallible: Bools) -> Ints:
-    """For each ballot the first that is equal to it, found through a hash table of rows."""
-    firsts, table = np.arange(len(fallible)), np.full(2 * len(fallible) + 1, -1)
-    for row in range(len(firsts)):
-        own, hashed = tokens[starts[row] : starts[row + 1]], 0
-        for token in own:
-            hashed = (hashed + token + 1) * 6364136223846793005
-            hashed ^= hashed >> 32
-        slot = hashed % len(table)
-        while table[slot] >= 0:
-            other = table[slot]
-            same = fallible[other] == fallible[row] and starts[other + 1] - starts[other] == len(
-                own
-            )
-            for at in range(len(own) if same else 0):
-                same &= tokens[starts[other] + at] == own[at]
-            if same:
-                firsts[row] = other
-                break
-            slot = (slot + 1) % len(table)
-        table[slot] = firsts[row]
-    return firsts
+def _compared(size: int, tokens: Ints) -> Bools:
+    found, start, covered = np.zeros(size, np.bool_), 0, 0
+    while start < len(tokens):
+        end, kind, compares = statement_end(tokens, start), tokens[start] & LINK_MASK, False
+        for token in tokens[start + 1 : start + 2 if kind == CHOICE else end]:
+            link = token & LINK_MASK
+            compares |= BELOW <= link != BESIDE and (link != REST or token >> LINK_BITS > 1)
+        for token in tokens[start : end if compares and kind != SKIP else start]:
+            if token & LINK_MASK == REST:
+                covered = max(covered, token >> LINK_BITS)
+            else:
+                found[token >> LINK_BITS] = True
+        start = end
+    found[:covered] = True
+    return found
+
+
+@kernel
+def _renumbered(tokens: Ints, starts: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+    kept, new_starts, whole = np.empty_like(tokens), np.zeros_like(starts), numbers.min() >= 0
+    for row in range(len(starts) - 1):
+        first, length, plain = new_starts[row], starts[row + 1] - starts[row], whole
+        ballot = tokens[starts[row] : starts[row + 1]]
+        # Where the numbers only change places, most ballots need no more than a look-up.
+        plain &= first + length <= len(kept)
+        for at in range(length if plain else 0):
+            number, link = ballot[at] >> LINK_BITS, ballot[at] & LINK_MASK
+            plain &= link < REST or (link == REST and number == len(numbers))
+            kept[first + at] = (number if link == REST else numbers[number]) << LINK_BITS | link
+        if not plain:
+            ballot = renumber(ballot, numbers)
+            kept = put(kept, first, ballot)
+        new_starts[row + 1] = first + len(ballot)
+    return kept[: new_starts[-1]], new_starts
+
+
+@kernel
+def _hashes(tokens: Ints, starts: Ints, columns: Ints) -> Ints:
+    hashes = np.empty(len(columns), np.int64)
+    for row in range(len(hashes)):
+        hashes[row] = digest(tokens[starts[row] : starts[row + 1]]) + 3 * digest(columns[row])
+    return hashes
+
+
+@kernel
+def _distinct(
+    order: Ints, tokens: Ints, starts: Ints, columns: Ints, counts: Floats
+) -> tuple[Ints, Floats]:
+    """The first row of each run of equal ballots in `order`, and the run's voters."""
+    rows, voters, found = np.empty_like(order), np.zeros(len(order)), 0
+    for row in order:
+        last, length = rows[found - 1] if found else row, starts[row + 1] - starts[row]
+        same, at = found > 0 and starts[last + 1] - starts[last] == length, 0
+        while same and at < length:
+            same, at = tokens[starts[last] + at] == tokens[starts[row] + at], at + 1
+        for column in range(columns.shape[1] * same):
+            same &= columns[last, column] == columns[row, column]
+        if not same:
+            rows[found], found = row, found + 1
+        voters[found - 1] += counts[row]
+    return rows[:found], voters[:found]

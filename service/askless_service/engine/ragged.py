@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Ints
+from askless_service.engine.arrays import Ints, kernel
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -10,8 +10,36 @@ def starts_of(lengths: Ints) -> Ints:
     return np.concatenate(([0], np.cumsum(lengths)))
 
 
+@kernel
 def gather(starts: Ints, runs: Ints) -> tuple[Ints, Ints]:
     """The positions in these runs, one run after another, and where each then starts."""
-    lengths = starts[runs + 1] - starts[runs]
-    packed = starts_of(lengths)
-    return np.repeat(starts[runs] - packed[:-1], lengths) + np.arange(packed[-1]), packed
+    packed = np.zeros(len(runs) + 1, np.int64)
+    for at, run in enumerate(runs):
+        packed[at + 1] = packed[at] + starts[run + 1] - starts[run]
+    positions = np.empty(packed[-1], np.int64)
+    for at, run in enumerate(runs):
+        for offset in range(packed[at + 1] - packed[at]):
+            positions[packed[at] + offset] = starts[run] + offset
+    return positions, packed
+
+
+@kernel
+def put(flat: Ints, start: int, run: Ints) -> Ints:
+    """`flat` with a run written at `start`: the same array, or a larger copy if it was full."""
+    if start + len(run) > len(flat):
+        flat, full = np.empty(2 * (start + len(run)), np.int64), flat
+        for at in range(start):
+            flat[at] = full[at]
+    for at, value in enumerate(run):
+        flat[start + at] = value
+    return flat
+
+
+@kernel
+def digest(run: Ints) -> int:
+    """A 64-bit hash of a run, by multiplying and folding."""
+    hashed = 0
+    for value in run:
+        hashed = (hashed + value + 1) * 6364136223846793005
+        hashed ^= hashed >> 32 & 0xFFFFFFFF
+    return hashed

@@ -10,6 +10,7 @@ A statement lists groups of alternatives, best group first. Each alternative is 
     TIED     joins the group, whose members are equally good
     BESIDE   joins the group, whose members' order is unknown
     REST     is a last group: every alternative below this number that the statement left out
+    ABSENT   comes before a REST, and names one that was not on offer and so is not in it
 
 Stored sessions and ballots hold these tokens, so the numbers are part of the storage format.
 """
@@ -20,7 +21,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Ints, kernel
 
-RANKING, CHOICE, SKIP, BELOW, TIED, BESIDE, REST = range(7)
+RANKING, CHOICE, SKIP, BELOW, TIED, BESIDE, REST, ABSENT = range(8)
 LINK_BITS = 3
 LINK_MASK = (1 << LINK_BITS) - 1
 
@@ -51,9 +52,9 @@ def worse(alternatives: Sequence[int]) -> list[int]:
     return _group(alternatives, BELOW, BESIDE)
 
 
-def rest(offered: int) -> list[int]:
-    """Ends a ranking: whatever it left out of the first `offered` alternatives is worse."""
-    return [offered << LINK_BITS | REST]
+def rest(offered: int, absent: Sequence[int] = ()) -> list[int]:
+    """Ends a ranking: whatever it left out of the first `offered`, but the `absent`, is worse."""
+    return [*_group(absent, ABSENT, ABSENT), offered << LINK_BITS | REST]
 
 
 def choice(chosen: Sequence[int], others: Sequence[int]) -> list[int]:
@@ -79,7 +80,7 @@ def groups(statement: Sequence[int]) -> list[list[int]]:
     for token in statement:
         if token & LINK_MASK <= BELOW:
             found.append([])
-        if token & LINK_MASK != REST:
+        if token & LINK_MASK < REST:
             found[-1].append(token >> LINK_BITS)
     return found
 
@@ -98,7 +99,7 @@ def spell_out(tokens: Ints) -> Ints:
     room = len(tokens)
     for token in tokens:
         if token & LINK_MASK == REST:
-            room += token >> LINK_BITS
+            room += 1 + (token >> LINK_BITS)
     if room == len(tokens):
         return tokens
     spelt = np.empty(room, np.int64)
@@ -106,15 +107,16 @@ def spell_out(tokens: Ints) -> Ints:
     for at, token in enumerate(tokens):
         if token & LINK_MASK <= SKIP:
             start = at
-        if token & LINK_MASK != REST:
+        if token & LINK_MASK < REST:
             spelt[length] = token
             length += 1
+        if token & LINK_MASK != REST:
             continue
         listed = np.zeros(token >> LINK_BITS, np.bool_)
         for earlier in tokens[start:at]:
             if earlier >> LINK_BITS < len(listed):
                 listed[earlier >> LINK_BITS] = True
-        link = BELOW
+        link = BESIDE if tokens[start] & LINK_MASK == SKIP else BELOW
         for alternative in range(len(listed)):
             if not listed[alternative]:
                 spelt[length] = alternative << LINK_BITS | link
@@ -142,12 +144,58 @@ def statement_end(tokens: Ints, start: int) -> int:
 
 
 @kernel
-def renumber(tokens: Ints, numbers: Ints) -> Ints:
-    """Calls each alternative `numbers[alternative]`, and leaves out those numbered -1.
+def number_locally(alternatives: Ints, scratch: Ints) -> tuple[Ints, Ints]:
+    """The distinct alternatives in the order first met, and each one's position among them.
 
-    The tokens must be spelt out. A choice that loses a chosen alternative says nothing about
-    the others, so it is left out whole.
+    `scratch` holds -1 for every alternative, before and after.
     """
+    members, positions, count = np.empty_like(alternatives), np.empty_like(alternatives), 0
+    for at, alternative in enumerate(alternatives):
+        if scratch[alternative] < 0:
+            scratch[alternative], members[count] = count, alternative
+            count += 1
+        positions[at] = scratch[alternative]
+    for member in members[:count]:
+        scratch[member] = -1
+    return members[:count], positions
+
+
+@kernel
+def localise(tokens: Ints, scratch: Ints) -> tuple[Ints, Ints]:
+    """As `number_locally`, for statements that are spelt out."""
+    members, local = number_locally(tokens >> LINK_BITS, scratch)
+    for at, token in enumerate(tokens):
+        local[at] = local[at] << LINK_BITS | token & LINK_MASK
+    return members, local
+
+
+@kernel
+def _renumbered_rest(ranking: Ints, numbers: Ints) -> int:
+    """The new number of a ranking's REST, or -1 if the new numbers of what it covers have gaps."""
+    covered, count, highest = numbers[: ranking[-1] >> LINK_BITS].copy(), 0, -1
+    for token in ranking[-2::-1]:
+        if token & LINK_MASK != ABSENT:
+            break
+        if token >> LINK_BITS < len(covered):
+            covered[token >> LINK_BITS] = -1
+    for number in covered:
+        count, highest = count + (number >= 0), max(highest, number)
+    return count if count == highest + 1 else -1
+
+
+@kernel
+def renumber(tokens: Ints, numbers: Ints) -> Ints:
+    """The statements with each alternative called `numbers[alternative]`, or left out if -1.
+
+    No ABSENT remains. The REST of a lone ranking stays one token if it can, and if nothing else is
+    left the ranking becomes a skip of it. A choice that loses a chosen alternative says nothing
+    about the others, so it is left out whole.
+    """
+    last, covered = len(tokens) - 1, -1
+    if last > 0 and tokens[last] & LINK_MASK == REST and statement_end(tokens, 0) > last:
+        covered = _renumbered_rest(tokens, numbers)
+    if covered < 0:
+        tokens = spell_out(tokens)
     kept = np.empty(len(tokens), np.int64)
     length = start = 0
     while start < len(tokens):
@@ -155,7 +203,14 @@ def renumber(tokens: Ints, numbers: Ints) -> Ints:
         kind = tokens[start] & LINK_MASK
         first, opener = length, kind
         for at in range(start, end):
-            number, link = numbers[tokens[at] >> LINK_BITS], tokens[at] & LINK_MASK
+            link = tokens[at] & LINK_MASK
+            if link == REST and covered:
+                if length == first:
+                    kept[length], length = SKIP, length + 1
+                kept[length], length = covered << LINK_BITS | REST, length + 1
+            if link >= REST:
+                continue
+            number = numbers[tokens[at] >> LINK_BITS]
             if link == BELOW and length > first:
                 opener = BELOW
             if number >= 0:

@@ -3,32 +3,40 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
-from askless.v1.poll_pb2 import Attribute
-from askless_service.app.runtime.limits import NAMED_VOTERS_IN_AN_IMPORT
+from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, BALLOT_MODE_REPLACE, Attribute, BallotMode
+from askless_service.app.runtime.limits import (
+    BALLOT_COUNT,
+    LUCE_ALTERNATIVES,
+    NAMED_VOTERS_IN_AN_IMPORT,
+)
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import clean, folded, make_distinct
-from askless_service.formats.options import LeftOut
+from askless_service.formats.options import End
 from askless_service.formats.orders import TIE, code_of, unpack
 from askless_service.formats.source import Source
 
-# The service takes no larger count, and only here can the error name the line.
-MAX_COUNT = 10**10
+if TYPE_CHECKING:
+    from askless_service.app.ballots.profiles import Profiles
+
 LEFT_OUT_UNSAID = (
     "this ballot leaves alternatives out, and the file does not say what that means. "
     "Add --unranked worse if they rank below the rest, as in an election, "
     "or --unranked unknown if the voter said nothing of them, as in a survey"
 )
 
-# A record is one ballot without its voter and count: a serialised message, or one of these
-# letters followed by an order (after _PAIRS, by any number of orders of two).
+# A record is one ballot without its voter and count: a serialised message, or a letter for its
+# kind, a digit for its marks and an order (after _PAIRS, any number of orders of two).
 Record = str | bytes
-_WORSE, _UNKNOWN, _PAIRS = "w", "u", "p"
+_WORSE, _UNKNOWN, _UNASKED, _PAIRS = "wuap"
+_KINDS: dict[End | None, str] = {"unknown": _UNKNOWN, "unasked": _UNASKED}
+_ELICITED, _FALLIBLE = 1, 2
 
 
 @dataclass(frozen=True)
-class Ballots:
+class FileBallots:
     """A file's ballots, made into messages afresh on each pass. Its length counts messages."""
 
     _ids: dict[str, str]
@@ -51,11 +59,13 @@ class Ballots:
     def _message(self, record: Record) -> Ballot:
         if isinstance(record, bytes):
             return Ballot.FromString(record)
-        kind, orders, ballot = record[0], record[1:], Ballot()
+        kind, marks, orders, ballot = record[0], int(record[1]), record[2:], Ballot()
+        if marks:
+            ballot.elicited, ballot.fallible = bool(marks & _ELICITED), bool(marks & _FALLIBLE)
         if kind != _PAIRS:
-            self._add_ranking(ballot, orders, kind)
+            if orders:
+                self._add_ranking(ballot, orders, kind)
             return ballot
-        ballot.fallible = True
         codes = iter(orders)
         for first, second in zip(codes, codes, strict=True):
             if second == TIE:
@@ -71,6 +81,9 @@ class Ballots:
         ranking = ballot.rankings.add(alternative_ids=ids, ranks=ranks)
         if len(ids) < len(self._ids):
             ranking.unranked = UNRANKED_WORSE if kind == _WORSE else UNRANKED_UNKNOWN
+            if kind == _UNASKED:
+                offered = sorted(set(self._ids.values()).difference(ids[:-1]))
+                ballot.choices.add(offered_ids=offered, chosen_ids=ids[-1:])
 
 
 @dataclass(frozen=True)
@@ -79,11 +92,25 @@ class BallotFile:
     alternatives: list[Alternative]
     attributes: list[Attribute]
     """What describes the alternatives. Only JSON Lines has any."""
-    ballots: Ballots
+    ballots: FileBallots
     blank: int
     """How many voters ranked nothing. They are not among `ballots`."""
     notes: list[str]
     """What was left out or taken for granted, in sentences to show to the user."""
+    withdrawn: list[Alternative]
+    """Those that ballots may mention, but that are in no result. Only JSON Lines has any."""
+    ballot_mode: BallotMode
+
+    def profiles(self, *, may_conflict: bool = False) -> "Profiles":
+        """What a poll with these ballots would count and fit. See `profiles_of`."""
+        # Reading a file to send it should not wait for the engine to load.
+        from askless_service.app.ballots.profiles import profiles_of
+        from askless_service.app.polls.roster import Roster, check_alternatives
+
+        check_alternatives("alternatives", self.alternatives, LUCE_ALTERNATIVES)
+        roster = Roster.as_listed(self.alternatives, self.withdrawn, self.attributes)
+        accumulates = self.ballot_mode == BALLOT_MODE_ACCUMULATE
+        return profiles_of(self.ballots, roster, accumulates=accumulates, may_conflict=may_conflict)
 
 
 class BallotBox:
@@ -93,6 +120,8 @@ class BallotBox:
         self.title = ""
         self.attributes: list[Attribute] = []
         self.alternatives: dict[str, Alternative] = {}
+        self.withdrawn: list[Alternative] = []
+        self.ballot_mode: BallotMode | None = None
         self._source = source
         self._codes: dict[str, str] = {}
         self._folded_codes: dict[str, str] = {}
@@ -123,7 +152,14 @@ class BallotBox:
         return self._codes[name]
 
     def add(
-        self, order: str, count: int = 1, unranked: LeftOut | None = None, voter: str = ""
+        self,
+        order: str,
+        count: int = 1,
+        unranked: End | None = None,
+        voter: str = "",
+        *,
+        elicited: bool = False,
+        fallible: bool = False,
     ) -> None:
         """Add a ranking. `unranked` is what the file itself says of the rest."""
         codes = order.replace(TIE, "")
@@ -133,16 +169,16 @@ class BallotBox:
         unranked = unranked or self._source.options.unranked
         if not unranked and codes and count:
             self._silent.setdefault(len(codes), self._source.line)
-        kind = _UNKNOWN if unranked == "unknown" else _WORSE
-        self.add_record(order and kind + order, count, voter)
+        head = f"{_KINDS.get(unranked, _WORSE)}{_ELICITED * elicited + _FALLIBLE * fallible}"
+        self.add_record(head + order if order or elicited else "", count, voter)
 
     def add_pairs(self, orders: str, count: int = 1, voter: str = "") -> None:
         """Add one fallible ballot, of orders of two alternatives each, joined."""
-        self.add_record(orders and _PAIRS + orders, count, voter)
+        self.add_record(orders and f"{_PAIRS}{_ELICITED + _FALLIBLE}{orders}", count, voter)
 
     def add_record(self, record: Record, count: int, voter: str) -> None:
-        if not 0 <= count <= MAX_COUNT:
-            raise ValueError(f"the count {count} is not between 0 and {MAX_COUNT:,}")
+        if not 0 <= count <= BALLOT_COUNT:
+            raise ValueError(f"the count {count} is not between 0 and {BALLOT_COUNT:,}")
         if voter and count > 1:
             raise ValueError(f"voter {quoted(voter)} is one person, but has the count {count}")
         if not record:
@@ -153,7 +189,12 @@ class BallotBox:
             self._counts[record] = self._counts.get(record, 0) + count
 
     def limit_named_voters(self) -> None:
-        """Make all voters anonymous if there are more than an import can name."""
+        """Make all voters anonymous if there are more than an import can name.
+
+        In a table a voter's last row is all that counts, so no other is kept.
+        """
+        if len(self._named) > NAMED_VOTERS_IN_AN_IMPORT:
+            self._named = list(dict(self._named).items())
         if len(self._named) > NAMED_VOTERS_IN_AN_IMPORT:
             self._source.notes.append(
                 f"Over {NAMED_VOTERS_IN_AN_IMPORT:,} voters: all are read as anonymous."
@@ -172,7 +213,14 @@ class BallotBox:
         make_distinct(alternatives)
         ids = {code: alternative.id for code, alternative in self.alternatives.items()}
         title = clean(self.title) or self._source.path.stem
-        ballots = Ballots(ids, self._named, self._counts)
+        usual = BALLOT_MODE_ACCUMULATE if self.attributes else BALLOT_MODE_REPLACE
         return BallotFile(
-            title, alternatives, self.attributes, ballots, self._blank, self._source.notes
+            title,
+            alternatives,
+            self.attributes,
+            FileBallots(ids, self._named, self._counts),
+            self._blank,
+            self._source.notes,
+            self.withdrawn,
+            self.ballot_mode or usual,
         )

@@ -1,15 +1,17 @@
-"""JSON Lines: a poll's title and alternatives, then a ballot a line, in protobuf's JSON."""
+"""JSON Lines: a poll with its alternatives, then a ballot a line, in protobuf's JSON."""
 
 import json
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from itertools import chain
 from typing import Any, TextIO
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot, Ranking
+from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot
 from askless.v1.poll_pb2 import Poll
+from askless_service.app.runtime.errors import InvalidError
 from askless_service.formats.ballot_box import LEFT_OUT_UNSAID, BallotBox
 from askless_service.formats.errors import quoted
 from askless_service.formats.json_text import parse_json
@@ -20,7 +22,14 @@ _LEFT_OUT: dict[str, LeftOut] = {"UNRANKED_WORSE": "worse", "UNRANKED_UNKNOWN": 
 
 
 def write(file: TextIO, poll: Poll, ballots: Iterable[Ballot]) -> None:
-    messages: Iterable[Message] = chain([poll], ballots)
+    head = Poll(
+        title=poll.title,
+        alternatives=poll.alternatives,
+        attributes=poll.attributes,
+        ballot_mode=poll.ballot_mode,
+        withdrawn_alternatives=poll.withdrawn_alternatives,
+    )
+    messages: Iterable[Message] = chain([head], ballots)
     for message in messages:
         file.write(json.dumps(json_format.MessageToDict(message), ensure_ascii=False) + "\n")
 
@@ -32,14 +41,26 @@ def read(source: Source, box: BallotBox) -> None:
     if "alternatives" not in head and "attributes" not in head:
         raise ValueError('the first line must list the alternatives: {"alternatives": [{"id": ...')
     _parse(head, poll)
-    box.title, box.attributes = poll.title, list(poll.attributes)
+    box.title, box.attributes, box.ballot_mode = poll.title, poll.attributes[:], poll.ballot_mode
+    box.withdrawn = poll.withdrawn_alternatives[:]
     codes = {alternative.id: box.declare(alternative) for alternative in poll.alternatives}
-    if len(codes) < len(poll.alternatives) or "" in codes:
+    ids = [*codes, *(alternative.id for alternative in box.withdrawn)]
+    if len(set(ids) - {""}) < len(poll.alternatives) + len(box.withdrawn):
         raise ValueError("each alternative needs an id of its own")
-    known = codes.keys()
+    check = cache(lambda: _checker(poll))
     for fields in objects:
         if not _add_plain_ranking(fields, codes, box):
-            _add_message(fields, known, source.options.unranked, box)
+            _add_message(fields, check(), source.options.unranked, box)
+
+
+def _checker(poll: Poll) -> Callable[[Ballot], object]:
+    """The check that the poll would make of a ballot."""
+    # A file of plain rankings should not wait for the engine to load.
+    from askless_service.app.ballots.checking import checked
+    from askless_service.app.polls.roster import Roster
+
+    roster = Roster.as_listed(poll.alternatives, poll.withdrawn_alternatives, poll.attributes)
+    return partial(checked, roster=roster, may_conflict=True)
 
 
 def _object(line: str) -> dict[str, Any]:
@@ -79,42 +100,26 @@ def _add_plain_ranking(fields: dict[str, Any], codes: dict[str, str], box: Ballo
 
 
 def _add_message(
-    fields: dict[str, Any], ids: Set[str], left_out: LeftOut | None, box: BallotBox
+    fields: dict[str, Any],
+    check: Callable[[Ballot], object],
+    left_out: LeftOut | None,
+    box: BallotBox,
 ) -> None:
     ballot = Ballot()
     _parse(fields, ballot)
-    extras = {alternative.id for alternative in ballot.extra_alternatives}
-    rankings = list(ballot.rankings)
-    if ballot.HasField("reviewed_ranking"):
-        rankings.append(ballot.reviewed_ranking)
-    for ranking in rankings:
-        _complete_ranking(ranking, ids, extras, left_out)
-    for choice in ballot.choices:
-        _check_among(choice.offered_ids, ids, extras)
-        _check_among(choice.chosen_ids, set(choice.offered_ids))
-    count, voter = ballot.count or 1, ballot.voter_id
+    reviewed = [ballot.reviewed_ranking] if ballot.HasField("reviewed_ranking") else []
+    rankings, count, voter = [*ballot.rankings, *reviewed], ballot.count or 1, ballot.voter_id
     ballot.count, ballot.voter_id = 0, ""
-    blank = not ballot.choices and not any(ranking.alternative_ids for ranking in rankings)
-    box.add_record(b"" if blank else ballot.SerializeToString(deterministic=True), count, voter)
-
-
-def _complete_ranking(
-    ranking: Ranking, ids: Set[str], extras: Set[str], left_out: LeftOut | None
-) -> None:
-    """Check a ranking, and say what it means by leaving alternatives out if it does not."""
-    _check_among(ranking.offered_ids, ids, extras)
-    offered = set(ranking.offered_ids) or ids
-    _check_among(ranking.alternative_ids, offered, extras)
-    if ranking.ranks and len(ranking.ranks) != len(ranking.alternative_ids):
-        raise ValueError("a ranking needs one rank for each of its alternatives, or none")
-    if 0 < len(ranking.alternative_ids) < len(offered) and not ranking.unranked:
-        if not left_out:
-            raise ValueError(LEFT_OUT_UNSAID)
-        ranking.unranked = UNRANKED_WORSE if left_out == "worse" else UNRANKED_UNKNOWN
-
-
-def _check_among(listed: Sequence[str], allowed: Set[str], extras: Set[str] = frozenset()) -> None:
-    if strangers := [id_ for id_ in listed if id_ not in allowed and id_ not in extras]:
-        raise ValueError(f"{quoted(*strangers)} is not among the alternatives on offer")
-    if len(set(listed)) < len(listed):
-        raise ValueError(f"an alternative is listed twice in {quoted(*listed)}")
+    asked = ballot.choices or ballot.skips or ballot.elicited or ballot.session_id
+    if not asked and not any(ranking.alternative_ids for ranking in rankings):
+        box.add_record(b"", count, voter)
+        return
+    for ranking in rankings if left_out else ():
+        if len(ranking.alternative_ids) < len(ranking.offered_ids or box.alternatives):
+            meaning = UNRANKED_WORSE if left_out == "worse" else UNRANKED_UNKNOWN
+            ranking.unranked = ranking.unranked or meaning
+    try:
+        check(ballot)
+    except InvalidError as error:
+        raise ValueError(LEFT_OUT_UNSAID if error.field.endswith("unranked") else error) from None
+    box.add_record(ballot.SerializeToString(deterministic=True), count, voter)

@@ -8,7 +8,10 @@ LeftOut = Literal["worse", "unknown"]
 Values = Literal["ranks", "scores", "names"]
 DecimalMark = Literal["point", "comma"]
 
-LEFT_OUT: dict[str, LeftOut] = {"worse": "worse", "unknown": "unknown"}
+# What an export may also say of the rest: they are worse, and their own order was never asked.
+End = LeftOut | Literal["unasked"]
+
+ENDS: dict[str, End] = {"worse": "worse", "unknown": "unknown", "unasked": "unasked"}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
 from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean
-from askless_service.formats.options import LEFT_OUT, LeftOut
+from askless_service.formats.options import ENDS
 from askless_service.formats.orders import TIE
 from askless_service.formats.source import Source
 
@@ -32,8 +32,7 @@ def read(source: Source, box: BallotBox) -> None:
         raise source.error(f"its data type is {quoted(kind)}, not soc, soi, toc or toi", 0)
     box.title = header.get("TITLE", "")
     codes = _declare(header, source, box)
-    unranked = LEFT_OUT.get(header.get("UNRANKED", ""))
-    voters = _read_orders(chain([first], lines), ":", codes, unranked, box)
+    voters = _read_orders(chain([first], lines), ":", codes, header, box)
     _check_total(source, "voters", header.get("NUMBER VOTERS", ""), voters)
 
 
@@ -62,14 +61,15 @@ def _read_old_layout(size: int, lines: Iterator[str], source: Source, box: Ballo
     totals = re.fullmatch(r"\d+\s*,\s*(\d+)\s*,\s*\d+", next(lines, ""))
     if not totals:
         raise ValueError(f"expected three totals like '488,488,109' after {size} alternatives")
-    _check_total(source, "voters", totals[1], _read_orders(lines, ",", codes, None, box))
+    _check_total(source, "voters", totals[1], _read_orders(lines, ",", codes, {}, box))
 
 
 def _read_orders(
-    lines: Iterator[str], mark: str, codes: dict[str, str], unranked: LeftOut | None, box: BallotBox
+    lines: Iterator[str], mark: str, codes: dict[str, str], header: dict[str, str], box: BallotBox
 ) -> int:
     """Add lines of a count, `mark` and an order. Returns the sum of the counts."""
-    voters = 0
+    voters, unranked = 0, ENDS.get(header.get("UNRANKED", ""))
+    marked = any(key.startswith(("ELICITED", "FALLIBLE")) for key in header)
     for line in lines:
         if not line or line[0] == "#":
             continue
@@ -80,9 +80,25 @@ def _read_orders(
             order = "".join([codes[number] for number in text.lstrip().split(",")])
         except KeyError:
             order = _tiered_order(text.strip(), codes)
-        box.add(order, int(count), unranked)
-        voters += int(count)
+        voters += (plain := int(count))
+        if marked:
+            elicited, fallible = (_marked(header, k, text, plain) for k in ("ELICITED", "FALLIBLE"))
+            both, plain = min(elicited, fallible), plain - max(elicited, fallible)
+            box.add(order, both, unranked, elicited=True, fallible=True)
+            box.add(order, elicited - both, unranked, elicited=True)
+            box.add(order, fallible - both, unranked, fallible=True)
+        box.add(order, plain, unranked)
     return voters
+
+
+def _marked(header: dict[str, str], mark: str, order: str, voters: int) -> int:
+    """How many of an order's voters the header marks: `MARK: all`, or `MARK 2,1: 3`."""
+    if header.get(mark) == "all":
+        return voters
+    stated = header.get(f"{mark} {''.join(order.split()) or '-'}", "0")
+    if not stated.isdecimal() or int(stated) > voters:
+        raise ValueError(f"the header has {quoted(stated)} of these {voters} voters as {mark}")
+    return int(stated)
 
 
 def _tiered_order(text: str, codes: dict[str, str]) -> str:

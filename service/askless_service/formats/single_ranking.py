@@ -1,90 +1,75 @@
-"""A ballot as one ranking, for the formats that can hold no more."""
+"""Each voter's ballots as one ranking, for the formats that can hold no more."""
 
-from collections.abc import Collection
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise, product
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
-from askless.v1.ballot_pb2 import UNRANKED_WORSE, Ballot, Choice, Ranking
+from askless.v1.ballot_pb2 import Ballot
+from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
+from askless_service.app.ballots.profiles import voters_of
+from askless_service.app.polls.roster import Roster
+from askless_service.engine import statements as say
+from askless_service.engine.canonical import normal_form, normalised
 from askless_service.formats.errors import FileError, quoted
-from askless_service.formats.options import LeftOut
-
-# Ids, best first. Those of one tier are level.
-Tiers = list[list[str]]
-# Tiers, and the ids below all of them, whose own order is unknown.
-Statement = tuple[Tiers, list[str]]
+from askless_service.formats.options import End
 
 
-def single_ranking(ballot: Ballot, ids: Collection[str]) -> tuple[Tiers, LeftOut | None]:
-    """The one ranking that says all that a ballot says, and what it says of the rest of `ids`."""
+class SingleRanking(NamedTuple):
+    """`tiers` are positions among the alternatives on offer, and `end` tells of the others."""
+
+    tiers: list[list[int]]
+    end: End | None
+    voter_id: str
+    voters: int
+    elicited: bool
+    fallible: bool
+
+
+def single_rankings(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[SingleRanking]:
+    """What a tally of the poll would count, or a FileError where that is more than a ranking."""
+    roster = Roster.as_listed(poll.alternatives, poll.withdrawn_alternatives, poll.attributes)
+    accumulates = poll.ballot_mode == BALLOT_MODE_ACCUMULATE
+    profile, voter_ids = voters_of(map(_own, ballots), roster, accumulates=accumulates)
+    profile = normalised(profile)
+    for row, (start, end) in enumerate(pairwise(profile.starts.tolist())):
+        tokens, fallible = profile.tokens[start:end].tolist(), bool(profile.fallible[row])
+        if not (found := _as_ranking(tokens, profile.size, fallible)):
+            raise _refusal(voter_ids[row])
+        voters, elicited = round(profile.counts[row]), bool(profile.elicited[row])
+        yield SingleRanking(*found, voter_ids[row], voters, elicited, fallible)
+
+
+def _own(ballot: Ballot) -> Ballot:
     if ballot.extra_alternatives:
-        raise _refusal(ballot)
-    if ballot.HasField("reviewed_ranking"):
-        statements = [_of_ranking(ballot.reviewed_ranking, ids)]
-    elif all(len(choice.chosen_ids) == 1 for choice in ballot.choices):
-        statements = [_of_ranking(ranking, ids) for ranking in ballot.rankings]
-        statements += map(_of_choice, ballot.choices)
-    else:
-        raise _refusal(ballot)
-    if len(statements) == 1:
-        tiers, below = statements[0]
-    elif not ballot.fallible and (joined := _join(statements)):
-        tiers, below = joined
-    else:
-        raise _refusal(ballot)
-    missing = len(ids) - sum(map(len, tiers))
-    if not missing:
-        return tiers, None
-    if len(below) == missing:
-        return tiers, "worse"
-    if len(below) > 1:  # Some of the rest are worse, and others were not on offer.
-        raise _refusal(ballot)
-    return [*tiers, below] if below else tiers, "unknown"
+        raise _refusal(ballot.voter_id)
+    return ballot
 
 
-def _refusal(ballot: Ballot) -> FileError:
-    whose = f"the ballot of {quoted(ballot.voter_id)}" if ballot.voter_id else "a ballot"
+def _refusal(voter_id: str) -> FileError:
+    whose = f"the ballot of {quoted(voter_id)}" if voter_id else "a ballot"
     return FileError(f"{whose} is not one ranking of the poll. Only JSON Lines (jsonl) can hold it")
 
 
-def _of_ranking(ranking: Ranking, ids: Collection[str]) -> Statement:
-    listed = list(ranking.alternative_ids)
-    tiers = [[id_] for id_ in listed]
-    if ranking.ranks:
-        by_rank: dict[int, list[str]] = {rank: [] for rank in sorted(ranking.ranks)}
-        for rank, id_ in zip(ranking.ranks, listed, strict=True):
-            by_rank[rank].append(id_)
-        tiers = list(by_rank.values())
-    if ranking.unranked != UNRANKED_WORSE:
-        return tiers, []
-    return tiers, list(set(ranking.offered_ids or ids).difference(listed))
-
-
-def _of_choice(choice: Choice) -> Statement:
-    best = list(choice.chosen_ids)
-    others = [id_ for id_ in choice.offered_ids if id_ not in best]
-    return ([best, others], []) if len(others) == 1 else ([best], others)
-
-
-def _join(statements: list[Statement]) -> Statement | None:
-    """The statement that says exactly what several say together, if there is one."""
-    tier_of = {id_: frozenset([id_]) for _, below in statements for id_ in below}
-    for tier in (tier for tiers, _ in statements for tier in tiers):
-        merged = frozenset(tier).union(*(tier_of.get(id_, ()) for id_ in tier))
-        tier_of |= dict.fromkeys(merged, merged)
-    above: dict[frozenset[str], set[frozenset[str]]] = {tier: set() for tier in tier_of.values()}
-    for tiers, below in statements:
-        heads = [tier[0] for tier in tiers]
-        for better, worse in (*pairwise(heads), *product(heads[-1:], below)):
-            above[tier_of[worse]].add(tier_of[better])
-    sorter = TopologicalSorter(above)
-    try:
-        sorter.prepare()
-    except CycleError:
+def _as_ranking(
+    tokens: list[int], size: int, fallible: bool
+) -> tuple[list[list[int]], End | None] | None:
+    """The tiers and the end that say just what a ballot in normal form says, if there are any."""
+    if not tokens:
+        return [], None
+    statements, whole = list(say.split(tokens)), say.rest(size)[0]
+    choice = next((one for one in statements if one[0] & say.LINK_MASK == say.CHOICE), None)
+    if choice and not any(one[0] & say.LINK_MASK == say.SKIP for one in statements):
+        # Were those that the choice passes over left level, it might be a truncated ranking.
+        chosen, others = say.groups(choice)
+        ranking = normal_form(tokens + say.skip(others), size, False)
+        fits = len(chosen) == 1 and not (fallible and len(statements) > 1)
+        if fits and len(list(say.split(ranking))) == 1 and ranking[-1] == whole:
+            return say.groups(ranking), "unasked"
+    if choice or len(statements) > 1:
         return None
-    tiers = []
-    while len(ready := sorter.get_ready()) == 1:
-        tiers.append(sorted(ready[0]))
-        sorter.done(*ready)
-    below = [id_ for tier in ready for id_ in tier]
-    unordered = len(below) == len(ready) == len(above) - len(tiers)
-    return (tiers, below) if tiers and unordered else None
+    if tokens[0] & say.LINK_MASK == say.SKIP:
+        # No row can say that all are unranked, but one can say that they are level.
+        return ([list(range(size))], None) if tokens[-1] == whole else None
+    if tokens[-1] & say.LINK_MASK in (say.REST, say.BESIDE):
+        return (say.groups(tokens), "worse") if tokens[-1] == whole else None
+    return say.groups(tokens), "unknown" if len(tokens) < size else None

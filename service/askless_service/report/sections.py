@@ -50,6 +50,8 @@ def _lead(ahead: float, behind: float, voters: int) -> str:
 
 def _verdict(tally: TallyResponse, ranked: Mapping[str, str]) -> str:
     winners = [ranked[id_] for id_ in tally.outcome.winner_ids]
+    if not winners:
+        return "No ballot compares any alternatives, so none wins."
     if len(winners) > _WINNERS_NAMED:
         return f"{len(winners):,} alternatives tie for first place."
     if len(winners) > 1:
@@ -98,6 +100,8 @@ def result(tally: TallyResponse, ranked: Mapping[str, str], rule: str) -> Html:
         for place, (id_, label) in zip(places(outcome.ranking), ranked.items(), strict=True)
     ]
     notes = [f"The rule is {rule.replace('-', ' ').capitalize()}.", meaning]
+    if tally.uncompared_ids:
+        notes.append(f"No ballot compares the last {len(tally.uncompared_ids):,} with any other.")
     if outcome.approximate:
         notes.append("The search was cut short, so a better ranking may exist.")
     content = [table(header, rows[:_ROWS_IN_VIEW], "result"), tag("p", " ".join(notes))]

@@ -23,10 +23,12 @@ from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine import statements as say
 
 # The grammar of engine/statements.py, with each token as the digit of its link.
-_RANKING = f"{say.RANKING}[{say.BELOW}{say.TIED}{say.BESIDE}]*{say.REST}?"
+_RANKING = f"{say.RANKING}[{say.BELOW}{say.TIED}{say.BESIDE}]*(?:{say.ABSENT}*{say.REST})?"
 _CHOICE = f"{say.CHOICE}{say.BESIDE}*(?:{say.BELOW}{say.BESIDE}*)?"
 _SKIP = f"{say.SKIP}{say.BESIDE}*"
 _STATEMENTS = re.compile(f"(?:{_RANKING}|{_CHOICE}|{_SKIP})*+")
+# Renumbered statements may also skip a whole REST.
+_RENUMBERED = re.compile(f"(?:{_RANKING}|{_CHOICE}|{say.SKIP}{say.REST}|{_SKIP})*+")
 _ONE_RANKING = re.compile(f"(?:{_RANKING})?")
 
 
@@ -90,7 +92,7 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
         require(learns and paired, "session.made_up")
     require(session.result or not session.exact, "session.result")
     _check_tokens("session.result", session.result[:], size, _ONE_RANKING)
-    _check_tokens("session.previous_ballot", session.previous_ballot[:], size, _STATEMENTS)
+    _check_tokens("session.previous_ballot", session.previous_ballot[:], size, _RENUMBERED)
     _check_insertion(session.insertion, size)
 
 

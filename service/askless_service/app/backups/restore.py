@@ -113,7 +113,7 @@ def _enrol(transaction: Transaction, voter_id: str, entries: dict[bytes, Entry])
     was_counted = bool(voter.cast)
     for key, entry in entries.items():
         if any(cast_ballots(entry)):
-            voter.cast.append(len(voter.entries))
+            casting.enter(voter, len(voter.entries), entry.ballots[0])
         if entry.HasField("session"):
             turns.take_turn(SessionState(transaction, None, key, entry), voter)
         else:

@@ -1,9 +1,44 @@
-"""Keeps a poll's counts and each voter's record in step with their ballots."""
+"""Which of a voter's ballots count, and keeping the poll's counts and their record in step."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
 
 from askless_service.app import records
+from askless_service.app.ballots.conversion import Cast, cast_ballots, in_numbers, members_of
+from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import Transaction
 from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
+from askless_service.engine import statements as say
+from askless_service.engine.evidence import OPEN, Evidence, stated_pairs
+
+_Item = TypeVar("_Item")
+
+
+def counted(ballots: list[_Item], amends: Sequence[bool], accumulates: bool) -> list[_Item]:
+    """Those of a voter's ballots that count: all, or from the last that does not amend onward."""
+    replacing = [at for at, flag in enumerate(amends) if not (flag or accumulates)]
+    return ballots[max(replacing, default=0) :]
+
+
+def in_casting_order(ballots: list[_Item], sequences: Sequence[int]) -> list[_Item]:
+    """One voter's ballots from elsewhere, oldest first. A poll lists them by when they began."""
+    if not all(sequences):
+        return ballots
+    return [ballots[at] for at in sorted(range(len(ballots)), key=sequences.__getitem__)]
+
+
+def ranks_all(ballot: StoredBallot, said: Sequence[int], roster: Roster) -> bool:
+    """Whether a ballot is one trusted ranking, whole or truncated, of all that is on offer."""
+    tokens = np.array((ballot.reviewed or said)[:], np.int64)
+    if (ballot.fallible and not ballot.reviewed) or not len(tokens):
+        return False
+    if tokens[0] & say.LINK_MASK != say.RANKING or (tokens[1:] & say.LINK_MASK <= say.SKIP).any():
+        return False
+    ranked, members = (say.spell_out(tokens) >> say.LINK_BITS).tolist(), members_of(ballot)[:]
+    return {members[at] for at in ranked if at < len(members)}.issuperset(roster.offered)
 
 
 def voter_of(transaction: Transaction, voter_id: str) -> Voter:
@@ -12,31 +47,60 @@ def voter_of(transaction: Transaction, voter_id: str) -> Voter:
 
 
 def counted_keys(poll: PollState, voter: Voter) -> list[bytes]:
-    """The entries whose ballots count: all that are cast, or only the last."""
-    return [voter.entries[at] for at in (voter.cast if poll.accumulates else voter.cast[-1:])]
+    """The entries whose ballots count, oldest first."""
+    keys, amending = [voter.entries[at] for at in voter.cast], set(voter.amending)
+    return counted(keys, [at in amending for at in voter.cast], poll.accumulates)
 
 
-def cast(transaction: Transaction, key: bytes, ballot: StoredBallot) -> None:
-    """Counts the ballot of the session `key`. The caller writes that entry afterwards."""
+def enter(voter: Voter, position: int, ballot: StoredBallot) -> None:
+    """Notes in a voter's record that the ballot of the entry at this position is cast."""
+    voter.cast.append(position)
+    if ballot.amends:
+        voter.amending.append(position)
+
+
+async def cast(transaction: Transaction, poll: PollState, key: bytes, entry: Entry) -> None:
+    """Counts the ballot of a done session. The caller writes its entry afterwards."""
+    ballot, said = next(cast_ballots(entry))
     if not ballot.voter_id:
         transaction.count(1, 1)
         return
     voter = voter_of(transaction, ballot.voter_id)
+    ballot.amends = not ranks_all(ballot, said, poll.roster)
+    top_only = not (ballot.amends or ballot.reviewed) and said[-1] & say.LINK_MASK == say.REST
+    if top_only and not poll.accumulates:
+        await transaction.read(*(keys := counted_keys(poll, voter)))
+        entries = [transaction.get(Entry, key) or Entry() for key in keys]
+        earlier = [cast for entry in entries for cast in cast_ballots(entry)]
+        ballot.amends = _agree_and_say_more(earlier, (ballot, said), poll.roster)
     transaction.count(0 if voter.cast else 1, 1)
-    voter.cast.append(list(voter.entries).index(key))
+    enter(voter, list(voter.entries).index(key), ballot)
     ballot.sequence = voter.sequence = voter.sequence + 1
     transaction.put(records.voter_key(ballot.voter_id), voter)
 
 
+def _agree_and_say_more(earlier: list[Cast], top: Cast, roster: Roster) -> bool:
+    """Whether earlier ballots have the same top as a truncated ranking, and order what it does not.
+
+    Against a chain over all the rest, whatever conflicts by transitivity also conflicts directly.
+    """
+    numbers = roster.renumbering(roster.offered)
+    order = Evidence(len(roster.offered), in_numbers(*top, numbers)).order
+    said = [t for one, own in earlier for t in in_numbers(one, one.reviewed or own, numbers)]
+    better, worse, relation = stated_pairs(say.spell_out(np.array(said, np.int64))).T
+    known = order[better, worse]
+    return bool((known == OPEN).any() and ((known == OPEN) | (known == relation)).all())
+
+
 def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, StoredBallot]) -> None:
-    """Counts one voter's ballots in order, in entries that their record does not list yet."""
+    """Counts one voter's ballots, in entries that their record does not list yet."""
     voter = voter_of(transaction, voter_id)
     transaction.count(0 if voter.cast else 1, len(ballots))
-    for key, ballot in ballots.items():
-        voter.cast.append(len(voter.entries))
+    for key in in_casting_order(list(ballots), [ballot.sequence for ballot in ballots.values()]):
+        enter(voter, len(voter.entries), ballots[key])
         voter.entries.append(key)
-        ballot.sequence = voter.sequence = voter.sequence + 1
-        transaction.put(key, Entry(ballots=[ballot]))
+        ballots[key].sequence = voter.sequence = voter.sequence + 1
+        transaction.put(key, Entry(ballots=[ballots[key]]))
     transaction.put(records.voter_key(voter_id), voter)
 
 
@@ -46,6 +110,7 @@ def withdraw(transaction: Transaction, key: bytes, ballot: StoredBallot) -> None
         transaction.count(-1, 1)
         return
     voter = voter_of(transaction, ballot.voter_id)
-    voter.cast.remove(list(voter.entries).index(key))
+    voter.cast.remove(position := list(voter.entries).index(key))
+    voter.amending[:] = [at for at in voter.amending if at != position]
     transaction.count(0 if voter.cast else -1, 1)
     transaction.put(records.voter_key(ballot.voter_id), voter)

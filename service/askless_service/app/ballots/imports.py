@@ -8,7 +8,7 @@ from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting, staging
-from askless_service.app.ballots.conversion import to_stored
+from askless_service.app.ballots.checking import to_stored
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import (

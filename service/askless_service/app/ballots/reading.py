@@ -1,7 +1,7 @@
 """Reading a poll's ballots: a page for a caller, or all of them for a fit or a tally."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 
 import numpy as np
@@ -10,21 +10,18 @@ from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting
-from askless_service.app.ballots.conversion import cast_ballots, members_of, to_ballot
+from askless_service.app.ballots.conversion import Cast, cast_ballots, to_ballot
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import decoded, session_ids
-from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
+from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
-from askless_service.engine.evidence import resolved, translate
-from askless_service.engine.profile import Profile, ProfileBuilder
+from askless_service.engine.evidence import resolved
 
 # A reply stays within the 4 MiB that gRPC clients accept by default.
 _PAGE_BYTES = 3 * 2**20
 _ENTRIES_AT_ONCE = 200
 _MOST_SCANNED = 20_000
-
-Cast = tuple[StoredBallot, Sequence[int]]
 
 
 async def entries(
@@ -39,7 +36,7 @@ async def entries(
 
 
 def listed_casts(entry: Entry) -> Iterator[Cast]:
-    """A listed ballot does not keep its answers' order, so conflicts between them are resolved."""
+    """An entry's cast ballots with conflicts resolved, as a list loses the answers' order."""
     for stored, said in cast_ballots(entry):
         may_conflict = entry.HasField("session") and not (entry.session.exact or stored.fallible)
         yield stored, resolved(np.array(said, np.int64)).tolist() if may_conflict else said
@@ -66,6 +63,8 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
     async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
         replaced = await _replaced(context, poll, page)
         for key, entry in page:
+            if key.startswith(records.RECEIPT):
+                response.import_starts.append(len(response.ballots))
             for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip):
                 room -= ballot.ByteSize()
                 if len(response.ballots) == size or (room < 0 and response.ballots):
@@ -109,44 +108,5 @@ async def voters_ballots(context: Context, poll: PollState) -> AsyncIterator[lis
             elif found:
                 yield [[cast] for cast in found]
     for ballots in named.values():
-        ballots.sort()
-        counted = ballots if poll.accumulates else ballots[-1:]
-        yield [[next(cast_ballots(Entry.FromString(raw))) for _, raw in counted]]
-
-
-def in_numbers(ballot: StoredBallot, said: Sequence[int], numbers: Sequence[int]) -> Sequence[int]:
-    """What a ballot says, with the poll's alternative i called `numbers[i]`, or left out if -1."""
-    own = [numbers[member] for member in members_of(ballot)] + [-1] * len(ballot.extras)
-    renamed: list[int] = translate(
-        np.array(said, np.int64), np.array(own, np.int64), ballot.fallible
-    ).tolist()
-    return renamed
-
-
-async def read_profiles(context: Context, poll: PollState) -> tuple[Profile, Profile]:
-    """What voters said of the alternatives on offer, and the same with their reviews in place.
-
-    The two are one object where nobody reviewed anything.
-    """
-    roster, size = poll.roster, len(poll.roster.offered)
-    numbers = roster.renumbering(roster.offered)
-
-    def tokens_of(ballot: StoredBallot, said: Sequence[int]) -> Sequence[int]:
-        same = not (roster.withdrawn or ballot.members or ballot.extras)
-        return said if same else in_numbers(ballot, said, numbers)
-
-    said, reviews = ProfileBuilder(size), dict[int, tuple[list[int], bool]]()
-    async for voters in voters_ballots(context, poll):
-        for ballots in voters:
-            first = ballots[0][0]
-            if len(ballots) == 1 and not first.reviewed:
-                said.add(tokens_of(*ballots[0]), first.count or 1, first.fallible)
-                continue
-            reviews[len(said)] = (
-                [t for b, own in ballots for t in tokens_of(b, b.reviewed or own)],
-                any(b.fallible and not b.reviewed for b, _ in ballots),
-            )
-            joined = [token for cast in ballots for token in tokens_of(*cast)]
-            said.add(joined, first.count or 1, any(ballot.fallible for ballot, _ in ballots))
-    profile = said.build()
-    return profile, profile.replacing(reviews) if reviews else profile
+        casts = [next(cast_ballots(Entry.FromString(raw))) for _, raw in sorted(ballots)]
+        yield [casting.counted(casts, [ballot.amends for ballot, _ in casts], poll.accumulates)]

@@ -52,6 +52,17 @@ class Roster:
         poll = definition.poll
         return cls(poll.alternatives, definition.withdrawn, poll.attributes)
 
+    @classmethod
+    def as_listed(
+        cls,
+        offered: Sequence[Alternative],
+        withdrawn: Sequence[Alternative],
+        attributes: Iterable[Attribute],
+    ) -> "Roster":
+        """That of a poll as callers see it, with the withdrawn alternatives apart."""
+        everything = [*offered, *withdrawn]
+        return cls(everything, range(len(offered), len(everything)), attributes)
+
     def __len__(self) -> int:
         return len(self.alternatives)
 
@@ -71,6 +82,11 @@ class Roster:
     @cached_property
     def offered_ids(self) -> list[str]:
         return list(self.numbers)
+
+    @cached_property
+    def ever_listed(self) -> "Roster":
+        """The same alternatives, with none withdrawn."""
+        return Roster(self.alternatives) if self.withdrawn else self
 
     @cached_property
     def schema(self) -> Schema:

@@ -7,9 +7,7 @@ import numpy as np
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE
-from askless_service.app.ballots.conversion import profile_of
-from askless_service.app.ballots.plain_ballots import plain_profile
-from askless_service.app.ballots.reading import read_profiles
+from askless_service.app.ballots.profiles import profiles_of, read_profiles
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.settings import check_family
 from askless_service.app.polls.state import PollState, open_poll, read_prior
@@ -19,6 +17,8 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 from askless_service.app.voter_models import models
+from askless_service.engine.arrays import Ints
+from askless_service.engine.canonical import canonical, canonical_order, numbering
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.profile import Profile
@@ -46,17 +46,28 @@ def check_options(request: pb.FitPriorRequest, family: int, size: int) -> None:
 
 
 def fit_ballots(request: pb.FitPriorRequest) -> pb.FitPriorResponse:
-    """Fits the ballots that a request carries."""
-    luce = request.family == PRIOR_FAMILY_PLACKETT_LUCE
-    most = limits.LUCE_ALTERNATIVES if luce else limits.POLL_ALTERNATIVES
-    check_alternatives("alternatives", request.alternatives, most)
+    """The fit to the ballots that a request carries. A voter's count as they would in a poll."""
+    check_alternatives("alternatives", request.alternatives, _most_alternatives(request))
     for field in ("alternatives", "ballots"):
         if not getattr(request, field):
             raise InvalidError(field, "needs at least one, or a poll_id")
-    check_options(request, request.family, len(request.alternatives))
-    roster = Roster(request.alternatives)
-    profile = plain_profile(request) or profile_of(request.ballots, roster, may_conflict=luce)
-    return _fit(request, request.family, profile.informative(), roster.ids, None)
+    luce = request.family == PRIOR_FAMILY_PLACKETT_LUCE
+    ids, said, _ = profiles_of(request.ballots, Roster(request.alternatives), may_conflict=luce)
+    return fit_profile(request, ids, said)
+
+
+def fit_profile(
+    request: pb.FitPriorRequest, ids: Sequence[str], said: Profile
+) -> pb.FitPriorResponse:
+    """The fit to ballots from any source. Only the request's options are read."""
+    limits.check_size("alternatives", len(ids), _most_alternatives(request), "alternatives")
+    check_options(request, request.family, len(ids))
+    return _fit(request, request.family, said, ids, None)
+
+
+def _most_alternatives(request: pb.FitPriorRequest) -> int:
+    luce = request.family == PRIOR_FAMILY_PLACKETT_LUCE
+    return limits.LUCE_ALTERNATIVES if luce else limits.POLL_ALTERNATIVES
 
 
 def fit_poll(location: Location, request: pb.FitPriorRequest, warm: bool) -> PollFit:
@@ -81,7 +92,7 @@ async def _fit_rankings(
     ids, start = poll.roster.offered_ids, None
     if known := earlier.prior.alternative_ids[:]:
         start = conversion.to_engine(earlier.prior, known).over(conversion.sources(known, ids))
-    everyone, _ = await read_profiles(context, poll)
+    everyone = (await read_profiles(context, poll)).said
     profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
     if len(profile):
         response = _fit(request, request.family or poll.config.prior_family, profile, ids, start)
@@ -120,17 +131,19 @@ def _fit(
 ) -> pb.FitPriorResponse:
     from askless_service.engine.fitting.luce import LuceFit
 
+    order = canonical_order(profile, ids)
+    profile, numbers = canonical(profile, order).informative(), numbering(order, len(ids))
     if not len(profile):
         raise no_ballots()
     fit = families.fit(
         family,
         profile,
-        start,
+        start and start.over(order),
         components=request.components,
         standard_errors=request.standard_errors,
     )
     response = pb.FitPriorResponse(
-        prior=conversion.to_message(fit.prior, ids),
+        prior=conversion.to_message(fit.prior.over(numbers), ids),
         ballots_used=round(profile.voters),
         log_likelihood=fit.log_likelihood,
         iterations=fit.iterations,
@@ -138,15 +151,21 @@ def _fit(
     )
     if isinstance(fit, LuceFit):
         if fit.standard_errors is not None:
-            response.prior.plackett_luce.standard_errors.extend(fit.standard_errors.tolist())
+            response.prior.plackett_luce.standard_errors.extend(
+                fit.standard_errors[numbers].tolist()
+            )
         if fit.regularised or fit.groups or len(fit.never_appears):
-            names = np.array(ids, object)
+
+            def named(members: Ints) -> list[str]:
+                return [ids[number] for number in np.sort(order[members]).tolist()]
+
+            groups = sorted(fit.groups, key=lambda group: order[group].min())
             response.degeneracy.MergeFrom(
                 pb.Degeneracy(
-                    never_win_ids=names[fit.never_wins],
-                    never_lose_ids=names[fit.never_loses],
-                    never_appear_ids=names[fit.never_appears],
-                    groups=[pb.Group(alternative_ids=names[group]) for group in fit.groups],
+                    never_win_ids=named(fit.never_wins),
+                    never_lose_ids=named(fit.never_loses),
+                    never_appear_ids=named(fit.never_appears),
+                    groups=[pb.Group(alternative_ids=named(group)) for group in groups],
                 )
             )
             response.degeneracy.SetInParent()

@@ -82,7 +82,7 @@ class StoredPopulation(_message.Message):
     def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
-    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values")
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     STATEMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +94,8 @@ class StoredBallot(_message.Message):
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     ERASED_VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    ELICITED_FIELD_NUMBER: _ClassVar[int]
+    AMENDS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     statements: _containers.RepeatedScalarFieldContainer[int]
@@ -105,7 +107,9 @@ class StoredBallot(_message.Message):
     sequence: int
     erased_voter_id: bytes
     values: bytes
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ...) -> None: ...
+    elicited: bool
+    amends: bool
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("ballots", "session")
@@ -180,18 +184,20 @@ class StoredInsertion(_message.Message):
     def __init__(self, chain: _Optional[bytes] = ..., slots: _Optional[bytes] = ..., taken: _Optional[int] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class Voter(_message.Message):
-    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key")
+    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key", "amending")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
     NEWEST_SESSION_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     NEWEST_BY_SESSION_KEY_FIELD_NUMBER: _ClassVar[int]
+    AMENDING_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedScalarFieldContainer[bytes]
     cast: _containers.RepeatedScalarFieldContainer[int]
     newest_session: int
     sequence: int
     newest_by_session_key: int
-    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ...) -> None: ...
+    amending: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("request", "session")

@@ -10,7 +10,8 @@ from askless.v1 import decision_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative, Ranking
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
 from askless_service.app import records
-from askless_service.app.ballots.conversion import all_values, ids_of, tiers_of, to_ranking
+from askless_service.app.ballots.checking import tiers_of
+from askless_service.app.ballots.conversion import all_values, ids_of, to_ranking
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import check_alternatives
 from askless_service.app.polls.state import PollState, open_poll, read_prior

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Ranking
-from askless_service.app.ballots.conversion import ranking_tokens
+from askless_service.app.ballots.checking import ranking_tokens
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
 from askless_service.app.records import retrying

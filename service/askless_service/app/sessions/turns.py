@@ -48,7 +48,7 @@ async def cast_if_done(session: SessionState) -> None:
         session.stored.blank = not answers and len(ballot.reviewed) < 2
         if not session.stored.blank:
             await _read_voter(session)
-            casting.cast(session.transaction, session.key, ballot)
+            await casting.cast(session.transaction, session.poll, session.key, session.entry)
 
 
 async def withdraw_if_cast(session: SessionState) -> None:

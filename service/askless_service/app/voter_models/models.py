@@ -8,8 +8,8 @@ import numpy as np
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting
-from askless_service.app.ballots.conversion import all_values, cast_ballots
-from askless_service.app.ballots.reading import Cast, voters_ballots
+from askless_service.app.ballots.conversion import Cast, all_values, cast_ballots
+from askless_service.app.ballots.reading import voters_ballots
 from askless_service.app.polls.attributes import in_words
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState

@@ -6,7 +6,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voting import sampling
-from askless_service.engine.voting.counting import Ballots
+from askless_service.engine.voting.counting import PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import complete
 from askless_service.engine.voting.rules import Rule, apply
@@ -37,7 +37,7 @@ def possible_counts(
     drawn = sampling.of_voters(incomplete.ballots, most, rng)
     share = min(len(drawn) / incomplete.worth, 1.0)
     draws = [
-        Ballots(size, [orders])
+        PartialOrders(size, [orders])
         for prior in fit.rivals(_REFITS, share, rng)
         for orders in complete(prior, drawn, _ROUNDS, rng)
     ]

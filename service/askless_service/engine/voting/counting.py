@@ -24,11 +24,23 @@ def batches(profile: Profile, sizes: Ints) -> Iterator[Profile]:
     """Runs of ballots that are small enough to read at once, given each one's members."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes**2) // _BATCH_CELLS)) + 1
     for first, last in pairwise([0, *cuts.tolist(), len(profile)]):
-        starts = profile.starts[first : last + 1]
-        tokens, rows = profile.tokens[starts[0] : starts[-1]], slice(first, last)
-        yield Profile(
-            profile.size, tokens, starts - starts[0], profile.counts[rows], profile.fallible[rows]
-        )
+        yield profile.take(np.arange(first, last))
+
+
+def leaves_unasked(profile: Profile) -> bool:
+    """Whether some elicited ballot leaves a pair open, so that a stated count would mislead."""
+    elicited = profile.where(profile.elicited)
+    return any(
+        _incomplete(read(batch, trusting=False), profile.size).any()
+        for batch in batches(elicited, check_widths(elicited))
+    )
+
+
+def check_widths(profile: Profile) -> Ints:
+    """How many members each ballot has. Raises TooLargeError if they are too many to count."""
+    sizes = widths(profile)
+    _check_cells(int(sizes @ sizes), MOST_CELLS_VISITED, "a tally")
+    return sizes
 
 
 class Count:
@@ -39,8 +51,7 @@ class Count:
     """
 
     def __init__(self, rule: Rule, profile: Profile, *, estimating: bool) -> None:
-        size, sizes = profile.size, widths(profile)
-        _check_cells(int(sizes @ sizes), MOST_CELLS_VISITED, "a tally")
+        size, sizes = profile.size, check_widths(profile)
         self._rule, self._voters = rule, profile.voters
         self.wins, self._firsts, self._kept = np.zeros((size, size)), np.zeros(size), list[Orders]()
         self.unasked = np.zeros((size, size) if estimating else (0, 0))
@@ -49,7 +60,8 @@ class Count:
             orders = read(batch, trusting=not estimating)
             _add_wins(orders, self.wins)
             if estimating:
-                incomplete.append(_deduct_settled(orders, self.unasked))
+                _deduct_settled(orders, self.unasked)
+                incomplete.append(_incomplete(orders, size))
                 truncated += np.bincount(orders.rests, orders.weights, size + 1)
                 orders = orders._replace(weights=orders.weights * ~incomplete[-1])
             if orders.weights.any():
@@ -78,7 +90,7 @@ class Count:
         """For a rule that reads first choices, all the ballots that are not `incomplete`."""
         if self._rule.reads is Reads.FIRST_ROUND:
             return FirstRound(self._firsts)
-        return Ballots(len(self.wins), self._kept)
+        return PartialOrders(len(self.wins), self._kept)
 
 
 def _check_cells(cells: int, most: int, what: str) -> None:
@@ -88,7 +100,7 @@ def _check_cells(cells: int, most: int, what: str) -> None:
         )
 
 
-class Ballots(Votes):
+class PartialOrders(Votes):
     """Votes that are partial orders."""
 
     def __init__(self, size: int, orders: list[Orders]) -> None:
@@ -124,22 +136,27 @@ def _add_wins(orders: Orders, wins: Floats) -> None:
 
 
 @kernel
-def _deduct_settled(orders: Orders, unasked: Floats) -> Bools:
-    """Corrects, among the members, a count that takes a pair as open unless a REST covers it.
-
-    Returns which ballots leave any pair open.
-    """
-    incomplete = np.empty(len(orders.weights), np.bool_)
+def _deduct_settled(orders: Orders, unasked: Floats) -> None:
+    """Corrects, among the members, a count that takes a pair as open unless a REST covers it."""
     for row, weight in enumerate(orders.weights):
         members, order = ballot_of(orders, row)
-        rest, gaps = orders.rests[row], 0
         for i, a in enumerate(members):
             for j, b in enumerate(members):
                 is_open = int(order[i, j] == OPEN) * int(i != j)
-                unasked[a, b] += weight * (is_open - int(rest == 0))
-                gaps += is_open
-        incomplete[row] = gaps > 0 or max(rest, len(members), 1) < len(unasked)
-    return incomplete
+                unasked[a, b] += weight * (is_open - int(orders.rests[row] == 0))
+
+
+@kernel
+def _incomplete(orders: Orders, size: int) -> Bools:
+    """Which ballots leave any pair open."""
+    found = np.empty(len(orders.weights), np.bool_)
+    for row in range(len(found)):
+        members, order = ballot_of(orders, row)
+        found[row] = max(orders.rests[row], len(members), 1) < size
+        for i in range(len(members)):
+            for j in range(i):
+                found[row] |= order[i, j] == OPEN
+    return found
 
 
 @kernel

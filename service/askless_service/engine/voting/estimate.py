@@ -7,7 +7,7 @@ import numpy as np
 from askless_service.engine.arrays import Floats
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting import chances, sampling
-from askless_service.engine.voting.counting import Ballots, Count
+from askless_service.engine.voting.counting import Count, PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, complete, scopes
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
@@ -22,13 +22,13 @@ _MOST_ROUNDS, _MOST_DRAWS, _MOST_DRAWN_CELLS = 1000, 100_000, 40_000_000
 _RECOUNTED_ROUNDS, _RECOUNTED_ENTRIES, _FEWEST_FINALISTS = 16, 4e8, 5
 
 
-class Result(NamedTuple):
+class Estimate(NamedTuple):
     pairwise: Votes
     outcome: Outcome
     win_probabilities: Floats
 
 
-def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Result:
+def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Estimate:
     """Adds the unasked pairs to `count.wins`, and decides."""
     size, rng = counted.size, np.random.default_rng(0)
     if not rule.is_pairwise and size > WHOLE_LIST:
@@ -44,7 +44,7 @@ def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Resul
     add_expected_wins(fit.prior, incomplete.ballots, count.unasked, count.wins)
     pairwise = count.pairwise()
     if not rule.is_pairwise:
-        return Result(pairwise, *_by_first_choices(rule, counted, count, incomplete, fit, rng))
+        return Estimate(pairwise, *_by_first_choices(rule, counted, count, incomplete, fit, rng))
     if stated is None:
         probabilities = chances.by_errors(rule, pairwise, count.unasked, fit, rng)
     else:
@@ -52,7 +52,7 @@ def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Resul
         settled = Blend(size, counted.voters, [(1, stated), (-1, unsettled)])
         counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng)
         probabilities = chances.win_rates(rule, counts)
-    return Result(pairwise, apply(rule, pairwise), probabilities)
+    return Estimate(pairwise, apply(rule, pairwise), probabilities)
 
 
 def _by_first_choices(
@@ -71,7 +71,7 @@ def _by_first_choices(
     incomplete = incomplete._replace(worth=min(incomplete.worth, budget))
 
     def averaged(most: int) -> Votes:
-        draws = (1 / len(rounds[:most]), Ballots(size, rounds[:most]))
+        draws = (1 / len(rounds[:most]), PartialOrders(size, rounds[:most]))
         return Blend(size, counted.voters, [(1, settled), draws])
 
     votes = averaged(len(rounds))

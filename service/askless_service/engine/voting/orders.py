@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure, stated_pairs
+from askless_service.engine.evidence import (
+    BETTER,
+    EQUAL,
+    OPEN,
+    WORSE,
+    beatpaths,
+    closure,
+    stated_pairs,
+)
 from askless_service.engine.profile import Profile
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import (
@@ -17,6 +25,7 @@ from askless_service.engine.statements import (
     SKIP,
     TIED,
     group_end,
+    localise,
     spell_out,
     statement_end,
 )
@@ -77,6 +86,8 @@ def _is_one_ranking(ballot: Ints) -> bool:
 @kernel
 def _listed(ballot: Ints) -> tuple[Ints, int]:
     """A truncated ranking and its REST number, apart. Any other ballot spelt out, and zero."""
+    if len(ballot) == 2 and ballot[0] & LINK_MASK == SKIP and ballot[1] & LINK_MASK == REST:
+        return ballot[:0], ballot[1] >> LINK_BITS
     if not _is_one_ranking(ballot) or ballot[-1] & LINK_MASK != REST:
         return spell_out(ballot), 0
     rest = ballot[-1] >> LINK_BITS
@@ -106,25 +117,17 @@ def _read(
     trusting: bool,
     whole: bool,
 ) -> None:
-    position = np.full(size, -1)
+    scratch = np.full(size, -1)
     for row in range(len(fallible)):
         members, order = ballot_of(orders, row)
-        ballot, count = tokens[starts[row] : starts[row + 1]], 0
+        ballot = tokens[starts[row] : starts[row + 1]]
         if whole:
-            ballot = spell_out(ballot)
-            for alternative in range(size):
-                members[alternative] = position[alternative] = alternative
+            found, local = np.arange(size), spell_out(ballot)
         else:
             ballot, orders.rests[row] = _listed(ballot)
-        local = np.empty_like(ballot)
-        for at, token in enumerate(ballot):
-            alternative = token >> LINK_BITS
-            if position[alternative] < 0:
-                position[alternative], members[count] = count, alternative
-                count += 1
-            local[at] = position[alternative] << LINK_BITS | token & LINK_MASK
-        for alternative in members:
-            position[alternative] = -1
+            found, local = localise(ballot, scratch)
+        for at, member in enumerate(found):
+            members[at] = member
         _write_statements(local, orders.rests[row] > 0, order)
         if not _is_one_ranking(local):
             _reconcile(local, fallible[row], trusting or not fallible[row], order)
@@ -144,14 +147,15 @@ def _write_statements(tokens: Ints, truncated: bool, order: Bytes) -> None:
         declined = kind == SKIP or (kind == RANKING and lower == end and not truncated)
         for at in range(start, lower):
             a = tokens[at] >> LINK_BITS
-            if kind != SKIP:
+            if truncated:
                 order[a, a] = EQUAL
             for other in range(at + 1, end):
                 b = tokens[other] >> LINK_BITS
                 if other >= lower:
                     order[a, b], order[b, a] = BETTER, WORSE
+                    order[a, a] = order[b, b] = EQUAL
                 elif tokens[other] & LINK_MASK == TIED:
-                    order[a, b] = order[b, a] = EQUAL
+                    order[a, b] = order[b, a] = order[a, a] = order[b, b] = EQUAL
                 elif declined and order[a, b] == OPEN:
                     order[a, b] = order[b, a] = DECLINED
         start = lower
@@ -159,22 +163,9 @@ def _write_statements(tokens: Ints, truncated: bool, order: Bytes) -> None:
 
 @kernel
 def _reconcile(tokens: Ints, fallible: bool, implies: bool, order: Bytes) -> None:
-    """Makes several statements one order. Where they conflict the later one wins.
-
-    Before that, a fallible answer is dropped if the opposite one was given more often.
-    """
+    """Makes several statements one order: by beatpaths if fallible, else the later one wins."""
     size, stated = len(order), stated_pairs(tokens)
-    if fallible:
-        lead, count = np.zeros((size, size), np.int32), 0
-        for row in range(len(stated)):
-            lead[stated[row, 0], stated[row, 1]] += stated[row, 2] == BETTER
-        for row in range(len(stated)):
-            a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
-            if relation == EQUAL or lead[a, b] >= lead[b, a]:
-                stated[count, 0], stated[count, 1], stated[count, 2] = a, b, relation
-                count += 1
-        stated = stated[:count]
-    closed = closure(stated, size)[0]
+    closed = beatpaths(stated, size) if fallible else closure(stated, size)[0]
     for a in range(size):
         for b in range(size):
             answered = OPEN < order[a, b] < DECLINED

@@ -7,7 +7,7 @@ from functools import lru_cache
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.options import LEFT_OUT, LeftOut, Values
+from askless_service.formats.options import ENDS, End, Values
 from askless_service.formats.orders import TIE, order_by
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.questions import Question, choose_question, mostly_numbers
@@ -29,6 +29,8 @@ def read(table: Table, box: BallotBox) -> None:
     count_at = table.take("count", "votes", "voters", "ballots")
     voter_at, unranked_at = table.take("voterid"), table.take("unranked")
     question = choose_question(table)
+    found = {mark: table.find(mark) for mark in ("elicited", "fallible")}
+    marks = {mark: at for mark, at in found.items() if at is not None and at not in question.labels}
     # Beside plain headings, "Weight" may well be one of the alternatives.
     if count_at is None and (weight_at := table.find("weight")) not in question.labels:
         count_at = weight_at
@@ -43,15 +45,16 @@ def read(table: Table, box: BallotBox) -> None:
         else:
             voter = "" if voter_at is None else cells.unguarded(row[voter_at])
             unranked = None if unranked_at is None else _left_out(row[unranked_at])
-            box.add(order_of(row), table.count(row, count_at), unranked, voter)
+            marked = {mark: cells.truth(row[at]) for mark, at in marks.items() if row[at].strip()}
+            box.add(order_of(row), table.count(row, count_at), unranked, voter, **marked)
     if trials:
         table.source.notes.append(f"Previews, tests and spam are left out: {trials:,}.")
 
 
-def _left_out(cell: str) -> LeftOut | None:
-    if (word := cell.strip().lower()) and word not in LEFT_OUT:
+def _left_out(cell: str) -> End | None:
+    if (word := cell.strip().lower()) and word not in ENDS:
         raise ValueError(f"column 'unranked': {quoted(cell)} is neither 'worse' nor 'unknown'")
-    return LEFT_OUT.get(word)
+    return ENDS.get(word)
 
 
 def _holds_names(table: Table, question: Question) -> bool:

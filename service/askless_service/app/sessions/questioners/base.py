@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from askless_service.app.ballots.reading import Cast
+from askless_service.app.ballots.conversion import Cast
 from askless_service.app.sessions.state import SessionState
 
 

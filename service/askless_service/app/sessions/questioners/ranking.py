@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from askless_service.app.ballots.reading import Cast, in_numbers
+from askless_service.app.ballots.conversion import Cast, in_numbers
 from askless_service.app.records.records_pb2 import StoredInsertion
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.askers import Asker, asker_of

@@ -4,8 +4,7 @@ import asyncio
 
 import numpy as np
 
-from askless_service.app.ballots.conversion import all_values
-from askless_service.app.ballots.reading import Cast
+from askless_service.app.ballots.conversion import Cast, all_values
 from askless_service.app.polls.state import PollState, read_prior
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.base import Questioner

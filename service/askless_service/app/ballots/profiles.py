@@ -1,0 +1,140 @@
+"""The end of every ballot's path: one row for each voter, over the alternatives on offer."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from askless.v1.ballot_pb2 import Ballot
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.checking import checked, read_statements
+from askless_service.app.ballots.conversion import Cast, in_numbers
+from askless_service.app.ballots.reading import voters_ballots
+from askless_service.app.polls.roster import Roster
+from askless_service.app.polls.state import PollState
+from askless_service.app.records.records_pb2 import StoredBallot
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import InvalidError
+from askless_service.engine.canonical import normal_form
+from askless_service.engine.profile import Profile, ProfileBuilder
+from askless_service.engine.statements import ABSENT
+
+
+class Profiles(NamedTuple):
+    """What voters `said`, which a fit reads, and the same with their reviews in place.
+
+    The two are one object where nobody reviewed anything: `Profiles(ids, profile, profile)`.
+    """
+
+    ids: Sequence[str]
+    said: Profile
+    counted: Profile
+
+
+class _Collector:
+    """Makes a row of each voter's counted ballots."""
+
+    def __init__(self, roster: Roster, accumulates: bool) -> None:
+        self._roster, self._replacing, self._size = roster, not accumulates, len(roster.offered)
+        self._numbers = np.array(roster.renumbering(roster.offered), np.int64)
+        self.said, self._reviewed = ProfileBuilder(self._size), ProfileBuilder(self._size)
+        self._reviewed_rows: list[int] = []
+
+    def add(self, ballots: list[Cast]) -> None:
+        (first, said), count = ballots[0], ballots[0][0].count or 1
+        if len(ballots) == 1 and not first.reviewed:
+            same = not (self._roster.withdrawn or first.members or first.extras)
+            tokens = list(said[:]) if same else in_numbers(first, said, self._numbers)
+            self.said.add(tokens, count, first.fallible, first.elicited)
+            return
+        elicited = any(ballot.elicited for ballot, _ in ballots)
+        if any(ballot.reviewed for ballot, _ in ballots):
+            tokens, fallible = self._joined([_as_reviewed(*cast) for cast in ballots])
+            self._reviewed_rows.append(len(self.said))
+            self._reviewed.add(tokens, count, fallible, elicited)
+        tokens, fallible = self._joined(ballots)
+        self.said.add(tokens, count, fallible, elicited)
+
+    def _joined(self, ballots: list[Cast]) -> tuple[list[int], bool]:
+        # It needs the posteriors, which no other source of a profile should wait for.
+        from askless_service.engine.revotes import combine
+
+        said = [(in_numbers(*cast, self._numbers), cast[0].fallible) for cast in ballots]
+        if len(said) == 1:
+            return said[0]
+        # A listed ballot has lost the order of its answers, and must be joined the same.
+        said = [(normal_form(tokens, self._size, fallible), fallible) for tokens, fallible in said]
+        return combine([one for one in said if one[0]], self._size, replacing=self._replacing)
+
+    def build(self) -> Profiles:
+        said = counted = self.said.build()
+        if (said.links() >> ABSENT).any():
+            said = counted = said.renumbered(np.arange(self._size))
+        if self._reviewed_rows:
+            counted = said.replacing(np.array(self._reviewed_rows), self._reviewed.build())
+        return Profiles(self._roster.offered_ids, said, counted)
+
+
+def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
+    if not ballot.reviewed:
+        return ballot, said
+    trusted = StoredBallot(offered=ballot.offered, members=ballot.members, extras=ballot.extras)
+    return trusted, ballot.reviewed
+
+
+async def read_profiles(context: Context, poll: PollState) -> Profiles:
+    """Those of the ballots that a poll holds."""
+    collector = _Collector(poll.roster, poll.accumulates)
+    async for voters in voters_ballots(context, poll):
+        for ballots in voters:
+            collector.add(ballots)
+    return collector.build()
+
+
+def profiles_of(
+    ballots: Iterable[Ballot],
+    roster: Roster,
+    *,
+    accumulates: bool = False,
+    may_conflict: bool = False,
+) -> Profiles:
+    """Those that a poll would have with these ballots. InvalidError names the first bad one.
+
+    A ballot that contradicts itself is refused or, if ballots `may_conflict`, taken as fallible.
+    """
+    return _collect(ballots, roster, accumulates, may_conflict)[0]
+
+
+def voters_of(
+    ballots: Iterable[Ballot], roster: Roster, *, accumulates: bool
+) -> tuple[Profile, list[str]]:
+    """The profile that a tally counts, and the voter of each row: empty if anonymous."""
+    profiles, named = _collect(ballots, roster, accumulates, False)
+    return profiles.counted, [""] * (len(profiles.counted) - len(named)) + named
+
+
+def _collect(
+    ballots: Iterable[Ballot], roster: Roster, accumulates: bool, may_conflict: bool
+) -> tuple[Profiles, list[str]]:
+    """The profiles, and the named voters, whose rows come last."""
+    collector, named, at = _Collector(roster, accumulates), dict[str, list[StoredBallot]](), 0
+    # Without these, a plain anonymous ballot is a row as it stands.
+    direct = not (roster.withdrawn or roster.attributes)
+    try:
+        for at, ballot in enumerate(ballots):  # noqa: B007
+            if direct and not (ballot.voter_id or ballot.HasField("reviewed_ranking")):
+                tokens, fallible, elicited = read_statements(
+                    ballot, roster, may_conflict=may_conflict
+                )
+                collector.said.add(tokens, ballot.count or 1, fallible, elicited)
+            elif (stored := checked(ballot, roster, may_conflict=may_conflict)).voter_id:
+                named.setdefault(stored.voter_id, []).append(stored)
+            else:
+                collector.add([(stored, stored.statements)])
+    except InvalidError as error:
+        raise error.within(f"ballots[{at}]") from None
+    for own in named.values():
+        cast = casting.in_casting_order(own, [one.sequence for one in own])
+        cast = casting.counted(cast, [one.amends for one in cast], accumulates)
+        collector.add([(one, one.statements) for one in cast])
+    return collector.build(), list(named)

@@ -1,0 +1,108 @@
+"""The ballots of a file that an earlier import has added, as when an export has grown since."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+from askless import Ballot, Choice, Client, Poll, Ranking
+from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, ListBallotsRequest
+
+_PAGE_SIZE = 2000
+
+
+class Overlap:
+    """Finds the earlier imports that a file holds whole.
+
+    It compares anonymous ballots, and each fallible answer of a named voter. A named voter's
+    other ballots do no harm if repeated. `size` counts the overlap, and `others` the rest.
+    """
+
+    def __init__(self, client: Client, poll: Poll, ballots: Iterable[Ballot]) -> None:
+        # These voters' ballots in the poll are about to be replaced, so all must be sent again.
+        self._replaced = {
+            ballot.voter_id
+            for ballot in (() if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else ballots)
+            if not (ballot.fallible or ballot.amends)
+        }
+        left, self._repeated = self._items(ballots), Counter[int]()
+        for earlier in map(self._items, _imports(client, poll.id) if left else ()):
+            if all(left[item] >= count for item, count in earlier.items()):
+                left.subtract(earlier)
+                self._repeated.update(earlier)
+        self.size, self.others = self._repeated.total(), left.total()
+
+    def _items(self, ballots: Iterable[Ballot]) -> Counter[int]:
+        """By hash, which takes a fraction of the memory."""
+        items = Counter[int]()
+        for ballot in ballots:
+            if not ballot.voter_id:
+                items[_whole(ballot)] += ballot.count or 1
+            elif ballot.fallible and ballot.voter_id not in self._replaced:
+                items.update(_answer(ballot, one) for one in _statements(ballot))
+        return items
+
+    def removed_from(self, ballots: Iterable[Ballot]) -> Iterator[Ballot]:
+        """The file's ballots, without the overlap."""
+        for ballot in ballots:
+            if not self.size:
+                yield ballot
+            elif not ballot.voter_id:
+                ballot.count = (ballot.count or 1) - self._take(_whole(ballot), ballot.count or 1)
+                if ballot.count:
+                    yield ballot
+            elif not ballot.fallible or ballot.voter_id in self._replaced or self._thin(ballot):
+                yield ballot
+
+    def _thin(self, ballot: Ballot) -> bool:
+        """Removes a named voter's repeated answers, and returns whether any are left."""
+        for answers in (ballot.rankings, ballot.choices):
+            for at in reversed(range(len(answers))):
+                if self._take(_answer(ballot, answers[at]), 1):
+                    del answers[at]
+        return bool(ballot.rankings or ballot.choices)
+
+    def _take(self, item: int, most: int) -> int:
+        taken = min(self._repeated[item], most)
+        self._repeated[item] -= taken
+        return taken
+
+
+def _statements(ballot: Ballot) -> list[Ranking | Choice]:
+    return [*ballot.rankings, *ballot.choices]
+
+
+def _said(statement: Ranking | Choice) -> Hashable:
+    """What a statement says, however it is written and whatever else was on offer."""
+    if isinstance(statement, Choice):
+        return frozenset(statement.chosen_ids), frozenset(statement.offered_ids)
+    ids, ranks = statement.alternative_ids[:], statement.ranks[:]
+    places = {rank: place for place, rank in enumerate(sorted(set(ranks)))}
+    return frozenset(zip(ids, [places[rank] for rank in ranks] or range(len(ids)), strict=True))
+
+
+def _answer(ballot: Ballot, statement: Ranking | Choice) -> int:
+    return hash((ballot.voter_id, _said(statement)))
+
+
+def _whole(ballot: Ballot) -> int:
+    return hash((frozenset(map(_said, _statements(ballot))), _said(ballot.reviewed_ranking)))
+
+
+def _imports(client: Client, poll_id: str) -> Iterator[Iterator[Ballot]]:
+    """The ballots that still count of each import into a poll."""
+    numbered = groupby(_numbered(client, poll_id), itemgetter(0))
+    return (map(itemgetter(1), ballots) for _, ballots in numbered)
+
+
+def _numbered(client: Client, poll_id: str) -> Iterator[tuple[int, Ballot]]:
+    """The ballots that no session cast, each with a number that is its import's own."""
+    request, number = ListBallotsRequest(poll_id=poll_id, page_size=_PAGE_SIZE), 0
+    while True:
+        page = client.call(request)
+        for start, end in pairwise([0, *page.import_starts, len(page.ballots)]):
+            yield from ((number, one) for one in page.ballots[start:end] if not one.session_id)
+            number += 1
+        if not page.next_page_token:
+            return
+        request.page_token, number = page.next_page_token, number - 1
