@@ -25,7 +25,7 @@ from askless_service.app.records.records_pb2 import (
 )
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
-from askless_service.app.voter_models import models
+from askless_service.app.voter_models.population import population_of
 
 _KINDS: dict[bytes, type[Message]] = {
     records.ENTRY: Entry,
@@ -111,7 +111,7 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
     require(len(exposure) == len(ids) and in_range, "prior.exposure")
     if stored.HasField("population"):
         try:
-            population = models.population_of(poll, stored)
+            population = population_of(poll, stored)
             np.linalg.cholesky(population.mean_covariance)
         except ValueError:
             raise InvalidError("prior.population", "has a matrix of the wrong form") from None

@@ -5,7 +5,7 @@ from askless.v1.prior_pb2 import Prior
 from askless_service.app.polls.state import open_poll, read_prior
 from askless_service.app.records import retrying
 from askless_service.app.runtime.context import Context
-from askless_service.app.voter_models import models
+from askless_service.app.voter_models.descriptions import describe_average
 from askless_service.store.base import ConflictError
 
 
@@ -19,5 +19,5 @@ async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPrio
         raise ConflictError
     response = pb.GetPriorResponse(prior=stored.prior)
     if stored.HasField("population"):
-        response.average_voter.CopyFrom(models.describe_average(poll, stored))
+        response.average_voter.CopyFrom(describe_average(poll, stored))
     return response

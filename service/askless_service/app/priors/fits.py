@@ -17,6 +17,7 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 from askless_service.app.voter_models import models
+from askless_service.app.voter_models.population import population_of, stored_population
 from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
@@ -108,13 +109,13 @@ async def _add_population(
     from askless_service.engine.voters.fit import fit_population
 
     choices = (await models.read_choices(context, poll)).build()
-    start = models.population_of(poll, earlier) if earlier.HasField("population") else None
+    start = population_of(poll, earlier) if earlier.HasField("population") else None
     fitted, voters = fit_population(poll.roster.schema, choices, start), round(choices.counts.sum())
     response = fit.response
     response.ballots_used, response.log_likelihood = voters, fitted.log_likelihood
     response.iterations, response.converged = fitted.iterations, fitted.converged
     if voters >= FEWEST_BALLOTS:
-        fit.stored.population.CopyFrom(models.to_stored(fitted.population))
+        fit.stored.population.CopyFrom(stored_population(fitted.population))
     return fit._replace(voters=max(fit.voters, voters))
 
 

@@ -1,57 +1,35 @@
 """Virtual democracy: the voters' models decide among new alternatives."""
 
 import asyncio
-from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
 from askless.v1 import decision_pb2 as pb
-from askless.v1.ballot_pb2 import Alternative, Ranking
+from askless.v1.ballot_pb2 import Ranking
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
 from askless_service.app import records
 from askless_service.app.ballots.checking import tiers_of
-from askless_service.app.ballots.conversion import all_values, ids_of, to_ranking
+from askless_service.app.ballots.conversion import all_values, ids_of
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import check_alternatives
-from askless_service.app.polls.state import PollState, open_poll, read_prior
+from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.caches import CacheSpec
-from askless_service.app.runtime.context import Context, in_context
+from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
 from askless_service.app.sessions.state import find_session
 from askless_service.app.sessions.view import view
-from askless_service.app.voter_models import models
-from askless_service.engine import statements as say
-from askless_service.engine.arrays import Floats
-from askless_service.engine.voters import explanation
+from askless_service.app.voter_models.decisions import (
+    Case,
+    ModelledVoters,
+    add_predictions,
+    read_voters,
+)
 from askless_service.engine.voters.decision import StandIn
 from askless_service.engine.voters.decision import decide as run_decision
-from askless_service.engine.voters.models import Models, voter_models
-from askless_service.store.location import Location
 
 # The most voters × alternatives in a decision, and numbers in its explanation.
 _MOST_UTILITIES, _MOST_EXPLAINED = 50_000_000, 5_000_000
-
-
-class _Voters(NamedTuple):
-    """Everyone who has a model. An anonymous ballot has an empty id, and may count for many."""
-
-    models: Models
-    ids: list[str]
-    counts: Floats
-    rows: dict[str, int]
-    prior_version: int
-
-
-class _Case(NamedTuple):
-    alternatives: list[Alternative]
-    ids: list[str]
-    values: Floats
-
-
-_ELECTORATES = CacheSpec[tuple[bytes, int, int, int], _Voters](mebibytes=128)
 
 
 async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideResponse:
@@ -63,42 +41,22 @@ async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideRespon
     if not (alternatives := poll.roster.resolve(request.alternatives)):
         raise InvalidError("alternatives", "needs at least one")
     values = values_of("alternatives", poll.roster.attributes, alternatives)
-    case = _Case(alternatives, [alternative.id for alternative in alternatives], values)
+    case = Case(alternatives, [alternative.id for alternative in alternatives], values)
     if request.HasField("electorate"):
         weights = request.electorate.weights.values()
         if not any(weights) or not all(0 <= weight <= 1e15 for weight in weights):
             raise InvalidError("electorate.weights", "must be from 0 to 1e15, and not all 0")
     overrides = await _overrides(context, poll, request, case)
 
-    async def load() -> tuple[_Voters, int]:
-        voters = await context.workers.run(_read_voters, context.location, request.poll_id)
-        return voters, voters.models.means.nbytes + voters.models.narrowing.nbytes + 200 * len(
-            voters.ids
-        )
-
-    state = (poll.head.revision, poll.usable_prior(), transaction.counters[records.CHANGES])
-    voters = await context.cache(_ELECTORATES).get_or_make((poll.head.incarnation, *state), load)
+    voters = await read_voters(transaction, poll)
     response = await asyncio.to_thread(_decide, poll, request, case, voters, overrides)
     if request.explain:
         response.time.FromMilliseconds(int(context.clock() * 1000))
     return response
 
 
-def _read_voters(location: Location, poll_id: str) -> _Voters:
-    async def job(context: Context) -> _Voters:
-        poll, _ = await open_poll(context, poll_id)
-        stored = await read_prior(context, poll, poll.usable_prior())
-        builder = await models.read_choices(context, poll)
-        choices, ids = builder.build(), builder.voter_ids
-        found = voter_models(models.population_of(poll, stored), choices)
-        rows = {voter_id: row for row, voter_id in enumerate(ids) if voter_id}
-        return _Voters(found, ids, choices.counts, rows, stored.prior.version)
-
-    return in_context(location, job)
-
-
 async def _overrides(
-    context: Context, poll: PollState, request: pb.DecideRequest, case: _Case
+    context: Context, poll: PollState, request: pb.DecideRequest, case: Case
 ) -> dict[str, pb.Prediction]:
     """By voter, the ranking of the session that stands in for their model."""
     field, session_ids = "override_session_ids", request.override_session_ids
@@ -135,8 +93,8 @@ async def _overrides(
 def _decide(
     poll: PollState,
     request: pb.DecideRequest,
-    case: _Case,
-    voters: _Voters,
+    case: Case,
+    voters: ModelledVoters,
     overrides: dict[str, pb.Prediction],
 ) -> pb.DecideResponse:
     response = pb.DecideResponse(prior_version=voters.prior_version)
@@ -158,11 +116,11 @@ def _decide(
         unit = "voters × alternatives × attributes"
         limits.check_size("explain", cells * case.values.shape[1], _MOST_EXPLAINED, unit)
     voting = voters.models if len(rows) == len(weights) else voters.models.take(rows)
-    stand_ins = [StandIn(_tiers(one.ranking, case.ids), one.weight) for one in own]
+    own_votes = [StandIn(_tiers(one.ranking, case.ids), one.weight) for one in own]
     # A fixed seed: the same models and case give the same reply.
     rng, rule = np.random.default_rng(0), rule_of(request.rule)
     with within_limits():
-        decision = run_decision(voting, case.values, weights[rows], rule, rng, stand_ins)
+        decision = run_decision(voting, case.values, weights[rows], rule, rng, own_votes)
     count = voters.counts[rows].sum() + len(own)
     response.outcome.CopyFrom(
         to_outcome(decision.outcome, decision.win_probabilities, case.ids, count)
@@ -171,7 +129,7 @@ def _decide(
         response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
         response.alternatives.extend(case.alternatives)
         response.attributes.extend(poll.roster.attributes)
-        _predict(response, voting, case, decision.utilities)
+        add_predictions(response, voting, case, decision.utilities)
         for prediction, row in zip(response.predictions, rows.tolist(), strict=True):
             prediction.voter_id, prediction.weight = voters.ids[row], weights[row]
         response.predictions.extend(own)
@@ -181,20 +139,3 @@ def _decide(
 def _tiers(ranking: Ranking, ids: list[str]) -> list[list[int]]:
     numbers = [ids.index(id_) for id_ in ranking.alternative_ids]
     return tiers_of(numbers, ranking.ranks or range(1, len(numbers) + 1))
-
-
-def _predict(response: pb.DecideResponse, voting: Models, case: _Case, utilities: Floats) -> None:
-    names = [attribute.name for attribute in response.attributes]
-    accuracies = explanation.accuracies(voting, case.values).tolist()
-    terms = explanation.contributions(voting, case.values).transpose(0, 2, 1)
-    for own, accuracy, parts in zip(utilities.tolist(), accuracies, terms, strict=True):
-        ordered = sorted(range(len(own)), key=own.__getitem__, reverse=True)
-        tiers = [list(tier) for _, tier in groupby(ordered, own.__getitem__)]
-        prediction = response.predictions.add(
-            ranking=to_ranking(say.tiers(tiers), case.ids, case.ids),
-            accuracy=accuracy,
-            source=pb.SOURCE_MODEL,
-            utilities=own,
-        )
-        for name, part in zip(names, parts.tolist(), strict=True):
-            prediction.contributions.add(attribute=name, utilities=part)

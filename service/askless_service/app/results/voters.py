@@ -13,6 +13,8 @@ from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
 from askless_service.app.sessions.view import view
 from askless_service.app.voter_models import models
+from askless_service.app.voter_models.descriptions import describe
+from askless_service.app.voter_models.population import population_of
 
 
 async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
@@ -27,10 +29,10 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
         response.ballots.extend(ballots_in(poll, key, entry))
     if poll.roster.attributes:
         stored = await read_prior(context, poll, poll.usable_prior())
-        population, ballots = models.population_of(poll, stored), models.casts_in(counted.values())
+        population, ballots = population_of(poll, stored), models.casts_in(counted.values())
         model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
         if comparisons:
-            response.model.CopyFrom(models.describe(poll, model, stored.prior.version, comparisons))
+            response.model.CopyFrom(describe(poll, model, stored.prior.version, comparisons))
     for key in voter.entries:
         if session := session_in(transaction, poll, key):
             response.sessions.append(view(session))

@@ -5,20 +5,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import Cast, all_values, cast_ballots
 from askless_service.app.ballots.reading import voters_ballots
-from askless_service.app.polls.attributes import in_words
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import decoded
-from askless_service.app.records.records_pb2 import Entry, StoredPopulation, StoredPrior, Voter
+from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import constraints
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.effects import Effect, effects
 from askless_service.engine.voters.models import Model, Population, voter_models
 
 
@@ -57,32 +54,12 @@ class ChoicesBuilder:
 
 
 async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:
-    """Those of all the poll's voters."""
+    """The comparisons of all the poll's voters."""
     builder = ChoicesBuilder(poll.roster)
     async for voters in voters_ballots(context, poll):
         for ballots in voters:
             builder.add(ballots)
     return builder
-
-
-def population_of(poll: PollState, stored: StoredPrior) -> Population:
-    schema = poll.roster.schema
-    if not stored.HasField("population"):
-        return Population.default(schema)
-    own, square = stored.population, (schema.columns, schema.columns)
-    matrices = (np.reshape(flat, square) for flat in (own.spread, own.doubt, own.spread_errors))
-    return Population(schema, np.array(own.mean), *matrices)
-
-
-def to_stored(population: Population) -> StoredPopulation:
-    return StoredPopulation(
-        mean=population.mean.tolist(),
-        spread=population.covariance_root.ravel().tolist(),
-        doubt=population.mean_covariance.ravel().tolist(),
-        spread_errors=np.broadcast_to(
-            population.root_errors, population.covariance_root.shape
-        ).flat,
-    )
 
 
 async def own_ballots(context: Context, poll: PollState, voter_id: str) -> list[Cast]:
@@ -105,40 +82,3 @@ def model_of(poll: PollState, population: Population, ballots: Sequence[Cast]) -
         return population.newcomer, 0
     choices = builder.build()
     return voter_models(population, choices)[0], len(choices.pairs)
-
-
-def describe_average(poll: PollState, stored: StoredPrior) -> pb.VoterModel:
-    population = population_of(poll, stored)
-    root = np.asarray(np.linalg.cholesky(population.mean_covariance), np.float64)
-    model = Model(population.schema, population.mean, root)
-    return describe(poll, model, stored.prior.version)
-
-
-def describe(poll: PollState, model: Model, version: int, comparisons: int = 0) -> pb.VoterModel:
-    return pb.VoterModel(
-        effects=map(_effect, poll.roster.attributes, effects(model)),
-        comparisons=comparisons,
-        prior_version=version,
-    )
-
-
-def _effect(attribute: pb.Attribute, effect: Effect) -> pb.Effect:
-    message = pb.Effect(attribute=attribute.name, importance=effect.importance)
-    words = []
-    for value, points, margin in zip(effect.values, effect.points, effect.margins, strict=True):
-        level = message.levels.add(points=points, low=points - margin, high=points + margin)
-        if attribute.categories:
-            level.category = attribute.categories[int(value)]
-        else:
-            level.number = value
-        interval = f"{round(level.low):+} to {round(level.high):+}"
-        words.append(f"{in_words(attribute, value)} is worth {round(points):+} points ({interval})")
-    if len(words) < 2:
-        message.summary = f"{attribute.name} never varies."
-    elif attribute.categories:
-        message.summary = f"{attribute.name}, against the average: {'; '.join(words)}."
-    else:
-        message.summary = (
-            f"{attribute.name}: from {in_words(attribute, attribute.min)} to {words[-1]}."
-        )
-    return message

@@ -10,6 +10,7 @@ from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.base import Questioner
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.voter_models import models
+from askless_service.app.voter_models.population import population_of
 from askless_service.engine import statements as say
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import Evidence
@@ -27,7 +28,7 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
     context, version = session.transaction.context, session.stored.prior_version
 
     async def read() -> tuple[tuple[Population, list[Cast]], int]:
-        population = models.population_of(poll, await read_prior(context, poll, version))
+        population = population_of(poll, await read_prior(context, poll, version))
         voter_id = "" if session.by_session_key else session.ballot.voter_id
         ballots = await models.own_ballots(context, poll, voter_id)
         # After an undo the store still has this session's own ballot, under its old number.
