@@ -15,11 +15,11 @@ from askless_service.engine.evidence import (
     EQUAL,
     OPEN,
     Evidence,
-    beatpaths,
     translate,
 )
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import choice, order, rest, skip, tiers, worse
+from askless_service.engine.voting.beatpaths import beatpaths
 from askless_service.engine.voting.counting import leaves_unasked
 from askless_service.engine.voting.orders import read
 from askless_service.engine.voting.rules import Rule

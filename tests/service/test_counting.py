@@ -1,6 +1,7 @@
 """Which count a poll gets, and which of a voter's ballots are in it."""
 
 import random
+from itertools import combinations
 
 import pytest
 
@@ -110,6 +111,26 @@ def test_voting_again_unchanged_loses_nothing(client, poll, settings):
     assert client.get_poll(poll).ballot_count == 1
 
 
+def test_a_judges_later_answers_add_to_the_earlier(client, poll_id):
+    rng, names = random.Random(0), [f"item {number:02}" for number in range(30)]
+    client.create_poll(poll_id, names)
+    pairs = rng.sample(list(combinations(names, 2)), 150)
+    for first in range(0, 150, 15):
+        choices = [beats(*pair).choices[0] for pair in pairs[first : first + 15]]
+        client.add_ballots(poll_id, [Ballot(voter_id="ann", choices=choices, fallible=True)])
+    found = shares(client.tally(poll_id, counting=COUNTING_STATED))
+    assert all(found[pair] == 1 for pair in pairs)
+
+
+def test_two_sessions_to_an_accuracy_state_all_that_either_did(client, poll):
+    settings = Settings(goal=Goal(accuracy=0.9))
+    client.rank(prefers("cafbed"), poll, "ann", settings=settings)
+    before = shares(client.tally(poll, counting=COUNTING_STATED))
+    client.rank(prefers("cafbed"), poll, "ann", settings=settings)
+    after = shares(client.tally(poll, counting=COUNTING_STATED))
+    assert all(after[pair] >= share for pair, share in before.items())
+
+
 def test_a_judges_short_sessions_all_count_everywhere(client, poll_id):
     names = [f"item {number:02}" for number in range(30)]
     settings = Settings(tolerate_mistakes=True, goal=Goal(max_questions=15))
@@ -123,7 +144,6 @@ def test_a_judges_short_sessions_all_count_everywhere(client, poll_id):
     for _ in range(10):
         client.rank(judge, poll_id, "ann")
     stated = client.tally(poll_id, counting=COUNTING_STATED)
-    assert all(shares(stated)[pair] == 1 for pair in asked)
     assert stated.outcome.voter_count == 1
     copy = restored(client, poll_id)
     listings = [

@@ -172,3 +172,24 @@ def test_the_command_names_what_was_never_compared(client, at):
     assert "Winner: none" in run("tally", *at())
     client.add_ballots(at()[-1], [ranked("ba", UNKNOWN)])
     assert "Never compared, and so last: c" in run("tally", *at(), "--rule", "schulze")
+
+
+@pytest.mark.parametrize(
+    ("fields", "counting"),
+    [({}, "STATED"), ({"sessionId": "s"}, "ESTIMATED"), ({"questions": 1}, "ESTIMATED")],
+)
+def test_an_export_of_the_first_release_shows_what_was_elicited(tmp_path, fields, counting):
+    ballot = {"rankings": [{"alternativeIds": ["a", "b"], "unranked": UNKNOWN}], **fields}
+    lines = [{"alternatives": [{"id": id_} for id_ in "abc"]}, ballot]
+    (path := tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert tallied(path)["counting"] == f"COUNTING_{counting}"
+
+
+def test_a_long_poll_keeps_short_ballots_through_export_and_import(client, at, tmp_path):
+    poll, names = at()[-1], [f"n{number}" for number in range(300)]
+    client.create_poll(poll, names, refit={"mode": "REFIT_MODE_MANUAL"})
+    client.add_ballots(poll, [ranked(["n7", "n5", "n9"], WORSE, count=2), ranked(["n5"], WORSE)])
+    client.update_poll(poll, alternatives=[*names[:5], *names[6:], "new"])
+    client.add_ballots(poll, [ranked(["new", "n9"], WORSE)])
+    assert_all_agree(at, tmp_path / "poll.jsonl", ["borda", "plurality"])
+    assert max(one.ByteSize() for one in client.list_ballots(at("poll.jsonl")[-1])) < 50

@@ -66,6 +66,7 @@ def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
             RestorePollRequest(poll_id="copy", request_id="1", data=from_text(recorded["backup"]))
         )
         assert client.tally("copy") == client.tally("plain")
+        assert client.tally("plain").estimated_share, "one ballot is a single choice"
         count = client.get_poll("plain").ballot_count
         assert client.add_ballots("plain", [ranked("abcde")], import_id="file") == count
         for session_id, token in recorded["tokens"].items():

@@ -8,7 +8,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER, EQUAL, OPEN, closure, covers, stated_pairs
 from askless_service.engine.profile import Profile
-from askless_service.engine.ragged import digest, put
+from askless_service.engine.ragged import mixed, put
 from askless_service.engine.statements import (
     BELOW,
     BESIDE,
@@ -62,7 +62,10 @@ def normalised(profile: Profile) -> Profile:
     A hard ballot is restated from its closure, and is one ranking if it amounts to one. A fallible
     one keeps every answer, in an order that depends on them alone.
     """
-    tokens, starts = profile.tokens, profile.starts
+    tokens, starts = _as_strict_rankings(profile.tokens, profile.starts), profile.starts
+    if len(tokens) == len(profile.tokens):
+        return replace(profile, tokens=tokens)
+    tokens = profile.tokens
     if (joint := _are_joint(tokens, starts) & ~profile.fallible).any():
         tokens, starts = _restate(profile.size, tokens, starts, joint)
     tokens, starts = _tidy(tokens, starts, profile.fallible)
@@ -97,6 +100,25 @@ def _coverage(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
         rests[alternative] += rests[alternative + 1]
         coverage[alternative] += rests[alternative + 1]
     return coverage
+
+
+@kernel
+def _as_strict_rankings(tokens: Ints, starts: Ints) -> Ints:
+    """The normal form of the leading ballots that each just order some alternatives."""
+    found = np.empty_like(tokens)
+    for row in range(len(starts) - 1):
+        first, end = starts[row], starts[row + 1]
+        if end == first:
+            continue
+        kind = tokens[first] & LINK_MASK
+        plain = (kind == RANKING and end > first + 1) or (kind == CHOICE and end == first + 2)
+        found[first] = tokens[first] - kind + RANKING
+        for at in range(first + 1, end):
+            found[at] = tokens[at]
+            plain &= tokens[at] & LINK_MASK == BELOW
+        if not plain:
+            return found[:first]
+    return found
 
 
 @kernel
@@ -224,7 +246,10 @@ def _sorted(ballot: Ints, repeats: bool) -> Ints:
     while start < len(ballot):
         end = statement_end(ballot, start)
         lengths[start] = _tidy_statement(ballot[start:end], False)
-        keys[count] = digest(ballot[start : start + lengths[start]]) >> bits << bits | start
+        hashed = 0
+        for at in range(start, start + lengths[start]):
+            hashed = mixed(hashed, ballot[at])
+        keys[count] = hashed >> bits << bits | start
         count, start = count + 1, end
     keys[:count].sort()
     found, length = np.empty_like(ballot), 0

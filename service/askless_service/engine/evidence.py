@@ -129,7 +129,7 @@ def stated_pairs(tokens: Ints) -> Ints:
 
 @kernel
 def extend(order: Bytes, a: int, b: int, relation: int) -> None:
-    """Adds BETTER or EQUAL between an open pair, with all that follows from it."""
+    """Adds that a is at least as good as b, or EQUAL to it, with all that follows from that."""
     _raise(order, a, b)
     if relation == EQUAL:
         _raise(order, b, a)
@@ -169,40 +169,6 @@ def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
         elif order[a, b] != relation:
             consistent = False
     return order, consistent
-
-
-@kernel
-def beatpaths(stated: Ints, size: int) -> Bytes:
-    """The order that fallible pairs amount to, in whatever sequence they came.
-
-    Schulze's method: a is better than b if its strongest path to b is stronger than the reverse,
-    and equal if they are as strong. A link's strength is its net lead and then, so that an upset
-    gives way first, the difference in net wins over all. A tie is the weakest link, both ways.
-    """
-    leads, net_wins = np.zeros((size, size), np.int32), np.zeros(size, np.int64)
-    for row in range(len(stated)):
-        a, b, won = stated[row, 0], stated[row, 1], int(stated[row, 2] == BETTER)
-        leads[a, b], leads[b, a] = leads[a, b] + won, leads[b, a] - won
-        net_wins[a], net_wins[b] = net_wins[a] + won, net_wins[b] - won
-    strengths = np.empty(len(stated), np.int64)
-    for row in range(len(stated)):
-        a, b = stated[row, 0], stated[row, 1]
-        strengths[row] = leads[a, b] and leads[a, b] * 5 * len(stated) + net_wins[a] - net_wins[b]
-    reach, order, level = closure(stated[:0], size)[0], closure(stated[:0], size)[0], 2**62
-    while level >= 0:
-        weaker, grown = -1, False
-        for row, strength in enumerate(strengths):
-            weaker = max(weaker, int(strength) if strength < level else -1)
-            for side in range((strength == level) * (1 if level else 2)):
-                a, b = stated[row, side], stated[row, 1 - side]
-                if not reach[a, b] & BETTER:
-                    _raise(reach, a, b)
-                    grown = True
-        for a in range(size * grown):
-            for b in range(size):
-                order[a, b] = order[a, b] or reach[a, b]
-        level = weaker
-    return order
 
 
 @kernel

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.ragged import digest, gather, put, starts_of
+from askless_service.engine.ragged import gather, mixed, put, starts_of
 from askless_service.engine.statements import (
     BELOW,
     BESIDE,
@@ -128,13 +128,16 @@ class Profile:
 
     def merged(self) -> "Profile":
         """The same voters with equal ballots listed once, in the order of their hashes."""
-        columns = np.array(list(self.columns.values()), np.int64).T.copy()
-        order = np.argsort(_hashes(self.tokens, self.starts, columns))
-        return self.take(*_distinct(order, self.tokens, self.starts, columns, self.counts))
+        columns = np.array(list(self.columns.values()), np.int64)
+        hashes = _hashes(self.tokens, self.starts, columns)
+        order = np.argsort(hashes)
+        return self.take(*_distinct(order, hashes, self.tokens, self.starts, columns, self.counts))
 
     def renumbered(self, numbers: Ints) -> "Profile":
         """The ballots with each alternative called `numbers[alternative]`, or left out if -1."""
-        tokens, starts = _renumbered(self.tokens, self.starts, numbers)
+        tokens, starts = _permuted(self.tokens, numbers), self.starts
+        if len(tokens) < len(self.tokens):
+            tokens, starts = _renumbered(self.tokens, starts, numbers)
         return replace(self, size=int(numbers.max(initial=-1)) + 1, tokens=tokens, starts=starts)
 
     def links(self) -> Ints:
@@ -227,46 +230,60 @@ def _compared(size: int, tokens: Ints) -> Bools:
 
 
 @kernel
+def _permuted(tokens: Ints, numbers: Ints) -> Ints:
+    """The tokens renumbered one by one, up to the first for which that is not enough."""
+    found, whole = np.empty_like(tokens), True
+    for number in numbers:
+        whole &= number >= 0
+    for at, token in enumerate(tokens):
+        number, link = token >> LINK_BITS, token & LINK_MASK
+        if link < REST and numbers[number] >= 0:
+            found[at] = numbers[number] << LINK_BITS | link
+        elif link == REST and whole and number == len(numbers):
+            found[at] = token
+        else:
+            return found[:at]
+    return found
+
+
+@kernel
 def _renumbered(tokens: Ints, starts: Ints, numbers: Ints) -> tuple[Ints, Ints]:
-    kept, new_starts, whole = np.empty_like(tokens), np.zeros_like(starts), numbers.min() >= 0
+    kept, new_starts = np.empty_like(tokens), np.zeros_like(starts)
     for row in range(len(starts) - 1):
-        first, length, plain = new_starts[row], starts[row + 1] - starts[row], whole
-        ballot = tokens[starts[row] : starts[row + 1]]
-        # Where the numbers only change places, most ballots need no more than a look-up.
-        plain &= first + length <= len(kept)
-        for at in range(length if plain else 0):
-            number, link = ballot[at] >> LINK_BITS, ballot[at] & LINK_MASK
-            plain &= link < REST or (link == REST and number == len(numbers))
-            kept[first + at] = (number if link == REST else numbers[number]) << LINK_BITS | link
-        if not plain:
-            ballot = renumber(ballot, numbers)
-            kept = put(kept, first, ballot)
-        new_starts[row + 1] = first + len(ballot)
+        ballot = renumber(tokens[starts[row] : starts[row + 1]], numbers)
+        kept = put(kept, new_starts[row], ballot)
+        new_starts[row + 1] = new_starts[row] + len(ballot)
     return kept[: new_starts[-1]], new_starts
 
 
 @kernel
 def _hashes(tokens: Ints, starts: Ints, columns: Ints) -> Ints:
-    hashes = np.empty(len(columns), np.int64)
+    hashes = np.empty(len(starts) - 1, np.int64)
     for row in range(len(hashes)):
-        hashes[row] = digest(tokens[starts[row] : starts[row + 1]]) + 3 * digest(columns[row])
+        hashed = 0
+        for column in range(len(columns)):
+            hashed = mixed(hashed, columns[column, row])
+        for at in range(starts[row], starts[row + 1]):
+            hashed = mixed(hashed, tokens[at])
+        hashes[row] = hashed
     return hashes
 
 
 @kernel
 def _distinct(
-    order: Ints, tokens: Ints, starts: Ints, columns: Ints, counts: Floats
+    order: Ints, hashes: Ints, tokens: Ints, starts: Ints, columns: Ints, counts: Floats
 ) -> tuple[Ints, Floats]:
     """The first row of each run of equal ballots in `order`, and the run's voters."""
-    rows, voters, found = np.empty_like(order), np.zeros(len(order)), 0
+    rows, voters, found, last = np.empty_like(order), np.zeros(len(order)), 0, -1
     for row in order:
-        last, length = rows[found - 1] if found else row, starts[row + 1] - starts[row]
-        same, at = found > 0 and starts[last + 1] - starts[last] == length, 0
-        while same and at < length:
-            same, at = tokens[starts[last] + at] == tokens[starts[row] + at], at + 1
-        for column in range(columns.shape[1] * same):
-            same &= columns[last, column] == columns[row, column]
+        same = last >= 0 and hashes[last] == hashes[row]
+        if same:
+            same = starts[last + 1] - starts[last] == starts[row + 1] - starts[row]
+            for at in range((starts[row + 1] - starts[row]) * same):
+                same &= tokens[starts[last] + at] == tokens[starts[row] + at]
+            for column in range(len(columns)):
+                same &= columns[column, last] == columns[column, row]
         if not same:
-            rows[found], found = row, found + 1
+            rows[found], found, last = row, found + 1, row
         voters[found - 1] += counts[row]
     return rows[:found], voters[:found]

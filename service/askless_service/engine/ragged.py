@@ -36,10 +36,7 @@ def put(flat: Ints, start: int, run: Ints) -> Ints:
 
 
 @kernel
-def digest(run: Ints) -> int:
-    """A 64-bit hash of a run, by multiplying and folding."""
-    hashed = 0
-    for value in run:
-        hashed = (hashed + value + 1) * 6364136223846793005
-        hashed ^= hashed >> 32 & 0xFFFFFFFF
-    return hashed
+def mixed(hashed: int, value: int) -> int:
+    """A 64-bit hash that has taken in one more value, by multiplying and folding."""
+    hashed = (hashed + value + 1) * 6364136223846793005
+    return hashed ^ hashed >> 32 & 0xFFFFFFFF

@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.evidence import (
-    BETTER,
-    EQUAL,
-    OPEN,
-    WORSE,
-    beatpaths,
-    closure,
-    stated_pairs,
-)
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure, stated_pairs
 from askless_service.engine.profile import Profile
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import (
@@ -29,6 +21,7 @@ from askless_service.engine.statements import (
     spell_out,
     statement_end,
 )
+from askless_service.engine.voting.beatpaths import beatpaths
 
 # A pair that the voter chose to leave unordered: skipped, or left unranked at the bottom.
 DECLINED = 4
