@@ -2,8 +2,9 @@
 
 from askless.client import AsyncClient, Client
 from askless.errors import AsklessError
-from askless.library import Ranked, local, rank
+from askless.library import Ranked, fit, local, rank, tally
 from askless.operations import Reply
+from askless.results import FitResult, TallyResult
 from askless.v1.ballot_pb2 import Alternative, Ballot, Choice, Ranking
 from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
 from askless.v1.poll_pb2 import Attribute, Poll, Refit
@@ -17,6 +18,7 @@ __all__ = [
     "Ballot",
     "Choice",
     "Client",
+    "FitResult",
     "Goal",
     "Poll",
     "Prior",
@@ -27,6 +29,9 @@ __all__ = [
     "Reply",
     "Session",
     "Settings",
+    "TallyResult",
+    "fit",
     "local",
     "rank",
+    "tally",
 ]

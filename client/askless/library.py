@@ -2,23 +2,27 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from askless.client import Client
 from askless.errors import AsklessError
 from askless.frames import frame
-from askless.names import places
+from askless.names import message, places
 from askless.operations import Pick, Reply
-from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
+from askless.results import FitResult, TallyResult
+from askless.v1.decision_pb2 import TallyRequest
+from askless.v1.elicitation_pb2 import FitPriorRequest, Goal, Query, Session, Settings
 from askless.v1.prior_pb2 import Prior
 
 _Item = TypeVar("_Item", bound=Hashable)
 
 
+@cache
 def _service(module: str) -> ModuleType:
     if not find_spec("askless_service"):
         raise ImportError(
@@ -37,6 +41,54 @@ def local(data_dir: str | os.PathLike[str] | None = None) -> Client:
     """
     client: Client = _service("local").LocalClient(data_dir and Path(data_dir))
     return client
+
+
+def fit(
+    ballots: Any,
+    family: str = "thurstone",
+    *,
+    components: int = 0,
+    standard_errors: bool = False,
+    unranked: Literal["worse", "unknown"] | None = None,
+    **reading: Any,
+) -> FitResult:
+    """A model of the voters, fitted to `ballots`, which are as `tally` takes them.
+
+    `family` is "thurstone", "plackett-luce" (for pairs, Bradley–Terry), "mallows" or
+    "mallows-mixture". A mixture's `components` are by default chosen by held-out likelihood.
+    `standard_errors` go with "plackett-luce".
+    """
+    request = message(
+        FitPriorRequest, family=family, components=components, standard_errors=standard_errors
+    )
+    result: FitResult = _service("calls").fit(request, ballots, unranked=unranked, **reading)
+    return result
+
+
+def tally(
+    ballots: Any,
+    rule: str = "borda",
+    *,
+    counting: Literal["stated", "estimated"] | None = None,
+    unranked: Literal["worse", "unknown"] | None = None,
+    **reading: Any,
+) -> TallyResult:
+    """The winners and the ranking under a voting rule, as a poll with these ballots would give.
+
+    `ballots` is the path of a ballot file; a list of rankings, each a list or tuple of strings or
+    integers, best first; a 2-D integer array of them; or a pandas or polars frame in any shape that
+    a file may have. Bad ones raise a ValueError that names the row, counting from 0.
+
+    `rule` is "borda", "plurality", "copeland", "schulze", "kemeny" or "instant-runoff". By default
+    what voters were not asked is estimated, and rankings that they wrote are counted as stated.
+
+    Where rankings leave alternatives out, `unranked` must say whether those are "worse" or
+    "unknown". `reading` takes the other flags for files, such as `values="scores"`, `question=2`
+    and `ignore=["age"]`.
+    """
+    request = message(TallyRequest, rule=rule, counting=counting)
+    result: TallyResult = _service("calls").tally(request, ballots, unranked=unranked, **reading)
+    return result
 
 
 class Ranked(list[_Item]):

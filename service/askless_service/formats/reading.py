@@ -1,6 +1,7 @@
 """Read a file of any shape: ballots, or alternatives with their attributes."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from askless_service.formats.ballot_box import BallotBox, BallotFile
 from askless_service.formats.options import Format, Options
 from askless_service.formats.source import Progress, Source
 from askless_service.formats.tables import pairs, rankings
+from askless_service.formats.tables.rows import Row
 from askless_service.formats.tables.table import Table
 
 __all__ = ["AlternativesFile", "BallotFile", "Options", "read_alternatives", "read_ballots"]
@@ -41,6 +43,14 @@ def read_ballots(
         else:
             _read_table(Table(source, workbook=file_format == "xlsx"), box)
         source.report(path.stat().st_size)
+    return box.close()
+
+
+def read_rows(source: Source, rows: Iterator[Row]) -> BallotFile:
+    """As `read_ballots`, for a table that is in no file."""
+    box = BallotBox(source)
+    with source.locating_errors():
+        _read_table(Table(source, rows=rows), box)
     return box.close()
 
 

@@ -22,12 +22,15 @@ def key(heading: str) -> str:
 class Table:
     """Iterate over it once, for the rows. Meanwhile its source's line is that of the row."""
 
-    def __init__(self, source: Source, *, workbook: bool) -> None:
+    def __init__(
+        self, source: Source, *, workbook: bool = False, rows: Iterator[Row] | None = None
+    ) -> None:
+        """The `rows` are by default those of the source's file."""
         self.source = source
         self.notation: cells.Notation = source.options.decimal
         if workbook:
             rows = sheet_rows(source)
-        else:
+        elif rows is None:
             rows = text_rows(source, delimiter := find_delimiter(source))
             if delimiter == ";":  # Written by spreadsheets where the comma is the decimal mark.
                 self.notation = self.notation or "either"

@@ -1,0 +1,243 @@
+"""A fit and a tally in the caller's own ids, to read, to print or to put in a frame."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from math import log
+from typing import Any
+
+from askless.frames import frame
+from askless.names import Id, places, short_name
+from askless.text import printable, table
+from askless.v1.decision_pb2 import COUNTING_ESTIMATED, Counting, TallyResponse
+from askless.v1.elicitation_pb2 import FitPriorResponse
+from askless.v1.prior_pb2 import Mallows
+
+# A repr shows this many alternatives, and `print` all of them.
+_ROWS_IN_A_REPR = 20
+
+
+class _Result(ABC):
+    def __init__(self, own_ids: Mapping[str, Id] | None, notes: Iterable[str]) -> None:
+        self._own_ids = own_ids or {}
+        self.notes = list(notes)
+        """What was left out of the ballots or taken for granted in reading them."""
+
+    @abstractmethod
+    def _columns(self) -> dict[str, Sequence[Any]]: ...
+
+    @abstractmethod
+    def _paragraphs(self, most_rows: int | None) -> list[str]: ...
+
+    def _own(self, ids: Iterable[str]) -> list[Id]:
+        return [self._own_ids.get(id_, id_) for id_ in ids]
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """A row for each alternative, best first. `backend` is "pandas" or "polars"."""
+        return frame(self._columns(), backend)
+
+    def _text(self, most_rows: int | None) -> str:
+        notes = "\n".join(f"Note: {printable(note)}" for note in self.notes)
+        return "\n\n".join(filter(None, [*self._paragraphs(most_rows), notes]))
+
+    def __str__(self) -> str:
+        return self._text(None)
+
+    def __repr__(self) -> str:
+        return self._text(_ROWS_IN_A_REPR)
+
+
+def _table(columns: Mapping[str, Sequence[str]], most_rows: int | None, left: int) -> str:
+    rows = list(zip(*columns.values(), strict=True))
+    more = len(rows) - len(rows[:most_rows])
+    return table(list(columns), rows[:most_rows], left) + f"\n… and {more:,} more" * (more > 0)
+
+
+def _listed(ids: Sequence[Id], most: int | None, between: str = ", ") -> str:
+    shown = [*map(str, ids[:most]), *["…"] * (len(ids[:most]) < len(ids))]
+    return printable(between.join(shown))
+
+
+class TallyResult(_Result):
+    """The outcome under a voting rule. Lists and dicts are best first; `message` has the rest."""
+
+    def __init__(
+        self,
+        message: TallyResponse,
+        rule: str,
+        own_ids: Mapping[str, Id] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        super().__init__(own_ids, notes)
+        outcome, chances = message.outcome, message.outcome.win_probabilities
+        ids = outcome.ranking.alternative_ids[:]
+        self.message, self.rule, self.voters = message, rule, outcome.voter_count
+        self.winners = self._own(outcome.winner_ids)
+        """Several where they tie."""
+        self.ranking = self._own(ids)
+        self.places = dict(zip(self.ranking, places(outcome.ranking), strict=True))
+        own = dict(zip(ids, self.ranking, strict=True))
+        self.scores = {own[id_]: outcome.scores.get(id_, 0.0) for id_ in ids}
+        self.win_probabilities = {own[id_]: chances.get(id_, 0.0) for id_ in ids if chances}
+        """Empty for a stated count of ballots that leave pairs unasked."""
+        self.condorcet_winner = own.get(message.condorcet_winner_id)
+        self.counting = short_name(Counting, message.counting)
+        self.estimated_share = message.estimated_share
+
+    def _columns(self) -> dict[str, Sequence[Any]]:
+        columns: dict[str, Sequence[Any]] = {
+            "place": list(self.places.values()),
+            "alternative": self.ranking,
+            "score": list(self.scores.values()),
+        }
+        if self.message.counting == COUNTING_ESTIMATED:
+            columns["win_probability"] = list(self.win_probabilities.values())
+        return columns
+
+    def _paragraphs(self, most_rows: int | None) -> list[str]:
+        message, how = self.message, "as stated"
+        columns = {
+            "": [f"{place}." for place in self.places.values()],
+            "alternative": list(map(str, self.ranking)),
+            "score": [f"{score:,.1f}" for score in self.scores.values()],
+        }
+        if message.counting == COUNTING_ESTIMATED:
+            how = f"{self.estimated_share:.1%} of pairs estimated"
+            columns["chance to win"] = [f"{one:.1%}" for one in self.win_probabilities.values()]
+        winners = _listed(self.winners, most_rows) or "none"
+        ending = [
+            f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}",
+            f"Condorcet winner: {printable(message.condorcet_winner_id) or 'none'}",
+        ]
+        if uncompared := _listed(message.uncompared_ids, most_rows):
+            ending.append(f"Never compared, and so last: {uncompared}")
+        if not self.win_probabilities:
+            ending.append("Voters were not asked every pair, so this stated count may mislead.")
+        if message.outcome.approximate:
+            ending.append("The search was cut short, so a better ranking may exist.")
+        opening = f"{self.voters:,} voters, {self.rule}, {how}."
+        return [opening, _table(columns, most_rows, left=2), "\n".join(ending)]
+
+
+class FitResult(_Result):
+    """A fitted model of the voters. Lists and dicts are best first; `message` has the rest.
+
+    `prior` is the model itself, for `askless.rank` or a session. What its family does not have,
+    such as a Mallows model's `weights`, raises AttributeError.
+    """
+
+    def __init__(
+        self,
+        message: FitPriorResponse,
+        own_ids: Mapping[str, Id] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        super().__init__(own_ids, notes)
+        self.message, self.prior = message, message.prior
+        self.family = (self.prior.WhichOneof("model") or "uniform").replace("_", "-")
+        self.ballots_used, self.log_likelihood = message.ballots_used, message.log_likelihood
+        self.converged = message.converged
+
+    @cached_property
+    def weights(self) -> dict[Id, float]:
+        """Plackett–Luce's, which add up to one."""
+        self._needs("weights", "plackett-luce")
+        return self._best_first(self.prior.plackett_luce.weights)
+
+    @cached_property
+    def standard_errors(self) -> dict[Id, float]:
+        """Those of Plackett–Luce's `utilities`."""
+        if not (errors := self.prior.plackett_luce.standard_errors):
+            raise AttributeError('Fit with family="plackett-luce" and standard_errors=True.')
+        found = dict(zip(self._own(self.prior.alternative_ids), errors, strict=True))
+        return {id_: found[id_] for id_ in self.weights}
+
+    @cached_property
+    def utilities(self) -> dict[Id, float]:
+        """Thurstone's mean utilities, or Plackett–Luce's log weights less their mean."""
+        self._needs("utilities", "thurstone", "plackett-luce")
+        if self.family == "plackett-luce":
+            mean = sum(map(log, self.weights.values())) / len(self.weights)
+            return {id_: log(weight) - mean for id_, weight in self.weights.items()}
+        parts = [[one.weight * m for m in one.means] for one in self.prior.thurstone.components]
+        return self._best_first(map(sum, zip(*parts, strict=True)))
+
+    @cached_property
+    def ranking(self) -> list[Id]:
+        """By utility, or the reference ranking of the largest Mallows component."""
+        if components := self._mallows():
+            return self._own(max(components, key=lambda part: part[0])[1].reference)
+        self._needs("ranking", "thurstone", "plackett-luce", "mallows")
+        return list(self.utilities)
+
+    def _needs(self, what: str, *families: str) -> None:
+        if self.family not in families:
+            raise AttributeError(f'A {self.family} fit has no {what}. Use family="{families[0]}".')
+
+    def _best_first(self, values: Iterable[float]) -> dict[Id, float]:
+        pairs = zip(self._own(self.prior.alternative_ids[:]), values, strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
+    def _mallows(self) -> list[tuple[float, Mallows]]:
+        mixture = self.prior.mallows_mixture
+        if self.family == "mallows":
+            return [(1.0, self.prior.mallows)]
+        return list(zip(mixture.weights, mixture.components, strict=True))
+
+    def _columns(self) -> dict[str, Sequence[Any]]:
+        if self.family == "uniform":
+            return {"alternative": self._own(self.prior.alternative_ids)}
+        if components := self._mallows():
+            rows = [
+                (number, share, part.phi, place, id_)
+                for number, (share, part) in enumerate(components)
+                for place, id_ in enumerate(self._own(part.reference), 1)
+            ]
+            names = "component", "share", "phi", "place", "alternative"
+            return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+        columns: dict[str, Sequence[Any]] = {"alternative": self.ranking}
+        if self.family == "plackett-luce":
+            columns["weight"] = list(self.weights.values())
+        columns["utility"] = list(self.utilities.values())
+        if self.prior.plackett_luce.standard_errors:
+            columns["standard_error"] = list(self.standard_errors.values())
+        return columns
+
+    def _paragraphs(self, most_rows: int | None) -> list[str]:
+        opening = (
+            f"{self.ballots_used:,} ballots, log likelihood {self.log_likelihood:,.2f}, "
+            f"{'converged' if self.converged else 'NOT converged'} "
+            f"after {self.message.iterations} iterations."
+        )
+        return [opening, self._model(most_rows), self._degeneracy(most_rows)]
+
+    def _model(self, most_rows: int | None) -> str:
+        if self.family not in ("thurstone", "plackett-luce"):
+            components = self._mallows()
+            return "\n".join(
+                f"{share:.1%} of voters, " * (len(components) > 1)
+                + f"φ = {part.phi:.4f}: {_listed(part.reference, most_rows, ' > ')}"
+                for share, part in components
+            )
+        columns = {"alternative": list(map(str, self.ranking))}
+        if self.family == "thurstone":
+            columns["mean utility"] = [f"{mean:.3f}" for mean in self.utilities.values()]
+        else:
+            columns["weight"] = [f"{weight:.4g}" for weight in self.weights.values()]
+        if self.prior.plackett_luce.standard_errors:
+            columns["s.e. of log"] = [f"{error:.3f}" for error in self.standard_errors.values()]
+        return _table(columns, most_rows, left=1)
+
+    def _degeneracy(self, most_rows: int | None) -> str:
+        if not self.message.HasField("degeneracy"):
+            return ""
+        found = self.message.degeneracy
+        causes = [
+            ("Never win", found.never_win_ids),
+            ("Never lose", found.never_lose_ids),
+            ("Never appear", found.never_appear_ids),
+            *(("Meet only each other", one.alternative_ids) for one in found.groups[:most_rows]),
+        ]
+        opening = "The likelihood has no single maximum, so the weights were kept finite."
+        lines = (f"{cause}: {_listed(ids, most_rows)}" for cause, ids in causes if ids)
+        return "\n".join([opening, *lines])

@@ -1,0 +1,106 @@
+"""A pandas or polars frame, read as the table in a file is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from askless.names import Id
+from askless_service.formats.errors import FileError
+from askless_service.formats.names import clean
+from askless_service.formats.reading import Options, read_rows
+from askless_service.formats.source import Source
+from askless_service.formats.tables.rows import Row
+from askless_service.library.pair_frames import read_plain_pairs
+from askless_service.library.read_ballots import ReadBallots
+
+Frame = nw.DataFrame[Any]
+
+# As in a file, the header is line 1.
+_FIRST_LINE = 2
+# So many rows at a time are held as text.
+_CHUNK_ROWS = 10_000
+
+
+class _FrameSource(Source):
+    def __post_init__(self) -> None:
+        pass
+
+    def error(self, cause: str, line: int | None = None) -> FileError:
+        row = (self.line if line is None else line) - _FIRST_LINE
+        return FileError(f"row {row}: {cause}" if row >= 0 else cause)
+
+
+def as_frame(ballots: object) -> Frame | None:
+    """None for what is no frame. A pandas index that has a name counts as a column."""
+    frame: Any = nw.from_native(ballots, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    if (index := nw.maybe_get_index(frame)) is not None:
+        named = [name for name in index.names if name is not None and name not in frame.columns]
+        frame = nw.from_native(frame.to_native().reset_index(named)) if named else frame
+    found: Frame = frame
+    return found
+
+
+def read_frame(frame: Frame, options: Options) -> ReadBallots:
+    if options == Options(unranked=options.unranked) and (pairs := read_plain_pairs(frame)):
+        return pairs
+    mark = "," if options.decimal == "comma" else "."
+    file = read_rows(_FrameSource(Path("frame"), options), _rows(frame, mark))
+    ids = {alternative.id for alternative in file.alternatives}
+    return ReadBallots.of_file(file, _own_ids(frame, ids, by_place=options.values == "names"))
+
+
+def _rows(frame: Frame, mark: str) -> Iterator[Row]:
+    yield _FIRST_LINE - 1, [str(heading) for heading in frame.columns]
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        columns = [
+            [_text(value, mark) for value in _values(column[start : start + _CHUNK_ROWS])]
+            for column in frame.iter_columns()
+        ]
+        yield from enumerate(map(list, zip(*columns, strict=True)), start + _FIRST_LINE)
+
+
+def _values(column: nw.Series[Any]) -> list[Any]:
+    """With None for every kind of missing value, and integers for whole numbers."""
+    values = column.to_list()
+    for at in np.flatnonzero(column.is_null().to_numpy()).tolist():
+        values[at] = None
+    return [_whole(value) if isinstance(value, float) else value for value in values]
+
+
+def _whole(value: float) -> float | None:
+    """pandas makes floats of a column of integers that has a gap."""
+    return int(value) if value.is_integer() else value if value == value else None
+
+
+def _text(value: object, decimal_mark: str) -> str:
+    if isinstance(value, float):
+        return repr(float(value)).replace(".", decimal_mark)
+    return "" if value is None else str(value)
+
+
+def _own_ids(frame: Frame, ids: set[str], by_place: bool) -> dict[str, Id]:
+    """The heading or cell that each id was read from.
+
+    An integer and its digits read alike, so ids are of the type that most of their columns have.
+    """
+    headings: dict[str, Id] = {clean(str(heading)): heading for heading in frame.columns}
+    if ids <= headings.keys() and not by_place:
+        return headings
+    found: dict[bool, dict[str, Id]] = {False: {}, True: {}}
+    columns = Counter[bool]()
+    for column in frame.iter_columns():
+        cells = {clean(str(v)): v for v in _values(column) if isinstance(v, str | int)}
+        if cells and 2 * len(ids & cells.keys()) >= len(cells):
+            integers = not any(isinstance(value, str) for value in cells.values())
+            columns[integers] += 1
+            found[integers] = cells | found[integers]
+    integers = columns[True] > columns[False]
+    return found[not integers] | found[integers]
