@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 
-from askless import Ballot, Goal, Ranking, Reply, Settings
+from askless import Alternative, Ballot, Goal, Ranking, Reply, Settings
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, COUNTING_STATED, Rule
 from askless.v1.elicitation_pb2 import FitPriorRequest
 from askless.v1.poll_pb2 import ExportPollRequest, GetVoterRequest, RestorePollRequest
@@ -214,6 +214,18 @@ def test_a_fit_is_the_same_in_any_order_and_counts_a_voter_once(client, family):
 
     again = [ranked("abcde", voter_id="ann"), ranked("edcba", voter_id="ann")]
     assert fit("abcde", ballots + again) == fit("daecb", [ranked("edcba"), *ballots[::-1]])
+
+
+def test_a_fit_of_voter_models_is_the_same_in_any_order(client, poll_id):
+    rng, fits = random.Random(0), []
+    items = [Alternative(id=n, numbers={"x": rng.random(), "y": rng.random()}) for n in "01234567"]
+    ballots = [ranked(rng.sample("01234567", 4), UNKNOWN) for _ in range(40)]
+    for step in (1, -1):
+        poll = f"{poll_id}{step}"
+        client.create_poll(poll, items, attributes=[{"name": "x"}, {"name": "y"}])
+        client.add_ballots(poll, ballots[::step])
+        fits.append(client.fit_prior(poll, validate_only=True))
+    assert fits[0] == fits[1]
 
 
 def test_a_truncated_ballot_stays_short_as_alternatives_come_and_go(client, poll_id):

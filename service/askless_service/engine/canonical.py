@@ -53,7 +53,9 @@ def canonical(profile: Profile, order: Ints) -> Profile:
     """The ballots in normal form, merged and sorted, with `order[i]` as alternative i."""
     if not np.array_equal(order, np.arange(profile.size)):
         profile = profile.renumbered(numbering(order, profile.size))
-    return normalised(profile).merged()
+    # Rebinding frees the renumbered copy before merging makes another.
+    profile = normalised(profile)
+    return profile.merged()
 
 
 def normalised(profile: Profile) -> Profile:

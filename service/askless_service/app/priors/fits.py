@@ -108,7 +108,7 @@ async def _add_population(
     """In a poll with attributes, the figures reported are those of the voters' weights."""
     from askless_service.engine.voters.fit import fit_population
 
-    choices = (await models.read_choices(context, poll)).build()
+    choices = (await models.read_choices(context, poll)).build_sorted()
     start = population_of(poll, earlier) if earlier.HasField("population") else None
     fitted, voters = fit_population(poll.roster.schema, choices, start), round(choices.counts.sum())
     response = fit.response

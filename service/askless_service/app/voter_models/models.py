@@ -1,5 +1,6 @@
 """Voter models. Each is worked out from its voter's ballots and a prior, and never stored."""
 
+import hashlib
 from array import array
 from collections.abc import Iterable, Sequence
 
@@ -26,15 +27,18 @@ class ChoicesBuilder:
         self._roster, self._rows = roster, 0
         self._values, self._pairs, self._linked = bytearray(), bytearray(), bytearray()
         self._starts, self._counts = array("q", [0]), array("d")
+        self._digests = bytearray()
         self.voter_ids: list[str] = []
 
     def add(self, ballots: Sequence[Cast]) -> None:
         """One voter's ballots. A voter who compared nothing is left out."""
+        digest = hashlib.blake2b(digest_size=8)
         for ballot, said in ballots:
             values = all_values(ballot, self._roster)
             compared, pairs = constraints(np.array(said, np.int64), len(values), ballot.fallible)
             if len(pairs):
-                self._values += values.take(compared, 0).tobytes()
+                self._values += (own := values.take(compared, 0).tobytes())
+                digest.update(own + pairs.tobytes() + b"%d %d" % (ballot.fallible, ballot.count))
                 self._pairs += (pairs + self._rows).tobytes()
                 self._linked += b"\0" + bytes([not ballot.fallible]) * (len(pairs) - 1)
                 self._rows += len(compared)
@@ -42,6 +46,7 @@ class ChoicesBuilder:
             self._starts.append(len(self._linked))
             self._counts.append(ballots[0][0].count or 1)
             self.voter_ids.append(ballots[0][0].voter_id)
+            self._digests += digest.digest()
 
     def build(self) -> Comparisons:
         return Comparisons(
@@ -51,6 +56,11 @@ class ChoicesBuilder:
             np.frombuffer(self._starts, np.int64),
             np.frombuffer(self._counts, np.float64),
         )
+
+    def build_sorted(self) -> Comparisons:
+        """With the voters in an order that depends only on what they said, as a fit draws lots."""
+        built, order = self.build(), np.argsort(np.frombuffer(self._digests, np.int64))
+        return built.take(order, built.counts[order])
 
 
 async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:
