@@ -18,6 +18,7 @@ from askless_service.engine.evidence import BETTER, closure, stated_pairs
 from askless_service.engine.priors import amp
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import sample
 from askless_service.engine.statements import spell_out
 
 # Limits on work, in pairs of alternatives: read in all, read at once, and kept of tiered ballots.
@@ -120,12 +121,8 @@ class MallowsBallots:
 def _thinned(profile: Profile, most: int, rng: np.random.Generator) -> tuple[Profile, float]:
     """At most `most` ballots, drawn in proportion to their counts, and the voters that each draw
     stands for. That is zero if all were kept."""
-    most = max(most, _FEWEST_BALLOTS)
-    if len(profile) <= most:
-        return profile, 0.0
-    rows, unit = rng.permutation(len(profile)), profile.voters / most
-    draws = np.diff(np.floor(np.cumsum(profile.counts[rows]) / unit + rng.random()), prepend=0)
-    return profile.take(rows[draws > 0], draws[draws > 0] * unit), unit
+    rows, counts, unit = sample(profile.counts, max(most, _FEWEST_BALLOTS), rng)
+    return profile.take(rows, counts), unit
 
 
 def _survey(profile: Profile) -> tuple[Bools, Floats, Floats]:
@@ -180,19 +177,19 @@ def _complete(
         for a in range(size):
             for b in range(size):
                 order[a, b] = BETTER * orders[row, reference[a], reference[b]]
-            for sample in range(len(uniforms)):
-                shifted = uniforms[sample, a] + shifts[row, a]
-                turned[sample, a] = shifted - (shifted >= 1)
+            for draw in range(len(uniforms)):
+                shifted = uniforms[draw, a] + shifts[row, a]
+                turned[draw, a] = shifted - (shifted >= 1)
         rankings, weights, log_masses[row] = amp.extend(order, phi, turned)
         mean = square = 0.0
-        for sample in range(len(weights)):
-            ranking, distance = rankings[sample], 0
+        for draw in range(len(weights)):
+            ranking, distance = rankings[draw], 0
             for upper in range(size):
                 wins = above[row, reference[ranking[upper]]]
                 for lower in range(upper + 1, size):
-                    wins[reference[ranking[lower]]] += weights[sample]
+                    wins[reference[ranking[lower]]] += weights[draw]
                     distance += ranking[upper] > ranking[lower]
-            mean += weights[sample] * distance
-            square += weights[sample] * distance**2
+            mean += weights[draw] * distance
+            square += weights[draw] * distance**2
         variances[row] = square - mean**2
     return log_masses, above, variances

@@ -1,8 +1,11 @@
 """Mallows mixtures by EM from several starts, with as many components as held-out voters bear."""
 
-import numpy as np
+from contextlib import suppress
 
-from askless_service.engine.arrays import Floats, Ints
+import numpy as np
+from scipy.cluster.vq import ClusterError, kmeans2, vq
+
+from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import mallows_em as em
 from askless_service.engine.fitting.mallows_ballots import MallowsBallots
 from askless_service.engine.fitting.result import Fit
@@ -94,9 +97,7 @@ def _fresh_starts(
     starts = []
     for _ in range(_STARTS if components > 1 else 1):
         voters = scores[rng.choice(len(scores), _CLUSTERED, p=counts / counts.sum())]
-        tries = [_k_means(voters, components, rng) for _ in range(_CLUSTERINGS)]
-        centres = min(tries, key=lambda centres: float(_nearest(voters, centres)[1].sum()))
-        labels = _nearest(scores, centres)[0]
+        labels = vq(scores, _k_means(voters, components, rng))[0]
         clusters = [counts * (labels == label) for label in np.unique(labels)]
         references = [kemeny(ballots.known_wins(cluster), iterations=0)[0] for cluster in clusters]
         models = tuple(Mallows(reference, em.NEUTRAL_PHI) for reference in references)
@@ -105,18 +106,15 @@ def _fresh_starts(
 
 
 def _k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """At most `count` centres, by Lloyd's algorithm from k-means++ seeds."""
-    centres = points[:1]
-    while len(centres) < count and (gaps := _nearest(points, centres)[1]).any():
-        centres = np.vstack((centres, points[rng.choice(len(points), p=gaps / gaps.sum())]))
-    for _ in range(_ROUNDS):
-        labels = _nearest(points, centres)[0]
-        members = np.unique(labels)[:, None] == labels
-        centres = members @ points / members.sum(axis=1, keepdims=True)
-    return centres
+    """At most `count` centres: the best of several runs of Lloyd's algorithm.
 
-
-def _nearest(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each point's nearest centre, and its squared distance from it."""
-    labels = np.argmin(np.square(centres).sum(axis=1) - 2 * points @ centres.T, axis=1)
-    return labels, np.square(points - centres[labels]).sum(axis=1)
+    Each starts from k-means++ seeds, without which whole camps are often missed.
+    """
+    count = min(count, len(np.unique(points, axis=0)))
+    tries = []
+    for _ in range(_CLUSTERINGS):
+        # A run that leaves a cluster empty is dropped.
+        with suppress(ClusterError):
+            tries.append(kmeans2(points, count, _ROUNDS, minit="++", missing="raise", rng=rng)[0])
+    best = min(tries, key=lambda each: np.square(vq(points, each)[1]).sum(), default=points[:count])
+    return np.asarray(best)

@@ -82,7 +82,7 @@ class Reads(Enum):
 
 
 class Definition(NamedTuple):
-    """`function` takes the votes and `apply`'s `quick`. `most_alternatives` is None for no limit."""
+    """`function` takes the votes and `apply`'s `quick`. A limit of None is no limit."""
 
     function: Callable[[Votes, bool], Outcome]
     reads: Reads
