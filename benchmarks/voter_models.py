@@ -4,11 +4,9 @@ KIDNEY_CSV is study_2_strict.csv from github.com/duncanmcelfresh/indecision-mode
 Times are process CPU time on one thread, after compilation.
 """
 
-import math
 import resource
 import time
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -28,7 +26,7 @@ from askless_service.engine.voters.explanation import accuracies
 from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.models import Model, Population, voter_models
 from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
-from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.rules import Rule
 from benchmarks.reference_population import ReferencePopulation
 from benchmarks.tables import heading, row
 
@@ -197,38 +195,6 @@ def bending(rng: Generator) -> None:
         print("{} voters: {:.1%} with bends, {:.1%} without".format(name, *np.mean(found, axis=0)))
 
 
-def forecasts(voters: int, rule: Rule, rng: Generator, polls: int = 150) -> Floats:
-    """Rows (win probability, share of the win), with 5 attributes and 10 answers from each voter.
-
-    A large electorate is seldom in doubt, so its 5 alternatives are drawn to be nearly as good as
-    each other for the mean voter, and equally far from the middle.
-    """
-    rows = []
-    for _ in range(polls):
-        truth = ReferencePopulation.of(5, rng)
-        weights, equal = truth.voters(voters, rng), np.ones(voters)
-        choices = Comparisons.of_answers(truth.random_answers(weights, 10, rng))
-        models = voter_models(fit_population(truth.schema, choices).population, choices)
-        for _ in range(5):
-            values = truth.alternatives((5,), rng)
-            along = np.outer(values @ truth.mean, truth.mean) / (truth.mean @ truth.mean)
-            values -= along * (1 - min(3 / math.sqrt(voters), 1))
-            forecast = decide(models, values, equal, rule, rng).win_probabilities
-            real = elect(rule, truth.rankings(weights, values, rng), equal).win_shares
-            rows.append(np.column_stack((forecast, real)))
-    return np.concatenate(rows)
-
-
-def reliability(settings: Sequence[tuple[int, Rule]], rng: Generator) -> None:
-    found = [forecasts(voters, rule, rng) for voters, rule in settings]
-    columns = [f"{voters} voters, {rule.name.title()}" for voters, rule in settings]
-    heading("Mean forecast / share of real wins (cases)", ["Forecast", *columns])
-    for low, high in pairwise((0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.001)):
-        bins = [rows[(low <= rows[:, 0]) & (rows[:, 0] < high)] for rows in found]
-        cells = (f"{b[:, 0].mean():.3f} / {b[:, 1].mean():.3f} ({len(b)})" for b in bins)
-        row(f"{low} to {min(high, 1)}", *cells)
-
-
 def speed(rng: Generator) -> None:
     began = 0.0
 
@@ -267,7 +233,7 @@ def speed(rng: Generator) -> None:
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
-PARTS = ("speed", "kidney", "synthetic", "bending", "reliability")
+PARTS = ("speed", "kidney", "synthetic", "bending")
 
 
 @click.command(help=__doc__)
@@ -288,11 +254,8 @@ def main(kidney_csv: Path, parts: Sequence[str]) -> None:
             for shared, noise in ((0.25, 1), (0, 1), (0.25, 4)):
                 for attributes in (3, 10, 20):
                     synthetic(attributes, shared, noise, rng)
-        elif part == "bending":
-            bending(rng)
         else:
-            sizes = [(voters, Rule.BORDA) for voters in (15, 2000)]
-            reliability([*sizes, (300, Rule.PLURALITY), (300, Rule.SCHULZE)], rng)
+            bending(rng)
 
 
 if __name__ == "__main__":

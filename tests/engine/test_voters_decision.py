@@ -7,7 +7,7 @@ import pytest
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.decision import StandIn, decide
+from askless_service.engine.voters.decision import OwnVote, decide
 from askless_service.engine.voters.explanation import accuracies, contributions
 from askless_service.engine.voters.inference import NOISE
 from askless_service.engine.voters.models import Models, Population, voter_models
@@ -52,9 +52,10 @@ def test_win_probabilities_match_drawing_every_voter(rule: Rule, voters: int, do
     weights[0] = voters**0.5
     rankings = np.argsort(-true_utilities(models, 800))
     expected = np.mean([elect(rule, each, weights).win_shares for each in rankings], axis=0)
-    found = decide(models, VALUES, weights, rule, rng).win_probabilities
+    runs = [decide(models, VALUES, weights, rule, rng).win_probabilities for _ in range(4)]
+    found = np.mean(runs, axis=0)
     assert found.sum() == pytest.approx(1)
-    assert found == pytest.approx(expected, abs=0.08)
+    assert found == pytest.approx(expected, abs=0.07)
 
 
 @pytest.mark.parametrize("rule", Rule)
@@ -78,12 +79,12 @@ def test_accuracies_match_monte_carlo() -> None:
 
 
 @pytest.mark.parametrize("rule", Rule)
-def test_stand_ins_count_with_their_ties(rule: Rule) -> None:
-    models, rng, own = electorate(3), np.random.default_rng(0), [StandIn([[1, 2, 3]], 10.0)]
+def test_own_votes_count_with_their_ties(rule: Rule) -> None:
+    models, rng, own = electorate(3), np.random.default_rng(0), [OwnVote([[1, 2, 3]], 10.0)]
     alone = decide(models.take(np.arange(0)), VALUES, np.ones(0), rule, rng, own)
     assert alone.outcome.tiers == [[1, 2, 3], [0]]
     assert alone.win_probabilities == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3])
-    own = [StandIn([[2], [0, 1], [3]], 10.0)]
+    own = [OwnVote([[2], [0, 1], [3]], 10.0)]
     assert decide(models, VALUES, np.ones(3), rule, rng, own).win_probabilities[2] == 1
 
 

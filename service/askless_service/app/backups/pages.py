@@ -116,5 +116,6 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
         except ValueError:
             raise InvalidError("prior.population", "has a matrix of the wrong form") from None
         require(len(population.mean) == poll.roster.schema.columns, "prior.population.mean")
+        require(population.misfit >= 0, "prior.population.misfit")
         for field, numbers in stored.population.ListFields():
             require(np.isfinite(numbers).all(), f"prior.population.{field.name}")

@@ -70,16 +70,20 @@ class StoredPrior(_message.Message):
     def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ...) -> None: ...
 
 class StoredPopulation(_message.Message):
-    __slots__ = ("mean", "spread", "doubt", "spread_errors")
+    __slots__ = ("mean", "spread", "doubt", "spread_errors", "misfit", "voters")
     MEAN_FIELD_NUMBER: _ClassVar[int]
     SPREAD_FIELD_NUMBER: _ClassVar[int]
     DOUBT_FIELD_NUMBER: _ClassVar[int]
     SPREAD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    MISFIT_FIELD_NUMBER: _ClassVar[int]
+    VOTERS_FIELD_NUMBER: _ClassVar[int]
     mean: _containers.RepeatedScalarFieldContainer[float]
     spread: _containers.RepeatedScalarFieldContainer[float]
     doubt: _containers.RepeatedScalarFieldContainer[float]
     spread_errors: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ...) -> None: ...
+    misfit: float
+    voters: float
+    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
     __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends")

@@ -25,7 +25,7 @@ from askless_service.app.voter_models.decisions import (
     add_predictions,
     read_voters,
 )
-from askless_service.engine.voters.decision import StandIn
+from askless_service.engine.voters.decision import OwnVote
 from askless_service.engine.voters.decision import decide as run_decision
 
 # The most voters × alternatives in a decision, and numbers in its explanation.
@@ -116,11 +116,12 @@ def _decide(
         unit = "voters × alternatives × attributes"
         limits.check_size("explain", cells * case.values.shape[1], _MOST_EXPLAINED, unit)
     voting = voters.models if len(rows) == len(weights) else voters.models.take(rows)
-    own_votes = [StandIn(_tiers(one.ranking, case.ids), one.weight) for one in own]
+    refitted = voters.refitted.take(rows) if voters.refitted else None
+    own_votes = [OwnVote(_tiers(one.ranking, case.ids), one.weight) for one in own]
     # A fixed seed: the same models and case give the same reply.
     rng, rule = np.random.default_rng(0), rule_of(request.rule)
     with within_limits():
-        decision = run_decision(voting, case.values, weights[rows], rule, rng, own_votes)
+        decision = run_decision(voting, case.values, weights[rows], rule, rng, own_votes, refitted)
     count = voters.counts[rows].sum() + len(own)
     response.outcome.CopyFrom(
         to_outcome(decision.outcome, decision.win_probabilities, case.ids, count)

@@ -16,14 +16,19 @@ from askless_service.app.voter_models.population import population_of
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters import explanation
+from askless_service.engine.voters.fit import refitted_models
 from askless_service.engine.voters.models import Models, voter_models
 from askless_service.store.location import Location
 
 
 class ModelledVoters(NamedTuple):
-    """Everyone who has a model. An anonymous ballot has an empty id, and may count for many."""
+    """Everyone who has a model. An anonymous ballot has an empty id, and may count for many.
+
+    `refitted` are their models under a fresh fit, if the poll has outgrown its prior.
+    """
 
     models: Models
+    refitted: Models | None
     ids: list[str]
     counts: Floats
     rows: dict[str, int]
@@ -48,7 +53,8 @@ async def read_voters(transaction: Transaction, poll: PollState) -> ModelledVote
 
     async def load() -> tuple[ModelledVoters, int]:
         voters = await context.workers.run(_read_voters, context.location, poll.config.id)
-        arrays = voters.models.means.nbytes + voters.models.narrowing.nbytes
+        kept = filter(None, (voters.models, voters.refitted))
+        arrays = sum(each.means.nbytes + each.narrowing.nbytes for each in kept)
         return voters, arrays + 200 * len(voters.ids)
 
     state = (poll.head.revision, poll.usable_prior(), transaction.counters[records.CHANGES])
@@ -63,7 +69,8 @@ def _read_voters(location: Location, poll_id: str) -> ModelledVoters:
         choices, ids = builder.build(), builder.voter_ids
         found = voter_models(population_of(poll, stored), choices)
         rows = {voter_id: row for row, voter_id in enumerate(ids) if voter_id}
-        return ModelledVoters(found, ids, choices.counts, rows, stored.prior.version)
+        refitted = refitted_models(found.population, choices)
+        return ModelledVoters(found, refitted, ids, choices.counts, rows, stored.prior.version)
 
     return in_context(location, job)
 

@@ -13,8 +13,10 @@ def population_of(poll: PollState, stored: StoredPrior) -> Population:
     if not stored.HasField("population"):
         return Population.default(schema)
     own, square = stored.population, (schema.columns, schema.columns)
-    matrices = (np.reshape(flat, square) for flat in (own.spread, own.doubt, own.spread_errors))
-    return Population(schema, np.array(own.mean), *matrices)
+    root, covariance, errors = (
+        np.reshape(flat, square) for flat in (own.spread, own.doubt, own.spread_errors)
+    )
+    return Population(schema, np.array(own.mean), root, covariance, errors, own.misfit, own.voters)
 
 
 def stored_population(population: Population) -> StoredPopulation:
@@ -25,4 +27,6 @@ def stored_population(population: Population) -> StoredPopulation:
         spread_errors=np.broadcast_to(
             population.root_errors, population.covariance_root.shape
         ).flat,
+        misfit=population.misfit,
+        voters=population.voters,
     )

@@ -12,7 +12,7 @@ from askless_service.engine.voting.rules import Outcome, Rule, apply
 from askless_service.engine.voting.votes import Rankings, Scores, Sum, Votes
 
 
-class StandIn(NamedTuple):
+class OwnVote(NamedTuple):
     """A voter's own ranking: groups of equals, best first. Any left out tie for last."""
 
     tiers: Sequence[Sequence[int]]
@@ -33,9 +33,14 @@ def decide(
     weights: Floats,
     rule: Rule,
     rng: np.random.Generator,
-    stand_ins: Sequence[StandIn] = (),
+    own_votes: Sequence[OwnVote] = (),
+    refitted: Models | None = None,
 ) -> Decision:
-    """A model whose voter has a stand-in needs the weight zero. Some weight must be positive."""
+    """The outcome of the models' votes, and each alternative's chance of winning a real vote.
+
+    A model whose voter has an own vote needs the weight zero. Some weight must be positive.
+    `refitted` are the same voters' models under a fresher population, for the chances alone.
+    """
     features = models.population.schema.features(values)
     # Alternatives with equal attributes get the very same utilities, whatever the rounding.
     distinct, copies = np.unique(features, axis=0, return_inverse=True)
@@ -43,18 +48,18 @@ def decide(
     predicted: Votes = Scores(utilities, weights)
     if len(distinct) == len(features):
         predicted = Rankings(np.argsort(-utilities), weights)
-    known = [_stated(stand_ins, len(values))] if stand_ins else []
+    known = [_stated(own_votes, len(values))] if own_votes else []
     outcome = apply(rule, Sum([predicted, *known]))
     if not weights.any():
         return Decision(utilities, outcome, outcome.win_shares)
-    drawn = elections(models, features, weights, known, rng)
+    drawn = elections(refitted or models, features, weights, known, rng)
     shares = [apply(rule, votes, quick=True).win_shares for votes in drawn]
     return Decision(utilities, outcome, np.mean(shares, axis=0))
 
 
-def _stated(stand_ins: Sequence[StandIn], size: int) -> Votes:
-    scores = np.zeros((len(stand_ins), size))
-    for row, (tiers, _) in zip(scores, stand_ins, strict=True):
+def _stated(own_votes: Sequence[OwnVote], size: int) -> Votes:
+    scores = np.zeros((len(own_votes), size))
+    for row, (tiers, _) in zip(scores, own_votes, strict=True):
         for place, tier in enumerate(tiers):
             row[list(tier)] = size - place
-    return Scores(scores, np.array([stand_in.weight for stand_in in stand_ins]))
+    return Scores(scores, np.array([vote.weight for vote in own_votes]))

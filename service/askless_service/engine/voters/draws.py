@@ -6,17 +6,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.sampling import sample
 from askless_service.engine.voters.inference import NOISE
 from askless_service.engine.voters.models import Models, Singles
 from askless_service.engine.voting.votes import Rankings, Sum, Votes
 
-# About this many voters are drawn anew for each election. They stand for the others.
+# This many voters are drawn anew for each election, and stand for the others. They give the
+# variance of all to within about a tenth.
 _PANEL = 128
-# Elections come in rounds of this many, until about this many utilities are drawn.
+# Elections come in rounds of this many, until about this many utilities are drawn, which takes
+# some 20 ms. The 100 to 300 elections give a probability to within 0.05 to 0.03.
 _ROUND, _UTILITIES = 50, 500_000
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
-# Expected votes are the mean of at most this many pairs of draws.
-_MOST_PAIRS = 8
+# Expected votes are the mean of at most this many pairs of draws, which add 3% to the variance.
+_MOST_PAIRS = 16
 
 
 def elections(
@@ -26,36 +29,31 @@ def elections(
 
     Each voter is on the panel with a chance p that follows their weight. Those with p = 1 are
     simply drawn. The others count by their expected votes, plus the panel's departure from its
-    own. Weight / √p gives that departure the variance of all whom it stands for, and errors of
-    the population that are 1 / √p too large give it their covariance.
+    own. Weight / √p gives that departure the variance of all whom it stands for, and shared errors
+    that are 1 / √p too large give it their covariance. The expected votes are themselves a mean of
+    few draws, so the departure is widened by that mean's variance.
     """
     size, columns = features.shape
-    chances, features = _chances(weights), features - features.mean(0)
-    panel = np.flatnonzero(np.diff(np.floor(np.r_[0, np.cumsum(chances)] + rng.random())))
-    gains, drawn = 1 / np.sqrt(chances[panel]), models.take(panel)
+    features = features - features.mean(0)
+    panel, stands_for, unit = sample(weights, _PANEL, rng)
+    others, drawn = (weights > 0) & (weights < unit), models.take(panel)
+    pairs = min(max(_UTILITIES // (2 * len(models) * size), 1), _MOST_PAIRS)
+    cast = np.sqrt(stands_for * weights[panel] * (1 + others[panel] / (2 * pairs)))
+    gains = stands_for / cast
     rounds = min(max(_UTILITIES // (len(panel) * size * _ROUND), _FEWEST_ROUNDS), _MOST_ROUNDS)
     errors = _errors(drawn, features, _weight_errors(drawn, gains, rounds, rng), rng)
+    errors += gains[:, None, None] * _misfits(models, features, rounds * _ROUND, rng)
     rankings = _rankings(drawn, features, errors)
-    others = (chances > 0) & (chances < 1)
     if others.any():
-        pairs = min(max(_UTILITIES // (2 * len(models) * size), 1), _MOST_PAIRS)
         normals = _normals(rng, len(models), pairs, columns)
         errors = _errors(models, features, models.narrowed(normals), rng)
-        # Draws on opposite sides of the mean cancel most of each other's luck.
+        # Antithetic draws, on opposite sides of the mean, cancel part of each other's error.
         expected = _rankings(models, features, np.concatenate((errors, -errors), axis=1))
-        centring = _mean(rankings, -weights[panel] * gains * others[panel])
+        centring = _mean(rankings, -cast * others[panel])
         known = [*known, _mean(expected, weights * others), centring]
     steady = [Sum(known)] if known else []
     for election in rankings.transpose(1, 0, 2):
-        yield Sum([Rankings(election, weights[panel] * gains), *steady])
-
-
-def _chances(weights: Floats) -> Floats:
-    """min(c × weight, 1), with the c that makes them add up to the panel's size."""
-    if np.count_nonzero(weights) <= _PANEL:
-        return np.sign(weights)
-    left = np.cumsum(np.sort(weights))[-_PANEL:]
-    return np.asarray(np.minimum(weights / (left / np.arange(1, _PANEL + 1)).min(), 1))
+        yield Sum([Rankings(election, cast), *steady])
 
 
 def _normals(rng: np.random.Generator, *shape: int) -> Singles:
@@ -70,18 +68,24 @@ def _weight_errors(models: Models, gains: Floats, rounds: int, rng: np.random.Ge
     """
     population, columns = models.population, models.means.shape[1]
     whiten = np.linalg.inv(population.newcomer.root)
-    spread, doubt = (
+    root, mean_root = (
         whiten @ population.covariance_root,
         whiten @ np.linalg.cholesky(population.mean_covariance),
     )
-    own = models.narrowed(_normals(rng, len(models), rounds * _ROUND, columns) @ spread.T)
+    own = models.narrowed(_normals(rng, len(models), rounds * _ROUND, columns) @ root.T)
     upper = np.triu(_normals(rng, _ROUND, columns, columns))
-    half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ spread.T
+    half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ root.T
     levers = ((models.means - population.mean) @ whiten.T)[:, None] + own / 2
     by_round = levers.reshape(-1, _ROUND, columns).transpose(1, 0, 2) @ (half + half.mT)
     shared = by_round.transpose(1, 0, 2).reshape(own.shape)
-    shared += _normals(rng, rounds * _ROUND, columns) @ doubt.T
+    shared += _normals(rng, rounds * _ROUND, columns) @ mean_root.T
     return np.asarray(own + gains[:, None, None] * models.narrowed(models.narrowed(shared)))
+
+
+def _misfits(models: Models, features: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    """[draw, alternative]: utility that all voters share, and equal alternatives too."""
+    distinct, copies = np.unique(features, axis=0, return_inverse=True)
+    return rng.normal(0, math.sqrt(models.population.misfit), (draws, len(distinct)))[:, copies]
 
 
 def _errors(

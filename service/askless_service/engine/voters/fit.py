@@ -1,8 +1,8 @@
 """Fits the population by L-BFGS on the voters' EP evidence, under a weak prior.
 
-The mean is κ m and the spread κ diag(s) (I + B), where κ says how decisive the voters are. Each
-log s is drawn toward the default's, so bends start small, and the symmetric B toward zero, so
-correlations must be earned. m has the default's doubt.
+The mean is κ m and the covariance's root κ diag(s) (I + B), where κ says how decisive the voters
+are. Each log s is drawn toward the default's, so bends start small, and the symmetric B toward
+zero, so correlations must be earned. m has the default's covariance.
 """
 
 from collections.abc import Iterator
@@ -12,11 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Floats
+from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
+from askless_service.engine.sampling import growing_samples
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import posteriors
-from askless_service.engine.voters.models import Population
+from askless_service.engine.voters.inference import slopes
+from askless_service.engine.voters.misfit import misfit_variance
+from askless_service.engine.voters.models import Models, Population, voter_models
 
+# Fits take tens of iterations. This only bounds the worst case.
 _MOST_ITERATIONS = 200
 # Prior precisions. Those of log κ and of B grow with the columns, because every parameter that is
 # fitted explains some noise away. An entry of B is held tighter for each bend that it joins.
@@ -26,8 +30,12 @@ _PULL_ON_KAPPA, _PULL_ON_CORRELATIONS, _PULL_ON_BENDS = 0.5, 4.0, 10.0
 _WIDEST = 5.0
 # The fit has converged once no parameter is more than about this many standard errors off.
 _TOLERANCE = 0.3
-# The spread settles on a small sample and is fitted on the large one. Sizes are in comparisons.
+# The root settles on a small sample and is fitted on the large one. Sizes are in comparisons.
 _SAMPLE_SIZES = (15_000, 150_000)
+# However much each voter answered, a covariance needs this many of them.
+_FEWEST_SAMPLED = 300
+# A fit is outgrown by this many times its voters. Automatic refits come well before that.
+_OUTGROWN = 1.25
 
 
 class PopulationFit(NamedTuple):
@@ -39,19 +47,10 @@ class PopulationFit(NamedTuple):
     converged: bool
 
 
-class _Slopes(NamedTuple):
-    """The log likelihood, its gradients by the mean and the spread, and −∂² by the mean."""
-
-    log_likelihood: float
-    by_mean: Floats
-    by_spread: Floats
-    information: Floats
-
-
 def fit_population(
     schema: Schema, comparisons: Comparisons, start: Population | None = None
 ) -> PopulationFit:
-    """`start` is an earlier result, which the fit then needs only to adjust."""
+    """The most probable population, with its errors. `start` is an earlier result to adjust."""
     default = Population.default(schema)
     if not comparisons.counts @ np.diff(comparisons.starts):
         return PopulationFit(default, 0.0, 0, True)
@@ -62,14 +61,27 @@ def fit_population(
     for sample in samples:
         population, steps, converged = _climb(population, sample, _MOST_ITERATIONS - iterations)
         iterations += steps
-    # One Newton step gives the mean, and its doubt, the benefit of the voters outside the sample.
-    slopes = _slopes(schema, population.mean, population.covariance_root, comparisons)
+    # One Newton step gives the mean, and its covariance, the benefit of unsampled voters.
+    at = slopes(schema, population.mean, population.covariance_root, comparisons)
     pull = np.linalg.inv(default.mean_covariance) / _decisiveness(population) ** 2
-    doubt: Floats = np.asarray(np.linalg.inv(slopes.information + pull))
-    mean = population.mean + doubt @ (slopes.by_mean - pull @ population.mean)
-    errors = _Objective(population, samples[-1]).spread_errors
-    population = Population(schema, mean, population.covariance_root, doubt, errors)
-    return PopulationFit(population, slopes.log_likelihood, iterations, converged)
+    covariance: Floats = np.asarray(np.linalg.inv(at.information + pull))
+    mean = population.mean + covariance @ (at.by_mean - pull @ population.mean)
+    errors = _Objective(population, samples[-1]).root_errors
+    population = Population(schema, mean, population.covariance_root, covariance, errors)
+    misfit = misfit_variance(population, samples[-1])
+    population = replace(population, misfit=misfit, voters=float(comparisons.counts.sum()))
+    return PopulationFit(population, at.log_likelihood, iterations, converged)
+
+
+def refitted_models(population: Population, comparisons: Comparisons) -> Models | None:
+    """The voters' models under a new fit, or None if they have not outgrown the population's."""
+    voters = comparisons.counts.sum()
+    if voters < FEWEST_BALLOTS or voters <= _OUTGROWN * population.voters:
+        return None
+    start = population if population.voters else None
+    return voter_models(
+        fit_population(population.schema, comparisons, start).population, comparisons
+    )
 
 
 def _decisiveness(population: Population) -> float:
@@ -79,34 +91,10 @@ def _decisiveness(population: Population) -> float:
 
 
 def _samples(comparisons: Comparisons) -> Iterator[Comparisons]:
-    """Growing samples by priority: those who count for many always, the others by lot."""
-    priorities = comparisons.counts / (1 - np.random.default_rng(0).random(len(comparisons)))
-    ranked = np.argsort(-priorities)
-    running = np.cumsum(np.diff(comparisons.starts)[ranked])
-    for budget in _SAMPLE_SIZES:
-        kept = max(int(np.searchsorted(running, budget)), budget // 200)
-        if 1.5 * kept >= np.count_nonzero(priorities):
-            yield comparisons
-            return
-        voters = np.sort(ranked[:kept])
-        yield comparisons.take(
-            voters, np.maximum(comparisons.counts[voters] / priorities[ranked[kept]], 1)
-        )
-
-
-def _slopes(schema: Schema, mean: Floats, spread: Floats, comparisons: Comparisons) -> _Slopes:
-    """With z ~ N(g, I − Hᵀ H), a voter adds L⁻ᵀ g by the mean and L⁻ᵀ (g gᵀ − Hᵀ H) by L."""
-    size, likelihood = len(mean), 0.0
-    total, squares, narrowed = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    for voters, shifts, learnt, log_evidence in posteriors(schema, mean, spread, comparisons):
-        counts = comparisons.counts[voters]
-        likelihood += float(counts @ log_evidence)
-        total += counts @ shifts
-        squares += counts * shifts.T @ shifts
-        rows = (np.sqrt(counts)[:, None, None] * learnt).reshape(-1, size)
-        narrowed += rows.T @ rows
-    back = np.linalg.inv(spread).T
-    return _Slopes(likelihood, back @ total, back @ (squares - narrowed), back @ narrowed @ back.T)
+    """Growing samples, in which a voter kept by lot counts once, so as to claim no more data."""
+    costs, rng = np.diff(comparisons.starts), np.random.default_rng(0)
+    for each in growing_samples(comparisons.counts, costs, _SAMPLE_SIZES, _FEWEST_SAMPLED, rng):
+        yield comparisons.take(each.rows, each.counts / each.unit) if each.unit else comparisons
 
 
 class _Objective:
@@ -129,14 +117,14 @@ class _Objective:
             np.full(size, _PULL_ON_SCALES),
             _PULL_ON_CORRELATIONS * size * np.outer(tighter, tighter)[self._above],
         ]
-        self._at_start = _slopes(start.schema, start.mean, start.covariance_root, comparisons)
+        self._at_start = slopes(start.schema, start.mean, start.covariance_root, comparisons)
         # Fisher's information, were all voters to know the same share of each weight's variance.
         on_mean, voters = self._at_start.information.diagonal(), comparisons.counts.sum()
         known = on_mean * scales**2 / voters
         both = voters * np.outer(known, known)
         on_rest = np.r_[on_mean * kappa**2, 2 * both.diagonal(), 4 * both[self._above]]
         self.errors = 1 / np.sqrt(np.r_[both.trace() / 2, on_rest] + self._pull)
-        self.spread_errors = scales[:, None] * self._symmetric(
+        self.root_errors = scales[:, None] * self._symmetric(
             *np.split(self.errors[1 + size :], [size])
         )
 
@@ -146,7 +134,7 @@ class _Objective:
         return matrix
 
     def weights(self, steps: Floats) -> tuple[float, Floats, Floats]:
-        """κ, the mean and the spread."""
+        """κ, the mean and the root."""
         size, point = len(self._usual), self._origin + self.errors * steps
         mean, logs, above = np.split(point[1:], [size, 2 * size])
         kappa = float(np.exp(point[0].clip(-_WIDEST, _WIDEST)))
@@ -154,14 +142,10 @@ class _Objective:
         return kappa, kappa * mean, scales[:, None] * self._symmetric(np.ones(size), above)
 
     def __call__(self, steps: Floats) -> tuple[float, Floats]:
-        kappa, mean, spread = self.weights(steps)
-        at = (
-            _slopes(self._schema, mean, spread, self._comparisons)
-            if steps.any()
-            else self._at_start
-        )
-        by_logs = (at.by_spread * spread).sum(1)
-        by_mixing = spread.diagonal()[:, None] * at.by_spread
+        kappa, mean, root = self.weights(steps)
+        at = slopes(self._schema, mean, root, self._comparisons) if steps.any() else self._at_start
+        by_logs = (at.by_root * root).sum(1)
+        by_mixing = root.diagonal()[:, None] * at.by_root
         gradient = np.r_[
             at.by_mean @ mean + by_logs.sum(),
             at.by_mean * kappa,
@@ -174,7 +158,7 @@ class _Objective:
 
 
 def _climb(start: Population, comparisons: Comparisons, most: int) -> tuple[Population, int, bool]:
-    """The best mean and spread, the steps to them, and whether they were enough."""
+    """The best mean and root, the steps to them, and whether they were enough."""
     from scipy.optimize import minimize  # Slow to import, and only a refit needs it.
 
     if most <= 0:
@@ -187,5 +171,5 @@ def _climb(start: Population, comparisons: Comparisons, most: int) -> tuple[Popu
         method="L-BFGS-B",
         options={"maxiter": most, "gtol": _TOLERANCE, "ftol": 1e-7, "maxls": 8},
     )
-    _, mean, spread = objective.weights(found.x)
-    return replace(start, mean=mean, covariance_root=spread), found.nit, bool(found.success)
+    _, mean, root = objective.weights(found.x)
+    return replace(start, mean=mean, covariance_root=root), found.nit, bool(found.success)

@@ -39,6 +39,33 @@ class PosteriorBatch(NamedTuple):
     log_evidence: Floats
 
 
+class Slopes(NamedTuple):
+    """The log likelihood, its gradients by the mean and by the root, and −∂² by the mean."""
+
+    log_likelihood: float
+    by_mean: Floats
+    by_root: Floats
+    information: Floats
+
+
+def slopes(schema: Schema, mean: Floats, root: Floats, comparisons: Comparisons) -> Slopes:
+    """The likelihood of all voters' comparisons if weights are N(mean, L Lᵀ), with L = `root`.
+
+    With z ~ N(g, I − Hᵀ H), a voter adds L⁻ᵀ g by the mean and L⁻ᵀ (g gᵀ − Hᵀ H) by L.
+    """
+    size, likelihood = len(mean), 0.0
+    total, squares, narrowed = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    for voters, shifts, learnt, log_evidence in posteriors(schema, mean, root, comparisons):
+        counts = comparisons.counts[voters]
+        likelihood += float(counts @ log_evidence)
+        total += counts @ shifts
+        squares += counts * shifts.T @ shifts
+        rows = (np.sqrt(counts)[:, None, None] * learnt).reshape(-1, size)
+        narrowed += rows.T @ rows
+    back = np.linalg.inv(root).T
+    return Slopes(likelihood, back @ total, back @ (squares - narrowed), back @ narrowed @ back.T)
+
+
 def posteriors(
     schema: Schema, mean: Floats, root: Floats, comparisons: Comparisons
 ) -> Iterator[PosteriorBatch]:

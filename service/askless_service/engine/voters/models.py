@@ -53,10 +53,11 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Voters' weights are N(μ, spread spreadᵀ), and μ itself is N(mean, doubt).
+    """Voters' weights are N(μ, L Lᵀ) with L = `covariance_root`, and μ is N(mean, mean_covariance).
 
-    `spread_errors` holds a standard error for each entry of the spread. Weights are in units of
-    the noise of one comparison, so noisy voters are those of small weights.
+    `root_errors` holds a standard error for each entry of L. `misfit` is the variance of utility
+    that all voters share and no weights express. It was fitted on so many `voters`. Weights are in
+    units of the noise of one comparison, so noisy voters are those of small weights.
     """
 
     schema: Schema
@@ -64,6 +65,8 @@ class Population:
     covariance_root: Floats
     mean_covariance: Floats
     root_errors: Floats
+    misfit: float = 0.0
+    voters: float = 0.0
 
     @classmethod
     def default(cls, schema: Schema) -> Self:

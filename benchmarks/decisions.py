@@ -1,0 +1,163 @@
+"""Whether Decide's win probabilities come true: `python -m benchmarks.decisions KIDNEY_CSV`.
+
+KIDNEY_CSV is study_2_strict.csv from github.com/duncanmcelfresh/indecision-modeling.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import click
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.voters.comparisons import Comparisons
+from askless_service.engine.voters.decision import decide
+from askless_service.engine.voters.fit import fit_population
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voting.rules import Rule, elect
+from benchmarks.reference_population import ReferencePopulation
+from benchmarks.tables import heading, row
+from benchmarks.voter_models import KIDNEY, read_kidney
+
+Generator = np.random.Generator
+
+BANDS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.001)
+ANSWERS, DECISIONS = 10, 10
+
+
+class Interacting(ReferencePopulation):
+    """All voters also feel an interaction of two attributes, and a threshold in a third."""
+
+    def rankings(self, weights: Floats, values: Floats, rng: Generator) -> Ints:
+        utilities = (values @ weights[..., None])[..., 0]
+        utilities += values[..., 0] * values[..., 1] / 2 + (values[..., 2] > 0.5)
+        return np.argsort(-rng.normal(utilities, self.noise / np.sqrt(2)), axis=-1)
+
+
+class Camps(ReferencePopulation):
+    """Four tight camps of unequal size, and a tenth who answer at random."""
+
+    def voters(self, count: int, rng: Generator) -> Floats:
+        centres = super().voters(4, rng)[rng.choice(4, count, p=[0.4, 0.3, 0.2, 0.1])]
+        weights = centres + 0.4 * (super().voters(count, rng) - self.mean)
+        weights[: count // 10] = 0
+        return weights
+
+
+def synthetic(
+    kind: type[ReferencePopulation], voters: int, rule: Rule, polls: int, rng: Generator
+) -> Iterator[Floats]:
+    """For each poll, rows of (win probability, share of the real win). There are 5 attributes.
+
+    A large electorate is seldom in doubt, so its 5 alternatives are drawn to be nearly as good as
+    each other for the mean voter.
+    """
+    for _ in range(polls):
+        truth = kind(*astuple(ReferencePopulation.of(5, rng)))
+        weights, equal, rows = truth.voters(voters, rng), np.ones(voters), []
+        answers = Comparisons.of_answers(truth.random_answers(weights, ANSWERS, rng))
+        models = voter_models(fit_population(truth.schema, answers).population, answers)
+        mean = weights.mean(0) if kind is Camps else truth.mean
+        for _ in range(DECISIONS):
+            values = truth.alternatives((5,), rng)
+            along = np.outer(values @ mean, mean) / (mean @ mean)
+            values -= along * (1 - min(3 / math.sqrt(voters), 1))
+            forecast = decide(models, values, equal, rule, rng).win_probabilities
+            real = elect(rule, truth.rankings(weights, values, rng), equal).win_shares
+            rows.append(np.column_stack((forecast, real)))
+        yield np.concatenate(rows)
+
+
+def kidney(people: Floats, voters: int, rng: Generator) -> Iterator[Floats]:
+    """For each case, rows as above, for committees of `voters` and their real answers.
+
+    No two people saw the same two patients. So a case is all the pairs that differ equally in
+    drinks and dependants, and in age to the nearest ten years, and Decide is given their mean.
+    The models are fitted on other answers.
+    """
+    gaps = np.rint((people[:, :, 0] - people[:, :, 1]) / [10, 1, 1]) @ [1, 100, 10_000]
+    for case in np.unique(np.abs(gaps[gaps != 0])):
+        held = np.abs(gaps) == case
+        asked = np.flatnonzero(held.any(1))
+        if len(asked) < voters:
+            continue
+        own = asked, held[asked].argmax(1)
+        first_won = gaps[own] > 0
+        values = np.where(first_won[:, None, None], people[own], people[own][:, ::-1])
+        others = np.argsort(held + rng.random(held.shape))[:, :ANSWERS]
+        answers = Comparisons.of_answers(people[np.arange(len(people))[:, None], others])
+        models, rows = voter_models(fit_population(KIDNEY, answers).population, answers), []
+        equal, seats = np.ones(voters), len(asked) // voters * voters
+        for members in rng.permutation(len(asked))[:seats].reshape(-1, voters):
+            committee, patients = models.take(asked[members]), values[members].mean(0)
+            forecast = decide(committee, patients, equal, Rule.BORDA, rng).win_probabilities
+            rankings = np.where(first_won[members, None], [0, 1], [1, 0])
+            rows.append(np.column_stack((forecast, elect(Rule.BORDA, rankings, equal).win_shares)))
+        yield np.concatenate(rows)
+
+
+def cell(polls: Sequence[Floats], low: float, high: float) -> str:
+    """Mean forecast / share of real wins ± the standard error of their gap, clustered by poll.
+
+    A band in which all win shows no variance, so the error is at least the binomial one.
+    """
+    bands = [rows[(low <= rows[:, 0]) & (rows[:, 0] < high)] for rows in polls]
+    sizes, sums = np.array([len(b) for b in bands]), np.array([b.sum(0) for b in bands])
+    if np.count_nonzero(sizes) < 5:
+        return "Too few"
+    forecast, real = sums.sum(0) / sizes.sum()
+    error = np.linalg.norm(sums[:, 1] - sums[:, 0] - (real - forecast) * sizes) / sizes.sum()
+    error = max(error, math.sqrt(forecast * (1 - forecast) / sizes.sum()))
+    return f"{forecast:.3f} / {real:.3f} ± {error:.3f}"
+
+
+def table(
+    title: str, columns: dict[str, Callable[[Generator], Iterator[Floats]]], seed: int
+) -> None:
+    found = [
+        list(run(np.random.default_rng([seed, at]))) for at, run in enumerate(columns.values())
+    ]
+    heading(title, ["Forecast", *columns])
+    for low, high in pairwise(BANDS):
+        row(f"{low} to {min(high, 1)}", *(cell(polls, low, high) for polls in found))
+    row("Polls or cases", *map(len, found))
+
+
+PARTS = ("reference", "misfit", "kidney")
+
+
+@click.command(help=__doc__)
+@click.argument("kidney_csv", type=click.Path(exists=True, path_type=Path))
+@click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
+@click.option("--polls", default=150, help="For each synthetic column.")
+@click.option("--seed", default=0)
+def main(kidney_csv: Path, parts: Sequence[str], polls: int, seed: int) -> None:
+    threadpool_limits(1)
+    if "reference" in parts:
+        settings = (15, Rule.BORDA), (2000, Rule.BORDA), (300, Rule.PLURALITY), (300, Rule.SCHULZE)
+        runs = {
+            f"{n} voters, {rule.name.title()}": partial(
+                synthetic, ReferencePopulation, n, rule, polls
+            )
+            for n, rule in settings
+        }
+        table("The reference population", dict(runs), seed)
+    if "misfit" in parts:
+        runs = {
+            f"{kind.__name__}, {n} voters": partial(synthetic, kind, n, Rule.BORDA, polls // 3)
+            for kind in (Interacting, Camps)
+            for n in (300, 2000)
+        }
+        table("Voters whom the model does not describe, under Borda", dict(runs), seed)
+    if "kidney" in parts:
+        runs = {f"{n} people": partial(kidney, read_kidney(kidney_csv), n) for n in (5, 15, 31)}
+        table("Real people", dict(runs), seed)
+
+
+if __name__ == "__main__":
+    main()
