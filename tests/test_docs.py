@@ -1,5 +1,6 @@
 """The docs' examples run, and their links, commands and flags exist."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,8 +10,8 @@ import click
 import pytest
 
 from askless.client import DEFAULT_ADDRESS
-from askless.testing import local_service
 from askless_service.cli.main import askless
+from tests.seeding import SEEDED, seeded_service
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,10 +31,14 @@ def flags_of(name):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_python_examples_of_a_page_run_as_one_program(page, tmp_path):
-    with local_service() as address:
+    with seeded_service() as address:
         program = "\n".join(blocks(page, "python")).replace(DEFAULT_ADDRESS, address)
         run = subprocess.run(
-            [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+            [sys.executable, "-c", program],
+            cwd=tmp_path,
+            env=os.environ | SEEDED,
+            capture_output=True,
+            text=True,
         )
     assert run.returncode == 0, run.stderr
 

@@ -3,30 +3,35 @@ import secrets
 import pytest
 
 from askless import Client
-from askless.testing import local_service
+from tests.seeding import reseed, seeded_service
 
 
 @pytest.fixture(scope="session")
 def replicas(redis_url):
     """The addresses of two services on one Redis."""
     with (
-        local_service("--redis-url", redis_url) as first,
-        local_service("--redis-url", redis_url) as second,
+        seeded_service("--redis-url", redis_url) as first,
+        seeded_service("--redis-url", redis_url) as second,
     ):
         yield first, second
 
 
 @pytest.fixture(scope="session")
 def embedded():
-    with local_service() as address:
+    with seeded_service() as address:
         yield address
 
 
 @pytest.fixture(params=["redis", "sqlite"])
 def addresses(request):
+    """Two addresses of one store. Each test gets the same random choices on every run."""
     if request.param == "redis":
-        return request.getfixturevalue("replicas")
-    return [request.getfixturevalue("embedded")] * 2
+        found = request.getfixturevalue("replicas")
+    else:
+        found = [request.getfixturevalue("embedded")] * 2
+    for address in found:
+        reseed(address)
+    return found
 
 
 @pytest.fixture

@@ -12,9 +12,15 @@ from askless_service.app.runtime import limits
 from tests.service.voters import complete, counted, ids, prefers, ranked, refused
 
 
-def clicks_at_random(query):
-    best, worst = random.sample(ids(query), 2)
-    return Reply.TIE if random.random() < 0.2 else (best, worst) if query.ask_worst else best
+@pytest.fixture
+def clicks_at_random():
+    rng = random.Random(0)
+
+    def choose(query):
+        best, worst = rng.sample(ids(query), 2)
+        return Reply.TIE if rng.random() < 0.2 else (best, worst) if query.ask_worst else best
+
+    return choose
 
 
 def export(client, poll):
@@ -101,7 +107,9 @@ def test_estimates_follow_changed_attribute_values(client, poll_id):
     assert guess() == list("cba")
 
 
-def test_erasure_in_a_closed_poll_keeps_a_conflicting_ballot_as_listed(client, poll):
+def test_erasure_in_a_closed_poll_keeps_a_conflicting_ballot_as_listed(
+    client, poll, clicks_at_random
+):
     client.update_poll(poll, alternatives=list("abcdefgh"))
     settings = Settings(choices_per_question=5, ask_worst=True, goal=pb.Goal(max_questions=5))
     for voter in range(30):
@@ -114,7 +122,7 @@ def test_erasure_in_a_closed_poll_keeps_a_conflicting_ballot_as_listed(client, p
 
 
 @pytest.mark.parametrize("shown", [2, 4])
-def test_fallible_ballots_can_be_recounted_from_the_list(client, poll, shown):
+def test_fallible_ballots_can_be_recounted_from_the_list(client, poll, shown, clicks_at_random):
     settings = Settings(tolerate_mistakes=True, choices_per_question=shown, ask_worst=True)
     for _ in range(10):
         client.rank(clicks_at_random, poll, settings=settings)

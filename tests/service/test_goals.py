@@ -6,12 +6,14 @@ from itertools import combinations
 
 import pytest
 
-from askless import Goal, Prior, Ranking, Reply, Settings
+from askless import Goal, Prior, Ranking, Refit, Reply, Settings
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE
 from tests.service.voters import complete, counted, ids, prefers, ranked, refused, spelt
 
 LETTERS = "abcdefghijkl"
 ORDER = "kcahfjldbieg"
+# When an automatic refit ends is a matter of chance, and it changes the questions.
+MANUAL = Refit(mode="REFIT_MODE_MANUAL")
 
 
 def test_top_k_lists_those_k_and_casts_a_truncated_ballot(client, poll):
@@ -86,7 +88,9 @@ def test_skipping_everything_on_a_long_list_ends(client):
 
 
 def test_a_slip_is_outvoted_and_a_random_clicker_stands_out(client, poll_id):
-    client.create_poll(poll_id, list(LETTERS), settings=Settings(tolerate_mistakes=True))
+    client.create_poll(
+        poll_id, list(LETTERS), settings=Settings(tolerate_mistakes=True), refit=MANUAL
+    )
     rng, answers, wrong = random.Random(1), [], 0
 
     def slips_once(query):
@@ -121,7 +125,7 @@ def test_a_large_poll_is_asked_in_subsets(client, poll_id):
 
 
 def test_subsets_favour_the_alternatives_that_nobody_compared(client, poll_id):
-    client.create_poll(poll_id, list(LETTERS), settings=Settings(subset_size=3))
+    client.create_poll(poll_id, list(LETTERS), settings=Settings(subset_size=3), refit=MANUAL)
     client.add_ballots(poll_id, [ranked(LETTERS[:9], UNRANKED_UNKNOWN, count=500)])
     client.fit_prior(poll_id)
     shown = "".join(spelt(client.rank(prefers(LETTERS), poll_id).ranking) for _ in range(9))
@@ -151,7 +155,7 @@ def test_alternatives_come_and_go_while_sessions_run(client, other, poll):
 def test_confirming_an_unchanged_ranking_takes_one_question_a_place(client, poll_id, size):
     names = [f"n{i}" for i in range(size)]
     order = random.Random(0).sample(names, size)
-    client.create_poll(poll_id, names)
+    client.create_poll(poll_id, names, refit=MANUAL)
     client.add_ballots(poll_id, [ranked(order, voter_id="ann"), ranked(names, count=30)])
     client.fit_prior(poll_id)
     assert client.rank(prefers(order), poll_id, "ann").questions_answered == size - 1

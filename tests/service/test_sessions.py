@@ -1,4 +1,5 @@
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -209,9 +210,14 @@ def test_deleting_a_session_takes_its_ballot_with_it(client, poll):
 
 
 def test_closing_leaves_each_ballot_wholly_in_or_out(client, other, poll):
+    closed = threading.Event()
+
     def vote(number):
         if number == 20:
-            return other.close_poll(poll).ballot_count
+            count = other.close_poll(poll).ballot_count
+            closed.set()
+            return count
+        assert number < 39 or closed.wait(90)
         try:
             return client.rank(prefers("abcdef"), poll, f"voter {number}").id
         except AsklessError as error:

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from askless import Goal, Ranking, Settings
+from askless import Goal, Ranking, Refit, Settings
 from askless.v1 import decision_pb2 as pb
 from tests.service.voters import prefers, ranked, refused, spelt
 
@@ -53,8 +53,11 @@ def test_a_stated_count_can_be_redone_from_the_listed_ballots(client, poll):
 
 
 def test_a_poll_with_a_budget_is_estimated_and_stays_the_same_once_closed(client, other, poll_id):
-    client.create_poll(poll_id, list("fdbace"), settings=Settings(goal=Goal(max_questions=4)))
-    for _ in range(40):
+    settings, manual = Settings(goal=Goal(max_questions=4)), Refit(mode="REFIT_MODE_MANUAL")
+    client.create_poll(poll_id, list("fdbace"), settings=settings, refit=manual)
+    for voter in range(40):
+        if voter in (10, 20, 30):
+            client.fit_prior(poll_id)
         client.rank(prefers("abcdef"), poll_id)
     client.close_poll(poll_id)
     result = client.tally(poll_id)

@@ -1,4 +1,5 @@
 import math
+import os
 import random
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from askless import Alternative, Attribute, Ballot, Choice, Goal, Refit, Reply, Settings
 from askless.v1 import decision_pb2 as pb
+from tests.seeding import SEEDED
 from tests.service.voters import complete, ids, prefers, ranked, refused, spelt
 
 ATTRIBUTES = [
@@ -206,6 +208,12 @@ def test_other_bad_requests(client, poll):
 
 def test_the_charity_example_runs():
     example = Path(__file__).parents[2] / "examples" / "food_charity.py"
-    printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True)
+    printed = subprocess.run(
+        [sys.executable, example],
+        env=os.environ | SEEDED,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "The donation goes to Northside School." in printed.stdout
     assert "explains 24 votes" in printed.stdout
