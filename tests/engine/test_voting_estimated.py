@@ -42,7 +42,7 @@ def test_probabilities_and_draws_match_rejection_sampling(size):
     add_expected_wins(prior, profile, count.unasked, count.wins)
     assert count.wins[0, 2] == 1
     assert np.abs(count.wins - truth).max() < 0.04
-    draws = PartialOrders(size, complete(prior, profile, 4000, rng))
+    draws = PartialOrders(size, complete(prior, profile, 4000, rng)[0])
     assert np.abs(draws.margins / 4000 - (truth - truth.T))[:3].mean() / 2 < 0.012
     firsts = np.bincount(fitting[:, 0], minlength=size) / len(fitting)
     assert np.abs(draws.first_choices(np.ones(size, bool)) / 4000 - firsts).max() < 0.03

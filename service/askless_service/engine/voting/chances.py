@@ -1,25 +1,31 @@
 """Win probabilities: how often each alternative wins the counts that might be the true one."""
 
+import math
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Floats
+from askless_service.engine.arrays import Bools, Bytes, Floats
+from askless_service.engine.evidence import BETTER, WORSE
 from askless_service.engine.voting import sampling
-from askless_service.engine.voting.counting import PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
+from askless_service.engine.voting.information import Whitening
 from askless_service.engine.voting.posteriors import complete
 from askless_service.engine.voting.rules import Rule, apply
 from askless_service.engine.voting.sampling import Sample
-from askless_service.engine.voting.votes import Blend, Pairwise, Votes
+from askless_service.engine.voting.votes import Blend, Pairwise, Sum, Votes
 
-_REFITS, _ROUNDS = 24, 8
-# The voters drawn under each refit, and the cells of all their draws.
-_MOST_VOTERS, _MOST_CELLS = 1000, 100_000_000
+# So many counts leave a probability a sampling error of at most 0.02.
+_COUNTS = 600
+# Whole rankings are drawn for a panel of voters: at most so many draws, with so many cells, and
+# at least so many of each voter.
+_MOST_DRAWS, _MOST_CELLS, _FEWEST_ROUNDS = 12_000, 30_000_000, 12
 # Up to this many incomplete ballots, whole votes and exact ties matter.
 _FEW_VOTERS = 50
-# A long list is counted this often, each time among its leaders by Borda.
-_COUNTS, _FINALISTS = 400, 16
+# A long list is counted each time among its leaders by Borda.
+_FINALISTS = 16
 # A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
 _SLOPE = 0.56
 
@@ -27,28 +33,81 @@ _SLOPE = 0.56
 def possible_counts(
     estimate: Votes, settled: Votes, incomplete: Sample, fit: FreshFit, rng: np.random.Generator
 ) -> Iterator[Votes]:
-    """Draws the open pairs of the `incomplete` ballots under refits. `settled` is all the rest.
+    """The votes as they might be, were the open pairs of the `incomplete` ballots known.
 
-    A few ballots are counted as drawn. For more, the difference between the draws of two refits
-    is scaled to the size of the poll and added to the `estimate`.
+    Each voter's ranking is drawn many times over, once. Each count then takes one error of the
+    fit, reweights the draws as that error would have, and picks one draw for each voter.
+    A few voters are counted as picked, beside the `settled` rest. For more, the picks' departure
+    from all draws is scaled to the size of the poll and added to the `estimate`.
     """
     size, voters = estimate.size, estimate.voters
-    most = min(_MOST_VOTERS, _MOST_CELLS // (_REFITS * _ROUNDS * size**2))
-    drawn = sampling.of_voters(incomplete.ballots, most, rng)
-    share = min(len(drawn) / incomplete.worth, 1.0)
-    draws = [
-        PartialOrders(size, [orders])
-        for prior in fit.rivals(_REFITS, share, rng)
-        for orders in complete(prior, drawn, _ROUNDS, rng)
-    ]
-    if incomplete.worth <= min(_FEW_VOTERS, len(drawn)):
-        yield from (Blend(size, voters, [(1, settled), (1, draw)]) for draw in draws)
-        return
-    scale = float(np.sqrt(share / 2))
-    for first, draw in enumerate(draws):
-        other = draws[(first + rng.integers(_ROUNDS, len(draws) - _ROUNDS)) % len(draws)]
-        for step in (scale, -scale):
-            yield Blend(size, voters, [(1, estimate), (step, draw), (-step, other)])
+    draws = min(_MOST_DRAWS, _MOST_CELLS // size**2)
+    panel = sampling.of_voters(incomplete.ballots, draws // _FEWEST_ROUNDS, rng)
+    rounds = draws // len(panel)
+    cells, utilities = complete(fit.prior, panel, rounds, rng)
+    tilts = _tilts(fit, utilities, rng)
+    if few := incomplete.worth <= min(_FEW_VOTERS, len(panel)):
+        picks = np.argmax(tilts - np.log(rng.standard_exponential(tilts.shape, np.float32)), axis=1)
+        weights, scale = np.zeros_like(tilts), 1.0
+    else:
+        # To first order, which does not fail as the errors of many alternatives add up.
+        picks = rng.integers(rounds, size=(_COUNTS, len(panel)))
+        scale = math.sqrt(min(len(panel) / incomplete.worth, 1.0))
+        weights = (tilts - scale) / rounds
+    weights[np.arange(_COUNTS)[:, None], picks, np.arange(len(panel))] += scale
+    weights *= panel.counts.astype(np.float32)
+    orders = np.concatenate([one.cells for one in cells]).reshape(-1, size, size)
+    recounts = _Recounts(orders, weights.reshape(_COUNTS, -1))
+    steady = Sum([settled if few else estimate])
+    for count in range(_COUNTS):
+        yield Blend(size, voters, [(1, steady), (1, _Recount(recounts, count))])
+
+
+def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
+    """[count, round, voter]: how much each error of the fit favours a draw, as a log weight."""
+    whitening = Whitening(fit.prior)
+    whitened, (means, covariance) = whitening(utilities), fit.errors(_COUNTS, rng)
+    statistics = np.dstack((whitened, whitening.covariance_entries(whitened))).astype(np.float32)
+    statistics -= statistics.mean(0)
+    errors = np.column_stack((means @ whitening.matrix, covariance)).astype(np.float32)
+    return np.asarray(np.tensordot(errors, statistics, (1, 2)))
+
+
+class _Recounts:
+    """Whole orders, as cells, counted under many rows of weights at once."""
+
+    def __init__(self, orders: Bytes, weights: NDArray[np.float32]) -> None:
+        self.size, self._orders, self._weights = orders.shape[1], orders, weights
+        self._firsts = dict[bytes, Floats]()
+
+    @cached_property
+    def margins(self) -> Floats:
+        above = np.triu_indices(self.size, 1)
+        relations, margins = self._orders[:, *above], np.zeros((_COUNTS, self.size, self.size))
+        signs = np.subtract(relations == BETTER, relations == WORSE, dtype=np.float32)
+        margins[:, *above] = self._weights @ signs
+        return np.asarray(margins - margins.mT)
+
+    def first_choices(self, standing: Bools) -> Floats:
+        if (key := standing.tobytes()) not in self._firsts:
+            unbeaten = standing & ~(self._orders[:, standing] == BETTER).any(1)
+            shares = np.divide(unbeaten, unbeaten.sum(1, keepdims=True), dtype=np.float32)
+            self._firsts[key] = (self._weights @ shares).astype(np.float64)
+        return self._firsts[key]
+
+
+class _Recount(Votes):
+    """One of those counts."""
+
+    def __init__(self, recounts: _Recounts, row: int) -> None:
+        self.size, self._recounts, self._row = recounts.size, recounts, row
+
+    @property
+    def margins(self) -> Floats:
+        return np.asarray(self._recounts.margins[self._row])
+
+    def first_choices(self, standing: Bools) -> Floats:
+        return np.asarray(self._recounts.first_choices(standing)[self._row])
 
 
 def win_rates(rule: Rule, counts: Iterable[Votes]) -> Floats:
@@ -62,7 +121,7 @@ def by_errors(
     """For long lists: moves the margins by Gaussian errors, two for each alternative.
 
     One is the fit's error in its mean utility, which all voters share. The other sums the voters'
-    own luck with it, which is a third of the variance of each of its open pairs.
+    own departures from it, which is a third of the variance of each of its open pairs.
     """
     size, margins, voters = estimate.size, estimate.margins, estimate.voters
 
@@ -73,10 +132,9 @@ def by_errors(
     totals = np.array(
         [sensitivities(*rows).sum(1) for rows in zip(margins, unasked, strict=True)]
     ).T
-    scales, net_wins = np.array([fit.standard_errors(), np.ones(size)]), estimate.net_wins
-    wins = np.zeros(size)
-    for _ in range(_COUNTS):
-        errors = scales * rng.standard_normal((2, size))
+    wins, net_wins = np.zeros(size), estimate.net_wins
+    for shared in fit.errors(_COUNTS, rng)[0]:
+        errors = np.array([shared, rng.standard_normal(size)])
         scores = net_wins + (totals * errors).sum(0)
         finalists = np.argsort(-scores)[: 1 if rule is Rule.BORDA else _FINALISTS]
         among, own = np.ix_(finalists, finalists), errors[:, finalists]

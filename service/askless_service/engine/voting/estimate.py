@@ -67,7 +67,7 @@ def _by_first_choices(
     size, settled = counted.size, count.choosers()
     budget = min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2)
     voters = sampling.of_voters(incomplete.ballots, budget, rng)
-    rounds = complete(fit.prior, voters, min(budget // len(voters), _MOST_ROUNDS), rng)
+    rounds, _ = complete(fit.prior, voters, min(budget // len(voters), _MOST_ROUNDS), rng)
     incomplete = incomplete._replace(worth=min(incomplete.worth, budget))
 
     def averaged(most: int) -> Votes:

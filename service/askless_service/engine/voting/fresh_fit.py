@@ -1,79 +1,100 @@
-"""The prior behind an estimated count, and how far it may be off."""
+"""The population behind an estimated count, and how far it may be off."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.evidence import constraints
+from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.thurstone import fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
-from askless_service.engine.inference.factored import propagate
-from askless_service.engine.inference.sites import CAREFUL, TOLERANCE
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 from askless_service.engine.voting import sampling
+from askless_service.engine.voting.information import Information, information
 
 # The fit reads a sample of about this many tokens.
 _MOST_TOKENS, _FEWEST_BALLOTS = 800_000, 200
 # On a short list a step of EM costs about tokens × m² for each component. Past the first amount
 # the prior is one Gaussian. The second is for the steps that follow the ordinary fit.
 _MOST_WORK_FOR_MIXTURE, _FURTHER_WORK, _FURTHER_STEPS = 120e6, 400e6, 25
-# A refit takes this many steps of EM, on as many ballots as have this many cells in all.
-_REFIT_STEPS, _REFIT_CELLS = 8, 100_000
-# Before any ballot, an alternative's mean utility is as well known as from this many voters.
-_PRIOR_VOTERS = 2.0
-# One comparison at even odds tells this much of a mean utility: 2 φ(0)².
-_TOKEN_INFORMATION = 0.32
+# Newton steps on the means end once one moves none by more than this, and none moves further.
+_NEWTON_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
+# How far alternatives' mean utilities may lie apart, as a deviation, and the log odds of each:
+# log-normal about 0.25, from a dead heat to a near-unanimous order.
+_SPREADS = np.geomspace(0.02, 10, 28)
+_LOG_SPREAD_ODDS = -0.5 * (np.log(_SPREADS / 0.25) / 1.3) ** 2
+# Real voters are no Gaussian mixture. However many answer, a mean utility stays this uncertain.
+_MISFIT = 0.02
+# Before any ballot, the errors of one entry and of a whole row of the whitened covariance.
+_ENTRY_ERROR, _ROW_ERROR = 0.2, 0.6
 
 
 class FreshFit:
-    """A Thurstone prior fitted from cold, so that the ballots alone decide it."""
+    """A Thurstone prior fitted from cold, so that the ballots alone decide it.
+
+    EM crawls where most pairs are unasked, so Newton steps finish the means. Their own prior is
+    hierarchical: where the ballots cannot tell a close race from a dead heat, neither is assumed.
+    The errors are those of Laplace's approximation.
+    """
 
     def __init__(self, said: Profile, rng: np.random.Generator) -> None:
         most = max(_MOST_TOKENS * len(said) // _length(said), _FEWEST_BALLOTS)
-        ballots, self._worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
-        self._ballots = ballots.merged()
-        self.prior = _fit(self._ballots)
+        ballots, worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
+        ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
+        self.prior = _fit(ballots)
+        for _ in range(_NEWTON_STEPS):
+            self._information = information(self.prior, ballots)
+            means = self.prior.weights @ self.prior.means
+            self._means = _MeanPosterior(self._information, means - means.mean())
+            step = self._means.mean - (means - means.mean())
+            longest = np.abs(step).max()
+            self.prior = replace(
+                self.prior, means=self.prior.means + step / max(longest, _LONGEST_STEP)
+            )
+            if longest < _SMALL_STEP:
+                break
 
-    def standard_errors(self) -> Floats:
-        """Of each alternative's mean utility, on a long list."""
-        prior, ballots = self.prior, self._ballots
-        information = _information(
-            prior.means[0],
-            prior.factors[0],
-            prior.variances[0],
-            ballots.tokens,
-            ballots.starts,
-            ballots.counts * self._worth / ballots.voters,
-            ballots.fallible,
-        )
-        return np.asarray((information + _PRIOR_VOTERS) ** -0.5)
+    def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Rows of possible errors: of the means, and of the `covariance_entries` when whitened."""
+        known, size = self._information, self.prior.size
+        curvatures, axes = known.covariance
+        variance = min(_ROW_ERROR**2 * size / (2 * len(curvatures)), _ENTRY_ERROR**2)
+        deviations = (curvatures + 1 / variance) ** -0.5
+        covariance = _rotated(deviations * rng.standard_normal((count, len(deviations))), axes)
+        pulls = 0.0 if known.coupling is None else -covariance @ known.coupling
+        means = self._means.errors(pulls, count, rng)
+        return means + _MISFIT * rng.standard_normal(means.shape), covariance
 
-    def rivals(self, count: int, share: float, rng: np.random.Generator) -> Iterator[Thurstone]:
-        """Priors that vary as the fit would with only this share of the voters.
 
-        A short list is refitted on reweighted ballots (the Bayesian bootstrap), as one Gaussian.
-        On a long list the means move by their standard errors.
-        """
-        size = self.prior.size
-        if size > SHORT_LIST:
-            shifts = rng.standard_normal((count, size)) * self.standard_errors() / np.sqrt(share)
-            yield from (replace(self.prior, means=self.prior.means + shift) for shift in shifts)
-            return
-        rows, most = np.arange(len(self._ballots)), min(_REFIT_CELLS // size**2, 1000)
-        ballots = sampling.of_ballots(self._ballots, rows, most, rng).ballots
-        counts = ballots.counts * share * self._worth / ballots.voters
-        centre = fit_thurstone(replace(ballots, counts=counts), components=1).prior
-        # The bootstrap cannot vary the imagined voters, who matter while real ones are few.
-        information = _TOKEN_INFORMATION * (counts @ np.diff(ballots.starts)) / size
-        unseen = np.sqrt(_PRIOR_VOTERS) / (information + _PRIOR_VOTERS)
-        for _ in range(count):
-            prior = _improved(centre, replace(ballots, counts=rng.gamma(counts)), _REFIT_STEPS)
-            yield replace(prior, means=prior.means + unseen * rng.standard_normal(size))
+class _MeanPosterior:
+    """The means, given a quadratic log likelihood about `at` and a prior N(0, spread² I)."""
+
+    def __init__(self, known: Information, at: Floats) -> None:
+        curvatures, self._axes = known.mean
+        pulls = self._along(known.gradient) + curvatures * self._along(at)
+        self._variances = 1 / (curvatures + _SPREADS[:, None] ** -2)
+        self._centres = pulls * self._variances
+        log_odds = (pulls * self._centres + np.log(self._variances / _SPREADS[:, None] ** 2)).sum(1)
+        log_odds = log_odds / 2 + _LOG_SPREAD_ODDS
+        self._shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
+        self.mean = _rotated(self._shares @ self._centres, self._axes)
+
+    def _along(self, vectors: Floats) -> Floats:
+        return vectors if self._axes is None else vectors @ self._axes
+
+    def errors(self, pulls: Floats | float, count: int, rng: np.random.Generator) -> Floats:
+        """Draws less the mean, each with its row of `pulls` added to the gradient."""
+        spreads = rng.choice(len(_SPREADS), count, p=self._shares)
+        variances = self._variances[spreads]
+        drawn = self._centres[spreads] + np.sqrt(variances) * rng.standard_normal(variances.shape)
+        drawn += variances * self._along(np.broadcast_to(pulls, drawn.shape))
+        return _rotated(drawn, self._axes) - self.mean
+
+
+def _rotated(coordinates: Floats, axes: Floats | None) -> Floats:
+    return coordinates if axes is None else coordinates @ axes.T
 
 
 def _length(ballots: Profile) -> int:
@@ -88,42 +109,6 @@ def _fit(ballots: Profile) -> Thurstone:
         return fit_thurstone(ballots).prior
     work = _length(ballots) * ballots.size**2
     prior = fit_thurstone(ballots, components=int(work > _MOST_WORK_FOR_MIXTURE)).prior
-    return _improved(prior, ballots, int(min(_FURTHER_WORK / work, _FURTHER_STEPS)))
-
-
-def _improved(prior: Thurstone, ballots: Profile, steps: int) -> Thurstone:
-    for _ in range(steps):
+    for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):
         prior = thurstone_dense.improve(prior, ballots)[0]
     return prior
-
-
-@kernel
-def _information(
-    mean: Floats,
-    factors: Floats,
-    variances: Floats,
-    tokens: Ints,
-    starts: Ints,
-    counts: Floats,
-    fallible: Bools,
-) -> Floats:
-    """Σ (∂ log likelihood / ∂ mean)² over the ballots, for each alternative."""
-    information = np.zeros(len(mean))
-    for row in range(len(counts)):
-        compared, pairs = constraints(
-            tokens[starts[row] : starts[row + 1]], len(mean), fallible[row]
-        )
-        utility, _, centre, _, _ = propagate(
-            mean[compared],
-            factors[compared],
-            variances[compared],
-            pairs,
-            CAREFUL * fallible[row],
-            TOLERANCE,
-        )
-        for at, x in enumerate(compared):
-            own = utility[at] - mean[x]
-            for i in range(len(centre)):
-                own -= factors[x, i] * centre[i]
-            information[x] += counts[row] * (own / variances[x]) ** 2
-    return information

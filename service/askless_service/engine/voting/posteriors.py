@@ -14,7 +14,8 @@ from askless_service.engine.evidence import (
     linear_extension,
 )
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.sites import CAREFUL, TOLERANCE, normal_cdf
+from askless_service.engine.inference.noise import LEVELS
+from askless_service.engine.inference.sites import CAREFUL, TOLERANCE, TRUSTED, normal_cdf
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -25,6 +26,7 @@ from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
 WHOLE_LIST = 100
 
 _GIBBS_SWEEPS = 4
+_NOISES, _NOISE_SHARES = np.array(list(LEVELS.items())).T.copy()
 
 
 class _Problem(NamedTuple):
@@ -73,13 +75,19 @@ def add_expected_wins(prior: Thurstone, ballots: Profile, unasked: Floats, wins:
 
 def complete(
     prior: Thurstone, ballots: Profile, rounds: int, rng: np.random.Generator
-) -> list[Orders]:
-    """The ballots, `rounds` times over, each time with their open pairs drawn afresh."""
+) -> tuple[list[Orders], Floats]:
+    """The ballots, `rounds` times over with their open pairs drawn afresh, and those utilities."""
     orders = read(ballots, trusting=False, whole=True)
     drawn = np.tile(orders.cells, (rounds, 1))
+    utilities = np.empty((rounds, len(ballots), prior.size))
     precisions = np.ascontiguousarray(np.linalg.inv(prior.covariances), np.float64)
-    _draw_open_pairs(_problem(prior, ballots), precisions, orders, rng, drawn)
-    return [orders._replace(cells=cells) for cells in drawn]
+    _draw_open_pairs(_problem(prior, ballots), precisions, orders, rng, drawn, utilities)
+    return [orders._replace(cells=cells) for cells in drawn], utilities
+
+
+def moments(prior: Thurstone, ballots: Profile) -> tuple[Floats, Floats]:
+    """The mean and the covariance of each ballot's utilities."""
+    return _moments(_problem(prior, ballots))
 
 
 @kernel
@@ -96,18 +104,17 @@ def _posterior(problem: _Problem, row: int, members: Ints) -> tuple[Floats, Floa
         if min(a, b) >= 0:
             pairs[count, 0], pairs[count, 1] = a, b
             count += 1
+    pairs, noise = pairs[:count], TRUSTED
+    if fallible:
+        # Noise shows only in answers that form loops, and only there does it change much.
+        noise = _likeliest_noise(problem, members, pairs) if count >= len(compared) else CAREFUL
     if len(problem.covs):
         return dense.condition(
-            problem.weights,
-            problem.means,
-            problem.covs,
-            pairs[:count],
-            CAREFUL * fallible,
-            TOLERANCE,
+            problem.weights, problem.means, problem.covs, pairs, noise, TOLERANCE
         )[:3]
     factors, variances = problem.factors[0][members], problem.variances[0][members]
     mean, kept, _, root, _ = factored.propagate(
-        problem.means[0][members], factors, variances, pairs[:count], CAREFUL * fallible, TOLERANCE
+        problem.means[0][members], factors, variances, pairs, noise, TOLERANCE
     )
     left, cov = np.zeros_like(factors), np.zeros((1, len(members), len(members)))
     for a in range(len(members)):
@@ -120,6 +127,32 @@ def _posterior(problem: _Problem, row: int, members: Ints) -> tuple[Floats, Floa
                 shared += left[a, i] * left[b, i]
             cov[0, a, b] = cov[0, b, a] = shared
     return problem.weights, mean.reshape(1, len(mean)), cov
+
+
+@kernel
+def _likeliest_noise(problem: _Problem, members: Ints, pairs: Ints) -> float:
+    """Judged under the prior's first component, which is that of all voters."""
+    mean, factors = problem.means[0][members], problem.factors[0][members]
+    variances, log_odds = problem.variances[0][members], np.log(_NOISE_SHARES)
+    for at, noise in enumerate(_NOISES):
+        log_odds[at] += factored.propagate(mean, factors, variances, pairs, noise, TOLERANCE)[4]
+    return float(_NOISES[np.argmax(log_odds)])
+
+
+@kernel
+def _moments(problem: _Problem) -> tuple[Floats, Floats]:
+    ballots, size = len(problem.fallible), problem.means.shape[1]
+    centres, spreads = np.zeros((ballots, size)), np.zeros((ballots, size, size))
+    for row in range(ballots):
+        shares, means, covs = _posterior(problem, row, np.arange(size))
+        for k, share in enumerate(shares):
+            centres[row] += share * means[k]
+        for k, share in enumerate(shares):
+            offset = means[k] - centres[row]
+            for a in range(size):
+                for b in range(size):
+                    spreads[row, a, b] += share * (covs[k, a, b] + offset[a] * offset[b])
+    return centres, spreads
 
 
 @kernel
@@ -139,11 +172,16 @@ def _add_chances(problem: _Problem, orders: Orders, sums: Floats) -> None:
 
 @kernel
 def _draw_open_pairs(
-    problem: _Problem, precisions: Floats, orders: Orders, rng: np.random.Generator, drawn: Bytes
+    problem: _Problem,
+    precisions: Floats,
+    orders: Orders,
+    rng: np.random.Generator,
+    drawn: Bytes,
+    felt: Floats,
 ) -> None:
     """Draws utilities from EP's Gaussian. Under hard answers they are then made to obey."""
     size = problem.means.shape[1]
-    normals, utilities = np.empty(size), np.empty(size)
+    normals = np.empty(size)
     for row in range(len(orders.weights)):
         members, order = ballot_of(orders, row)
         for a in range(size):
@@ -151,10 +189,10 @@ def _draw_open_pairs(
         shares, means, covs = _posterior(problem, row, members)
         roots = [dense.cholesky(covs[k]) for k in range(len(shares))]
         for turn in range(len(drawn)):
-            k, luck = 0, rng.random()
-            while k < len(shares) - 1 and luck > shares[k]:
-                k, luck = k + 1, luck - shares[k]
-            root = roots[k]
+            k, lot = 0, rng.random()
+            while k < len(shares) - 1 and lot > shares[k]:
+                k, lot = k + 1, lot - shares[k]
+            root, utilities = roots[k], felt[turn, row]
             for a in range(size):
                 normals[a], utilities[a] = rng.standard_normal(), means[k, a]
                 for b in range(a + 1):
