@@ -91,8 +91,7 @@ def test_opposite_ballots_tie_although_the_rest_is_estimated():
 def test_a_chain_of_fallible_answers_is_evidence_and_not_law():
     profile = Profile.of(3, [order([0, 1]) + order([1, 2])], fallible=[True])
     result = estimated(Rule.INSTANT_RUNOFF, profile)
-    assert result.shares[0, 1] == result.shares[1, 2] == 1
-    assert 0.7 < result.shares[0, 2] < 1
+    assert all(0.7 < result.shares[pair] < 1 for pair in ((0, 1), (1, 2), (0, 2)))
     assert result.outcome.winners == [0]
 
 

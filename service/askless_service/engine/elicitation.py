@@ -29,6 +29,8 @@ from askless_service.engine.strategies.sets import best_set
 
 # Under a budget, voters get somewhat different pairs, which tells more of the group as a whole.
 _VARIETY = 0.4
+# On a list longer than this, a budget of at most so many showings for each alternative is spread.
+_SURVEYED, _SHOWINGS = 20, 1
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ class Elicitor:
         self._utilities = safeguarded(prior, safeguard)
         sorts = not (goal.top_k or goal.settles_for_a_guess or method.fallible or method.shown > 2)
         sorts_long = sorts and prior.size > SHORT_LIST and not method.algorithm_1
+        self._spreads = (
+            prior.size > _SURVEYED
+            and 0 < goal.max_questions * method.shown <= prior.size * _SHOWINGS
+        )
         self._merges = sorts_long and isinstance(prior, Uniform)
         self._inserts = (
             method.algorithm_1 or sorts_long or (sorts and prior.sorts_best_by_insertion)
@@ -111,6 +117,8 @@ class Elicitor:
                 return pair
             if (question := neutral.due(belief, sure, method.shown, rng)) or sure:
                 return question
+        if self._spreads:
+            return neutral.spread(belief, method.shown, rng)
         if self._merges:
             first, second = merge_insert(evidence.order, evidence.askable)
             if first >= 0:

@@ -20,6 +20,8 @@ from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 Step = Callable[[Thurstone, Profile], tuple[Thurstone, float]]
 
 _MOST_ITERATIONS, _MOST_COMPONENTS = 100, 6
+# A mixture of k components takes k² times this many voters. Fewer would fit their noise.
+_VOTERS_FOR_ONE = 10
 # EM has converged once an iteration gains less than this, in nats for each comparison.
 _TOLERANCE = 3e-4
 # The share of a mixture that stays with the single Gaussian, which guards against overfitting.
@@ -44,7 +46,7 @@ def fit_thurstone(
     if size > SHORT_LIST:
         first = thurstone_factored.first_guess(profile, start, rng)
         return _em(thurstone_factored.improve, first, samples)
-    count = components or int(min(_MOST_COMPONENTS, np.sqrt(profile.voters / 10)))
+    count = components or components_for(profile.voters)
     pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
     if count < 2:
         return _em(thurstone_dense.improve, pooled, samples)
@@ -60,6 +62,11 @@ def fit_thurstone(
         single.iterations + mixed.iterations,
         single.converged and mixed.converged,
     )
+
+
+def components_for(voters: float) -> int:
+    """How many Gaussians so many voters support."""
+    return int(np.clip(np.sqrt(voters / _VOTERS_FOR_ONE), 1, _MOST_COMPONENTS))
 
 
 def _part(prior: Thurstone, which: slice) -> Thurstone:

@@ -18,6 +18,9 @@ _ENOUGH_TESTS = 16
 # An answer is an upset if the prior gave it less than this chance. Both its alternatives are then
 # shown up to this many times in all, as either may have moved far.
 _UPSET, _FOLLOW_UPS = 0.2, 3
+# Where questions are spread, the group's leading quarter comes up about twice as often as the rest,
+# which each keep four fifths of an even share.
+_LEADING_SHARE, _LEADERS_BONUS = 0.25, 1.2
 
 
 def due(belief: Belief, sure: bool, most: int, rng: np.random.Generator) -> list[int]:
@@ -37,6 +40,19 @@ def due(belief: Belief, sure: bool, most: int, rng: np.random.Generator) -> list
     queue = np.lexsort((rng.random(evidence.size), shown, ~wanted))
     question = first_askable(evidence, queue, most)
     return question if not sure or wanted[question].any() else []
+
+
+def spread(belief: Belief, most: int, rng: np.random.Generator) -> list[int]:
+    """Up to `most` of the least shown, by lot, for a budget that covers little of a long list.
+
+    No choice of so few questions teaches much of the voter, while each voter's best choice would
+    show the group the same few alternatives again and again.
+    """
+    evidence, prior = belief.evidence, belief.prior
+    means = prior.weights @ prior.means
+    ahead = np.count_nonzero(means >= means[:, None], axis=1) / (_LEADING_SHARE * evidence.size)
+    waits = rng.standard_exponential(evidence.size) / (1 + _LEADERS_BONUS * np.exp(-(ahead**2)))
+    return first_askable(evidence, np.lexsort((waits, times_shown(evidence))), most)
 
 
 def times_shown(evidence: Evidence) -> Ints:

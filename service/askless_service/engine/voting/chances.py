@@ -47,7 +47,7 @@ def possible_counts(
     cells, utilities = complete(fit.prior, panel, rounds, rng)
     tilts = _tilts(fit, utilities, rng)
     if few := incomplete.worth <= min(_FEW_VOTERS, len(panel)):
-        picks = np.argmax(tilts - np.log(rng.standard_exponential(tilts.shape, np.float32)), axis=1)
+        picks = np.argmax(tilts + rng.gumbel(size=tilts.shape), axis=1)
         weights, scale = np.zeros_like(tilts), 1.0
     else:
         # To first order, which does not fail as the errors of many alternatives add up.

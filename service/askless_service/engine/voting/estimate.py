@@ -17,6 +17,8 @@ from askless_service.engine.voting.votes import Among, Blend, TooLargeError, Vot
 _MOST_POSTERIORS, _MOST_POSTERIOR_CELLS = 30_000, 100_000_000
 # For plurality and instant runoff: the most draws of one voter, draws in all, and their cells.
 _MOST_ROUNDS, _MOST_DRAWS, _MOST_DRAWN_CELLS = 1000, 100_000, 40_000_000
+# Voters are drawn again only up to this many draws, whose error is then far below their own.
+_ENOUGH_DRAWS = 15_000
 # A runoff's win probabilities recount this many draws of each voter. With f finalists that takes
 # up to 2^f passes, so f is as large as visiting this many ballot entries allows.
 _RECOUNTED_ROUNDS, _RECOUNTED_ENTRIES, _FEWEST_FINALISTS = 16, 4e8, 5
@@ -67,7 +69,8 @@ def _by_first_choices(
     size, settled = counted.size, count.choosers()
     budget = min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2)
     voters = sampling.of_voters(incomplete.ballots, budget, rng)
-    rounds, _ = complete(fit.prior, voters, min(budget // len(voters), _MOST_ROUNDS), rng)
+    repeats = min(max(min(budget, _ENOUGH_DRAWS) // len(voters), 1), _MOST_ROUNDS)
+    rounds, _ = complete(fit.prior, voters, repeats, rng)
     incomplete = incomplete._replace(worth=min(incomplete.worth, budget))
 
     def averaged(most: int) -> Votes:

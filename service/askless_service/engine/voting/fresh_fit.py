@@ -6,11 +6,12 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import thurstone_dense
-from askless_service.engine.fitting.thurstone import fit_thurstone
+from askless_service.engine.fitting.thurstone import components_for, fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.engine.profile import Profile
-from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
+from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST, SKIP
 from askless_service.engine.voting import sampling
 from askless_service.engine.voting.information import Information, information
 
@@ -103,12 +104,21 @@ def _length(ballots: Profile) -> int:
     return max(len(ballots.tokens) + int((rests >> LINK_BITS).sum()), 1)
 
 
+def _shares_told(ballots: Profile) -> Floats:
+    """Roughly the share of a whole ranking that each ballot holds: its links, over log₂ m!."""
+    links = np.concatenate(([0], np.cumsum(ballots.tokens & LINK_MASK > SKIP)))
+    return np.minimum(np.diff(links[ballots.starts]) / max(log2_factorial(ballots.size), 1), 1)
+
+
 def _fit(ballots: Profile) -> Thurstone:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if ballots.size > SHORT_LIST:
         return fit_thurstone(ballots).prior
     work = _length(ballots) * ballots.size**2
-    prior = fit_thurstone(ballots, components=int(work > _MOST_WORK_FOR_MIXTURE)).prior
+    # Voters' types show only in how their answers go together, so short ballots count for little.
+    voters = ballots.counts @ np.square(_shares_told(ballots))
+    count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
+    prior = fit_thurstone(ballots, components=count).prior
     for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):
         prior = thurstone_dense.improve(prior, ballots)[0]
     return prior

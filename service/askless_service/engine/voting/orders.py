@@ -49,7 +49,7 @@ def widths(profile: Profile) -> Ints:
 
 
 def read(profile: Profile, *, trusting: bool, whole: bool = False) -> Orders:
-    """With `trusting`, chains of fallible answers imply pairs as other chains do.
+    """With `trusting`, fallible answers settle pairs as others do. Without, they leave them open.
 
     With `whole`, every ballot's members are all the alternatives, in ascending order.
     """
@@ -122,7 +122,9 @@ def _read(
         for at, member in enumerate(found):
             members[at] = member
         _write_statements(local, orders.rests[row] > 0, order)
-        if not _is_one_ranking(local):
+        if not _is_one_ranking(local) or (
+            fallible[row] and len(local) == 2 and not orders.rests[row]
+        ):
             _reconcile(local, fallible[row], trusting or not fallible[row], order)
 
 
@@ -162,5 +164,7 @@ def _reconcile(tokens: Ints, fallible: bool, implies: bool, order: Bytes) -> Non
     for a in range(size):
         for b in range(size):
             answered = OPEN < order[a, b] < DECLINED
-            if a != b and (answered or (implies and closed[a, b] != OPEN)):
+            if a != b and implies and (answered or closed[a, b] != OPEN):
                 order[a, b] = closed[a, b]
+            elif a != b and answered:
+                order[a, b] = EQUAL if closed[a, b] == EQUAL else OPEN

@@ -186,6 +186,7 @@ def _draw_open_pairs(
         members, order = ballot_of(orders, row)
         for a in range(size):
             order[a, a] = EQUAL
+        constrained = (order == BETTER).any()
         shares, means, covs = _posterior(problem, row, members)
         roots = [dense.cholesky(covs[k]) for k in range(len(shares))]
         for turn in range(len(drawn)):
@@ -197,7 +198,7 @@ def _draw_open_pairs(
                 normals[a], utilities[a] = rng.standard_normal(), means[k, a]
                 for b in range(a + 1):
                     utilities[a] += root[a, b] * normals[b]
-            if not problem.fallible[row]:
+            if constrained:
                 _obey(utilities, order, problem.means[k], precisions[k], rng)
             cells = drawn[turn, orders.corners[row] :]
             for a in range(size):
