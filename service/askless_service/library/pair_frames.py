@@ -61,8 +61,14 @@ def _factorised(column: nw.Series[Any]) -> tuple[list[Id], Ints]:
         integers, codes = factorised(column.to_numpy())
         return list(integers), codes
     if column.dtype in (nw.String, nw.Categorical, nw.Enum):
-        values = column.unique().to_list()
-        if all(isinstance(value, str) for value in values):
+        if column.implementation.is_pandas():
+            # One pass, where narwhals would make two.
+            codes, distinct = column.to_native().factorize()
+            values = distinct.tolist()
+            if codes.min() >= 0 and all(isinstance(value, str) for value in values):
+                return values, codes
+        elif not column.null_count():
+            values = column.unique().to_list()
             numbered = column.replace_strict(values, range(len(values)), return_dtype=nw.Int64)
             return values, numbered.to_numpy()
     return [], np.empty(0, np.int64)

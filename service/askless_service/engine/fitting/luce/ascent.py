@@ -4,9 +4,11 @@ Where the chain mixes slowly its steps are tiny far from the maximum, so only a 
 which measures the distance left, may declare convergence.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lapack
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.fitting.luce.laplacian import approximate_inverse
@@ -59,7 +61,7 @@ class Ascent:
         Anderson's method takes the mix of the last few results that leaves least imbalance.
         """
         point, step = self.point, self.point.imbalance
-        errors = [float(np.linalg.norm(step))]
+        errors = [math.sqrt(step @ step)]
         turns, moves = np.empty((2, _MEMORY, len(step)))
         while self.iterations < self._limit and np.abs(step).max() > self._tolerance:
             known = min(self.iterations, _MEMORY)
@@ -67,14 +69,15 @@ class Ascent:
             if known:
                 gram = turns[:known] @ turns[:known].T
                 gram.flat[:: known + 1] += _RIDGE * gram.diagonal() + TINY
-                leap = np.linalg.solve(gram, turns[:known] @ step) @ moves[:known]
+                # numpy's own solve spends most of its time on checks.
+                leap = lapack.dgesv(gram, turns[:known] @ step)[2] @ moves[:known]
                 move = step - leap / max(1, np.abs(leap).max() / _TRUSTED_CHANGE)
             point = point.at(point.log_weights + move)
             previous, step = step, point.imbalance
             turns[self.iterations % _MEMORY] = step - previous
             moves[self.iterations % _MEMORY] = move + step - previous
             self.iterations += 1
-            error = float(np.linalg.norm(step))
+            error = math.sqrt(step @ step)
             if error < errors[-1]:
                 self.point = point
             errors.append(min(errors[-1], error))

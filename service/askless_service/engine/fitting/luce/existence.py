@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
@@ -17,8 +17,8 @@ from askless_service.engine.fitting.luce.ladders import Indices, Ladders
 from askless_service.engine.fitting.luce.likelihood import Likelihood
 
 # For each alternative, how many rungs to look at first. Random pairs are strongly connected from
-# about 2 ln m, and stopping there saves a third of the fit of many ballots.
-_FIRST_RUNGS = 16
+# about 2 ln m, or several times that where weights differ. Stopping there saves a third of a fit.
+_FIRST_RUNGS = 64
 
 _Vertices = NDArray[np.int32]  # As scipy numbers them.
 
@@ -85,7 +85,11 @@ def _examine(ladders: Ladders) -> Existence:
 
 
 def _graph(vertices: int, tails: _Vertices, heads: _Vertices) -> csr_array:
-    return coo_array((np.ones(len(tails)), (tails, heads)), shape=(vertices, vertices)).tocsr()
+    """With each arc once. Building it through `coo_array` costs a small fit 4% of its time."""
+    arcs = np.sort(tails.astype(np.int64) * vertices + heads)
+    tails, heads = np.divmod(arcs[np.diff(arcs, prepend=-1) > 0], vertices)
+    starts = tails.searchsorted(np.arange(vertices + 1))
+    return csr_array((np.ones(len(heads)), heads, starts), shape=(vertices, vertices))
 
 
 def _is_split(groups: Ints, components: _Vertices) -> Bools:

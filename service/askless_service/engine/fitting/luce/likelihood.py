@@ -91,7 +91,8 @@ class Likelihood:
     @property
     def imbalance(self) -> Floats:
         """The change of log weight that would balance each alternative if the rates stood."""
-        return np.log(self.inflow + TINY) - np.log(self.outflow + TINY)
+        logs = np.log(self.flows[: self.ladders.leaves] + TINY)
+        return logs[:, 0] - logs[:, 1]
 
     def least_part_of_a_chosen_set(self) -> float:
         """Roughly the smallest share of a chosen set's weight that one of its rungs holds."""

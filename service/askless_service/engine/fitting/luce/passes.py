@@ -43,16 +43,17 @@ def log_likelihood(
     """Σ count · log(share). Shares of equal count are multiplied, to take few logarithms."""
     value, product, count = 0.0, 1.0, 0.0
     for ladder in range(len(starts) - 1):
-        total = totals[rungs[starts[ladder]]]
-        for at in range(starts[ladder] + 1, starts[ladder + 1]):
-            weight = totals[rungs[np.uint64(at)]]
-            total, share, _ = _add_rung(total, weight, in_logs)
+        first = starts[np.uint64(ladder)]
+        total = totals[rungs[first]]
+        for step in range(1, np.int64(starts[np.uint64(ladder + 1)] - first)):
+            at = first + np.uint64(step)
+            total, share, _ = _add_rung(total, totals[rungs[at]], in_logs)
             if in_logs:
-                value += counts[at] * (weight - total)
-            elif counts[np.uint64(at)]:
-                if counts[np.uint64(at)] != count or product < _SMALLEST_PRODUCT:
-                    value, product, count = value + count * np.log(product), 1.0, counts[at]
+                value += counts[at] * (totals[rungs[at]] - total)
+            elif counts[at] == count and product > _SMALLEST_PRODUCT:
                 product *= share
+            elif counts[at]:
+                value, product, count = value + count * np.log(product), share, counts[at]
     return float(value + count * np.log(product))
 
 
@@ -77,6 +78,13 @@ def send_flows(
         first = starts[np.uint64(ladder)]
         size = np.int64(starts[np.uint64(ladder + 1)] - first)
         total = totals[rungs[first]]
+        if size == 2 and leaves + ladder >= len(flows):
+            # For a plain pair the loops below would take twice as long as its arithmetic.
+            top = first + np.uint64(1)
+            moved = counts[top] * _add_rung(total, totals[rungs[top]], in_logs)[2]
+            flows[rungs[top], 0] += moved
+            flows[rungs[first], 1] += moved
+            continue
         for step in range(1, size):
             at = np.uint64(step)
             total, shares[at], others[at] = _add_rung(total, totals[rungs[first + at]], in_logs)
@@ -120,6 +128,13 @@ def add_hessian_product(
         first = starts[np.uint64(ladder)]
         size = np.int64(starts[np.uint64(ladder + 1)] - first)
         total, mean = totals[rungs[first]], means[rungs[first]]
+        if size == 2 and ladder >= inner:  # A plain pair, as in `send_flows`.
+            top = first + np.uint64(1)
+            _, share, other = _add_rung(total, totals[rungs[top]], in_logs)
+            tension = counts[top] * other * share * (means[rungs[top]] - mean)
+            forces[rungs[top]] += tension
+            forces[rungs[first]] -= tension
+            continue
         for step in range(1, size):
             at = np.uint64(step)
             rung = rungs[first + at]
