@@ -1,5 +1,6 @@
 """`askless ask`."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -45,9 +46,14 @@ def ask(
         click.get_current_context().get_parameter_source("server") != ParameterSource.DEFAULT
     )
     with ExitStack() as stack:
+        # Loading and compiling the engine make objects that last, and a tenth of the wait for the
+        # first question would go to looking for garbage among them.
+        gc.disable()
+        stack.callback(gc.enable)
         if not poll and not server_named:
             client = stack.enter_context(local())
         started = client.start_session(poll, voter, alternatives=alternatives, settings=settings)
+        gc.enable()
         click.echo(
             "Press a number, or t for a tie, s to skip, u to undo, f to finish now, q to quit."
         )

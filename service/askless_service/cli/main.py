@@ -1,6 +1,5 @@
 """The `askless` command. Each subcommand's module is imported only when it is run."""
 
-import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -11,8 +10,6 @@ from askless import AsklessError
 from askless_service.app.runtime.errors import RefusalError
 from askless_service.formats.errors import FileError
 from askless_service.store.base import StoreError
-
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 # Each command's module and function.
 _COMMANDS = {
@@ -62,6 +59,4 @@ def main() -> None:
     # This must be set before numpy loads, and worker processes inherit it.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    # Importing and compiling make many objects that last, and collecting among them is in vain.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     askless(prog_name="askless")

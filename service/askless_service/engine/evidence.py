@@ -1,6 +1,5 @@
 """What a voter's statements establish. Nothing else decides what is implied or exact."""
 
-import heapq
 from collections.abc import Sequence
 
 import numpy as np
@@ -180,34 +179,32 @@ def covers(stated: Ints, order: Bytes) -> Ints:
     size = len(order)
     leader = np.arange(size)
     for row in range(len(stated)):
-        if stated[row, 2] == EQUAL:
-            for a in (stated[row, 0], stated[row, 1]):
-                leader[a] = np.argmax(order[a] == EQUAL)
-    height = np.zeros(size, np.int64)
+        for side in range(2 * (stated[row, 2] == EQUAL)):
+            a, first = stated[row, side], 0
+            while order[a, first] != EQUAL:
+                first += 1
+            leader[a] = first
+    members, height = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for a in range(size):
+        members[leader[a]] += 1
         for b in range(size):
             height[a] += order[a, b] == WORSE
-    found = []
-    seen = np.zeros((size, size), np.bool_)
+    # Between the leaders of tiers.
+    covering, count = np.zeros((size, size), np.uint8), 0
     for row in range(len(stated)):
         a, b = leader[stated[row, 0]], leader[stated[row, 1]]
-        if order[a, b] != BETTER or seen[a, b]:
-            continue
-        seen[a, b] = True
-        between = 0
+        if order[a, b] == BETTER and not covering[a, b]:
+            between = 0
+            for x in range(size):
+                between |= (order[a, x] == BETTER) & (order[b, x] == WORSE)
+            if not between:
+                covering[a, b], count = 1, count + members[a] * members[b]
+    rows, count = np.empty((count, 2), np.int64), 0
+    for level in range(size):
         for x in range(size):
-            between |= (order[a, x] == BETTER) & (order[b, x] == WORSE)
-        if between:
-            continue
-        for x in range(a, size):
-            if leader[x] == a:
-                for y in range(b, size):
-                    if leader[y] == b:
-                        found.append((height[a] * size + x) * size + y)
-    rows = np.empty((len(found), 2), np.int64)
-    heapq.heapify(found)
-    for row in range(len(rows)):
-        rows[row, 0], rows[row, 1] = divmod(heapq.heappop(found) % (size * size), size)
+            for y in range(size if height[x] == level else 0):
+                if covering[leader[x], leader[y]]:
+                    rows[count, 0], rows[count, 1], count = x, y, count + 1
     return rows
 
 
