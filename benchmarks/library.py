@@ -33,7 +33,7 @@ def compare(data: str, ballots: Any, peer: str, run: Callable[[], Mapping[Any, f
     """`run` gives the peer's weights, on any scale."""
     ours, theirs = [], []
     for _ in range(_TURNS):
-        weights, seconds = timed(lambda: askless.fit(ballots, "plackett-luce").weights, 3)
+        weights, seconds = timed(lambda: askless.fit(ballots, "plackett-luce").weights, 5)
         ours.append(seconds)
         expected, seconds = timed(run, 1)
         theirs.append(seconds)

@@ -1,7 +1,7 @@
 """askless without a server. These run the service's own code, which they load when first called."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,7 +19,7 @@ from askless.v1.decision_pb2 import TallyRequest
 from askless.v1.elicitation_pb2 import FitPriorRequest, Goal, Query, Session, Settings
 from askless.v1.prior_pb2 import Prior
 
-_Item = TypeVar("_Item", bound=Hashable)
+_Item = TypeVar("_Item")
 
 
 @cache
@@ -126,7 +126,7 @@ def rank(
     """The alternatives as a list, best first, from as few calls of `choose` as possible.
 
     `choose(a, b)` returns the better of the two, or a Reply such as `Reply.TIE`. The alternatives
-    are any distinct, hashable values.
+    may be any objects.
 
     Questions end when the ranking is known, or sooner: when the best `top` are, which are then all
     that is returned; when that `accuracy` is expected; or after `max_questions`. With
@@ -143,10 +143,11 @@ def rank(
         better = choose(a, b)
         if isinstance(better, Reply):
             return better
-        for id_, item in ((first, a), (second, b)):
-            # True equals 1, but is the answer of someone who wrote `a > b`.
-            if better is item or (not _is_truth_value(better) and better == item):
-                return id_
+        if better is a or better is b:
+            return first if better is a else second
+        # True equals 1, but is the answer of someone who wrote `a > b`.
+        if not _is_truth_value(better) and better in (a, b):
+            return first if better == a else second
         raise ValueError(f"choose({a!r:.80}, {b!r:.80}) returned {better!r:.80}, not one of them.")
 
     goal = Goal(top_k=top, accuracy=accuracy, max_questions=max_questions)
@@ -173,11 +174,12 @@ def _by_id(alternatives: Iterable[_Item], by_text: bool) -> dict[str, _Item]:
     if isinstance(alternatives, str):
         raise TypeError("alternatives must be a list, not one string")
     items: dict[str, _Item] = {}
-    seen = set()
+    seen = set[object]()
     for at, item in enumerate(alternatives):
         id_ = str(item if by_text else at)
-        if item in seen or id_ in items:
+        if id_ in items or (isinstance(item, str | int) and item in seen):
             raise ValueError(f"alternatives[{at}] repeats {item!r:.80}.")
-        seen.add(item)
+        if isinstance(item, str | int):
+            seen.add(item)
         items[id_] = item
     return items

@@ -116,6 +116,8 @@ def test_ids_keep_their_type_and_spelling_in_frames():
     scores = pd.DataFrame([[0.5, 2.25], [1.5, 3.0]], columns=[10, 20])
     assert askless.tally(scores, values="scores").ranking == [20, 10]
     assert askless.tally(pd.DataFrame([[2, 0, 1]]), values="names").ranking == [2, 0, 1]
+    for frame in (pd.DataFrame([list("cab")]), pl.DataFrame([list("cab")], orient="row")):
+        assert askless.tally(frame).ranking == list("cab")
     pairs = {"winner": list("aba"), "loser": list("bab")}
     for frame in (pd.DataFrame(pairs, dtype="category"), pl.DataFrame(pairs).cast(pl.Categorical)):
         assert askless.fit(frame, LUCE).weights == pytest.approx({"a": 2 / 3, "b": 1 / 3})
@@ -134,6 +136,7 @@ def test_ids_keep_their_type_and_spelling_in_frames():
         ([["a", "b"], {"b", "a"}], {}, "^row 1: a ranking is a list"),
         ([["a", "b"], ["b", None]], {}, "^row 1: None is neither"),
         ([["a", "b"], [["a", "b"]]], {}, r"^row 1: \['a', 'b'\] is neither"),
+        (np.ma.masked_equal([[1, 2], [2, 0]], 0), {}, "^row 1: None is neither"),
         (np.array([[0.5, 1.5]]), {}, "^row 0: 0.5 is neither"),
         ([[1, 2], ["1", 2]], {}, "^row 1: '1' and 1 are one id"),
         ([["a", ""]], {}, "^row 0: an id must"),

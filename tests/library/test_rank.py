@@ -14,6 +14,7 @@ import pytest
 import askless
 from askless import Prior, Reply
 from askless.v1.poll_pb2 import GetPollRequest
+from askless_service.store.base import StoreError
 from tests.servers import eventually
 from tests.service.voters import counted, prefers, refused
 
@@ -26,6 +27,12 @@ def test_the_callers_own_values_come_back_in_order(size):
         assert ranked == sorted(items)
         assert ranked.exact
         assert repr(ranked) == repr(sorted(items))
+
+
+def test_any_objects_can_be_ranked():
+    rows = [{"cost": cost, "parts": np.arange(3)} for cost in (3, 1, 2)]
+    ranked = askless.rank(rows, lambda a, b: min(a, b, key=lambda row: row["cost"]))
+    assert [id(row) for row in ranked] == [id(rows[at]) for at in (1, 2, 0)]
 
 
 def test_ties_and_an_early_end_are_shown():
@@ -89,11 +96,13 @@ def test_local_keeps_a_folder_and_otherwise_leaves_nothing(tmp_path, monkeypatch
         client.create_poll("poll", list("ab"))
     with askless.local(str(tmp_path / "kept")) as client:
         assert [poll.id for poll in client.list_polls()] == ["poll"]
+    with pytest.raises(StoreError):
+        askless.local(tmp_path / "kept" / "askless.sqlite")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     before = set(threading.enumerate())
     askless.local().create_poll("poll", list("ab"))
     gc.collect()
-    assert set(threading.enumerate()) <= before
+    eventually(lambda: set(threading.enumerate()) <= before)
     assert [path.name for path in tmp_path.iterdir()] == ["kept"]
 
 

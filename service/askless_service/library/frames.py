@@ -58,13 +58,22 @@ def read_frame(frame: Frame, options: Options) -> ReadBallots:
 
 
 def _rows(frame: Frame, mark: str) -> Iterator[Row]:
-    yield _FIRST_LINE - 1, [str(heading) for heading in frame.columns]
+    yield _FIRST_LINE - 1, _headings(frame)
     for start in range(0, len(frame), _CHUNK_ROWS):
         columns = [
             [_text(value, mark) for value in _values(column[start : start + _CHUNK_ROWS])]
             for column in frame.iter_columns()
         ]
         yield from enumerate(map(list, zip(*columns, strict=True)), start + _FIRST_LINE)
+
+
+def _headings(frame: Frame) -> list[str]:
+    """The columns of `DataFrame(rankings)` are places, unless they hold numbers."""
+    headings = [str(heading) for heading in frame.columns]
+    unnamed = all(heading in (str(at), f"column_{at}") for at, heading in enumerate(headings))
+    if unnamed and not any(dtype.is_numeric() for dtype in frame.schema.values()):
+        return [f"choice {at + 1}" for at in range(len(headings))]
+    return headings
 
 
 def _values(column: nw.Series[Any]) -> list[Any]:

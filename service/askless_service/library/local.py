@@ -1,13 +1,13 @@
 """The whole service inside the caller's process, behind the usual client."""
 
 import asyncio
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, TypeVarTuple
 
 from google.protobuf.message import Message
@@ -40,20 +40,25 @@ class _ThreadWorkers(Workers):
 class _Service:
     """Has a thread and an event loop of its own, so that the caller may be running another."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, data_dir: Path | None) -> None:
         started = Future[None]()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve(location, started)), name="askless", daemon=True
+        self.thread = threading.Thread(
+            target=self._run, args=(data_dir, started), name="askless", daemon=True
         )
-        self._thread.start()
+        self.thread.start()
         started.result()
 
-    async def _serve(self, location: Location, started: Future[None]) -> None:
+    def _run(self, data_dir: Path | None, started: Future[None]) -> None:
         try:
-            context = Context(location, workers=_ThreadWorkers())
+            with nullcontext(data_dir) if data_dir else TemporaryDirectory("-askless") as folder:
+                asyncio.run(self._serve(Location(Path(folder).absolute()), started))
         except Exception as error:
+            if started.done():
+                raise
             started.set_exception(error)
-            return
+
+    async def _serve(self, location: Location, started: Future[None]) -> None:
+        context = Context(location, workers=_ThreadWorkers())
         self._dispatcher = Dispatcher(context, Config(location))
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         refits = asyncio.create_task(run_refits(context))
@@ -81,22 +86,19 @@ class _Service:
 
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._stopping.set)
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
 
 
 class LocalClient(Client):
     """A client whose calls are served in this process. Threads can share it."""
 
     def __init__(self, data_dir: Path | None = None) -> None:
-        with ExitStack() as stack:
-            folder = data_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="askless-"))
-            self._service = _Service(Location(Path(folder).absolute()))
-            stack.callback(self._service.stop)
-            self._close = weakref.finalize(self, stack.pop_all().close)
+        self._service = _Service(data_dir)
+        # It waits for nothing, as the garbage collector may run it on one of the service's threads.
+        self._stop = weakref.finalize(self, self._service.stop)
+        self._stop.atexit = False
 
     def call(self, request: Message) -> Any:
-        if not self._close.alive:
+        if not self._stop.alive:
             raise ValueError("The client is closed.")
         try:
             return self._service.call(request)
@@ -107,4 +109,5 @@ class LocalClient(Client):
             raise error from (failure.__context__ if failure.code == StatusCode.INTERNAL else None)
 
     def close(self) -> None:
-        self._close()
+        self._stop()
+        self._service.thread.join()

@@ -26,7 +26,7 @@ _RANKINGS = (list, tuple, np.ndarray, range)
 
 def read_rankings(rankings: Any, unranked: LeftOut | None) -> ReadBallots:
     """Each ranking is an anonymous voter's own, best first."""
-    if isinstance(rankings, np.ndarray) and rankings.ndim == 2 and rankings.dtype.kind in "iu":
+    if type(rankings) is np.ndarray and rankings.ndim == 2 and rankings.dtype.kind in "iu":
         values, codes = factorised(rankings.ravel())
         starts = np.arange(len(rankings) + 1) * rankings.shape[1]
     elif isinstance(rankings, Iterable) and not isinstance(rankings, Mapping | Set | bytes):
