@@ -2,8 +2,9 @@
 
 import gc
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import click
 from click.core import ParameterSource
@@ -18,6 +19,8 @@ from askless_service.cli.settings_options import STRATEGIES, settings_options
 
 _REPLIES = {"t": Reply.TIE, "s": Reply.SKIP, "u": Reply.UNDO, "f": Reply.FINISH}
 _BAR_WIDTH = 20
+# Well past a start with cached kernels.
+_PATIENCE_SECONDS = 2
 
 
 @click.command()
@@ -46,18 +49,34 @@ def ask(
         click.get_current_context().get_parameter_source("server") != ParameterSource.DEFAULT
     )
     with ExitStack() as stack:
-        # Loading and compiling the engine make objects that last, and a tenth of the wait for the
-        # first question would go to looking for garbage among them.
-        gc.disable()
-        stack.callback(gc.enable)
-        if not poll and not server_named:
-            client = stack.enter_context(local())
-        started = client.start_session(poll, voter, alternatives=alternatives, settings=settings)
-        gc.enable()
+        with _starting():
+            if not poll and not server_named:
+                client = stack.enter_context(local())
+            started = client.start_session(
+                poll, voter, alternatives=alternatives, settings=settings
+            )
         click.echo(
             "Press a number, or t for a tie, s to skip, u to undo, f to finish now, q to quit."
         )
         _converse(client, started.session)
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Explains a long wait for the first question, and shortens it.
+
+    Loading and compiling the engine make objects that last, and a tenth of the wait would go to
+    looking for garbage among them.
+    """
+    notice = "Starting. The first run compiles the engine, which takes a few seconds."
+    patience = threading.Timer(_PATIENCE_SECONDS, click.echo, [notice], {"err": True})
+    patience.start()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        patience.cancel()
 
 
 def _converse(client: Client, session: Session) -> None:
