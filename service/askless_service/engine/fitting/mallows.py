@@ -13,12 +13,12 @@ from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.kemeny import kemeny
 
-# The pairs that an E-step samples, and the most steps.
+# The pairs that an E-step samples, and the most steps. Together they bound a fit to some seconds.
 _STEPS, _MOST_ITERATIONS = 30_000_000, 40
 
 
 def fit_mallows(profile: Profile, *, start: Mallows | None = None) -> Fit[Mallows]:
-    """Fits any ballots: exactly if all are tiered, and otherwise by Monte Carlo EM.
+    """The likeliest Mallows model: exactly if all ballots are tiered, else by Monte Carlo EM.
 
     EM takes only its first φ from `start`, since an old reference would stick. The fit has not
     converged if its reference is not proved, or if it read only a sample of the ballots.

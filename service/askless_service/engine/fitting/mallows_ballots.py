@@ -62,7 +62,7 @@ class MallowsBallots:
 
     @classmethod
     def of(cls, profile: Profile, *, steps: int, pooled: bool) -> "MallowsBallots":
-        """Reads a profile, keeping as many loose ballots as let an E-step sample `steps` pairs.
+        """A profile's ballots, with as many loose ones as let an E-step sample `steps` pairs.
 
         If `pooled`, the tiered ballots become their average, which is all that one Mallows needs.
         """

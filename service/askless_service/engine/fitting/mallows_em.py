@@ -12,12 +12,13 @@ from askless_service.engine.priors.mallows import Mallows, mean_jumps, powers
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.voting.kemeny import ITERATIONS, kemeny
 
-# A fit starts from this φ, and each component of a mixture has one made-up voter who keeps to it.
+# A fit starts from this φ, and each component of a mixture has a pseudo-count of one voter at it.
 NEUTRAL_PHI = 0.5
 # A component with fewer voters would give their ballots away, and is dropped.
 FEWEST_VOTERS = 5
 
-# A fit has settled when the log likelihood per voter gains less than this.
+# A fit has settled when the log likelihood per voter gains less than this. That is far less than
+# would save a question.
 _TOLERANCE = 1e-4
 # With loose ballots: the bold steps at the start, the steps without gain that end a fit, and the
 # largest share of their information that is taken to be missing.
@@ -123,8 +124,8 @@ def _maximise(
     kept = np.flatnonzero((voters >= FEWEST_VOTERS) | (np.arange(len(voters)) == voters.argmax()))
     tiered_wins = np.tensordot(counts[:, :tiered], ballots.above, 1)
     exposures = voters[:, None] - counts[:, :tiered] @ ballots.groups
-    made_up = len(kept) > 1
-    made_up_distance = made_up * mean_jumps(NEUTRAL_PHI, mixture.size).sum()
+    pseudo = len(kept) > 1
+    pseudo_distance = pseudo * mean_jumps(NEUTRAL_PHI, mixture.size).sum()
     components, all_proved = [], True
     for k in kept:
         old, loose = mixture.components[k], counts[k, tiered:]
@@ -135,11 +136,11 @@ def _maximise(
         reference, proved = kemeny(guide, iterations=iterations)
         if distance(guide, old.ranks) <= distance(guide, np.argsort(reference)):
             reference = old.reference
-        defiant = distance(fresh, np.argsort(reference)) + made_up_distance
-        phi = likeliest_phi(defiant, exposures[k] - missing + made_up)
+        defiant = distance(fresh, np.argsort(reference)) + pseudo_distance
+        phi = likeliest_phi(defiant, exposures[k] - missing + pseudo)
         components.append(Mallows(reference, max(phi, old.phi / 3) if missing else phi))
         all_proved &= proved
-    weights = voters[kept] / voters[kept].sum() if made_up else np.ones(1)
+    weights = voters[kept] / voters[kept].sum() if pseudo else np.ones(1)
     return MallowsMixture(tuple(components), weights), all_proved
 
 

@@ -16,7 +16,8 @@ from askless_service.engine.voting.kemeny import kemeny
 
 # Not a seed that a simulation would use: the same numbers would hold out one type of its voters.
 _SEED = 0x9E3779B97F4A7C15
-# The pairs that an E-step samples for each component.
+# The pairs that an E-step samples for each component. A mixture takes hundreds of E-steps, so they
+# are smaller than those of a single model.
 _STEPS = 2_000_000
 # The sizes tried, the share of voters held out, and the least gain per voter worth more components.
 _COMPONENTS, _HELD_OUT, _LEAST_GAIN = (2, 3, 4, 5, 6, 8, 12, 16), 0.25, 0.005
@@ -52,7 +53,7 @@ def fit_mallows_mixture(
 
 
 def _choose(ballots: MallowsBallots, rng: np.random.Generator) -> MallowsMixture:
-    """Grows the mixture until, twice running, held-out voters show no gain beyond its noise."""
+    """The best mixture for held-out voters. It grows until, twice running, the gain is noise."""
     held_draws = rng.binomial(ballots.draws, _HELD_OUT)
     if held_draws.sum() == ballots.draws.sum():
         held_draws[:] = 0
@@ -87,7 +88,7 @@ def _best_start(
 def _fresh_starts(
     ballots: MallowsBallots, counts: Floats, components: int, rng: np.random.Generator
 ) -> list[MallowsMixture]:
-    """Clusters the ballots by their Borda scores, and takes the Kemeny ranking of each cluster."""
+    """Mixtures to start from: the Kemeny rankings of k-means clusters of the Borda scores."""
     scores = np.concatenate(
         [
             pairs.sum(axis=2, dtype=np.float64) - pairs.sum(axis=1, dtype=np.float64)

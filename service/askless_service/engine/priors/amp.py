@@ -1,4 +1,4 @@
-"""Mallows rankings that extend a partial order: Lu and Boutilier's AMP sampler, with weights.
+"""Mallows rankings that extend a partial order: AMP (Lu and Boutilier 2014), with weights.
 
 AMP inserts the alternatives in reference order, each somewhere that the partial order allows. That
 is not the posterior, so each sample carries the weight φ^d / P(AMP draws it). The mean weight

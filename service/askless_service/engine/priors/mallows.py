@@ -1,7 +1,9 @@
 """The Mallows model: P(ranking) = φ^d / Z, where d counts the pairs that defy a reference.
 
-It is also a repeated insertion model. The reference's alternative i jumps over j of the i before
-it with probability φ^j / [i + 1], where [n] = 1 + φ + … + φ^(n − 1), so Z = [1] [2] … [size].
+It is due to Mallows (1957), and is also a repeated insertion model (Doignon et al. 2004).
+
+The reference's alternative i jumps over j of the i before it with probability φ^j / [i + 1], where
+[n] = 1 + φ + … + φ^(n − 1), so Z = [1] [2] … [size].
 """
 
 from dataclasses import dataclass
@@ -14,6 +16,9 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
+
+# At the full gap neighbours would swap exactly as often as under φ, but distant pairs too seldom.
+_NARROWING = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +91,8 @@ def mean_jumps(phi: float, size: int) -> Floats:
 
 
 def utility_gap(phi: float) -> float:
-    """0.85 √2 Φ⁻¹(1 / (1 + φ)): the step between utilities of unit variance that mimics φ.
-
-    Without the 0.85, neighbours would swap exactly as often, but distant pairs too seldom.
-    """
-    return -0.85 * sqrt(2) * NormalDist().inv_cdf(max(phi / (1 + phi), 1e-12))
+    """The step between utilities of unit variance that mimics φ: √2 Φ⁻¹(1 / (1 + φ)), narrowed."""
+    return -_NARROWING * sqrt(2) * NormalDist().inv_cdf(max(phi / (1 + phi), 1e-12))
 
 
 def carry_over(places: Ints, sources: Ints, share: float) -> Ints:

@@ -8,8 +8,10 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 
+# A population has columns² parameters, and its fit takes time as their cube.
 MOST_COLUMNS = 200
 
+# A quadratic and a cubic term give a peak or an S-curve. Tens of answers support no more.
 _MOST_BENDS = 2
 # A value further than this many half ranges from the middle of its range counts as this far.
 _FARTHEST = 100.0

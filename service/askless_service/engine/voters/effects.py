@@ -8,6 +8,7 @@ from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.attributes import Attribute
 from askless_service.engine.voters.models import Model
 
+# Enough values to show a cubic, and few enough for one sentence.
 _CURVE_POINTS = 5
 # A normal variable is within this many standard deviations of its mean nine times in ten.
 _NINETY_PERCENT = 1.645

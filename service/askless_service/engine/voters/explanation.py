@@ -9,7 +9,7 @@ from askless_service.engine.inference.sites import normal_cdf
 from askless_service.engine.voters.inference import NOISE
 from askless_service.engine.voters.models import Models, Singles
 
-# Voters are taken in batches of about this many numbers.
+# Voters are taken in batches of about this many numbers, which stay in the processor's cache.
 _BATCH = 200_000
 
 

@@ -21,6 +21,7 @@ NOISE = 0.5
 
 # Linked comparisons keep this share of their noise apart, so that they are never degenerate.
 _UNSHARED = 1e-6
+# EP's stopping tolerance. It is loose because the fit runs EP for every voter at every step.
 _TOLERANCE = 0.05
 # A voter with more comparisons goes through EP for long lists, which is linear in them.
 _MOST_DENSE = 200

@@ -22,7 +22,7 @@ Singles = NDArray[np.float32]
 # voters share and of a voter's own; and how large a bend is beside a straight effect in each.
 _SHARED, _OWN = 2.0, 2.0
 _SHARED_BEND, _OWN_BEND = 0.2, 0.1
-# The prior of a long list keeps this many factors.
+# The prior of a long list keeps this many factors, because each answer costs their square.
 _MOST_FACTORS = 24
 
 

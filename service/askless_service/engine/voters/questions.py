@@ -13,11 +13,12 @@ from askless_service.engine.voters.models import Model
 _BLUR = math.pi * math.log(2) / 2
 
 # A made-up question draws this many values of each attribute, and breeds profiles from them.
+# Few values keep it easy to read, and this small a search takes well under a millisecond.
 _LEVELS, _PROFILES, _GENERATIONS = 6, 40, 5
 
 
 def default_questions(schema: Schema) -> int:
-    """How many questions a session asks unless told: more with more attributes, up to 40."""
+    """How many questions a session asks by default: more with more attributes, up to 40."""
     free = sum(max(each.categories - 1, each.is_scale) for each in schema.attributes)
     return min(9 + math.ceil(1.5 * free), 40)
 
