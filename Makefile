@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 TOOLS := .tools/bin
 ENGINE := $(shell find service/askless_service/engine -name '*.py')
@@ -12,7 +13,8 @@ serve: install
 	$(BIN)/askless serve $(ARGS)
 
 test: install .venv/dev-installed
-	PATH="$$(scripts/find-redis):$$PATH" $(BIN)/pytest $(ARGS)
+	PATH="$$(scripts/find-redis):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+		--numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev-installed .tools/installed
 	$(BIN)/ruff check

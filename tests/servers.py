@@ -32,9 +32,11 @@ _given_out = set()
 
 
 def free_port():
-    """Below the ports of outgoing connections, which could take it while its server restarts."""
+    """A port that no other worker and no outgoing connection can take while its server restarts."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
+        port = random.SystemRandom().randrange(10_000 + worker, 32_000, workers)
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             if port not in _given_out:
