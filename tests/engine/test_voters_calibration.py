@@ -5,13 +5,13 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from askless_service.engine.voters import draws
+from askless_service.engine.voters import draws, misfit
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.models import Population, voter_models
 from askless_service.engine.voting.votes import Rankings
-from benchmarks.decisions import Interacting
+from benchmarks.decisions import Camps, Interacting
 from benchmarks.reference_population import ReferencePopulation
 
 
@@ -38,6 +38,15 @@ def test_what_all_voters_feel_and_the_model_lacks_widens_the_forecast():
     rng = np.random.default_rng(0)
     scores = standard_scores(*fitted(Interacting, rng), 15, rng)
     assert 0.6 < np.sqrt(np.mean(scores**2)) < 1.3
+
+
+def test_unequal_camps_are_found_to_be_skewed():
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        truth = Camps(*astuple(ReferencePopulation.of(3, rng)))
+        answers = Comparisons.of_answers(truth.random_answers(truth.voters(1500, rng), 10, rng))
+        population = fit_population(truth.schema, answers).population
+        assert 0 < misfit._skew(population, answers, rng) < 0.1
 
 
 def test_a_model_that_is_right_is_found_to_lack_next_to_nothing():

@@ -1,9 +1,8 @@
-"""How much of the utility that voters share lies outside the model's columns.
+"""How far off the model is for all voters alike, as a variance of an alternative's utility.
 
-A threshold or an interaction that all voters feel moves every vote the same way, so unlike other
-errors it does not fade in a large electorate. Its variance is estimated by the method of moments,
-from the likelihood's slopes along random step functions of the attributes, as in a score test for
-a variance component.
+Such an error moves every vote the same way, so unlike the others it does not fade in a large
+electorate. Two kinds are estimated, each by the method of moments from score statistics along
+random probes: effects that the columns cannot express, and a population that is not Gaussian.
 """
 
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from scipy.linalg import block_diag
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import slopes
+from askless_service.engine.voters.inference import NOISE, posteriors, slopes
 from askless_service.engine.voters.models import Population
 
 # More probes steady the estimate, and each costs as much as one more column in one pass of the fit.
@@ -25,6 +24,8 @@ _TINY = 1e-3
 # The compared alternatives on which the probes' variances are measured: ten for each column of the
 # largest model.
 _MEASURED = 2000
+# A sample's skewness has the variance 6 / n, so these pseudo-counts are a prior of variance one.
+_SKEWNESS_PSEUDO_COUNTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +49,52 @@ class _Probed(Schema):
 
 
 def misfit_variance(population: Population, comparisons: Comparisons) -> float:
-    """The variance, over alternatives, of shared utility that no weights can express.
+    """The variance of both kinds of error together. Where the model is right it is usually zero."""
+    rng = np.random.default_rng(0)
+    return _missing_effects(population, comparisons, rng) + _skew(population, comparisons, rng)
 
-    It is lowered by one standard error, so where the model is right it is usually zero.
+
+def _excess(scores: Floats, covariance: Floats) -> float:
+    """The scores' sum of squares beyond what chance gives, less one standard error, or zero."""
+    chance = covariance.trace() + np.sqrt(2) * np.linalg.norm(covariance)
+    return max(float(scores @ scores - chance), 0.0)
+
+
+def _skew(population: Population, comparisons: Comparisons, rng: np.random.Generator) -> float:
+    """The error that camps of unequal size cause: votes follow the median voter, not the mean one.
+
+    A probe is a pair on which the mean voter is undecided. If its utility gap has the deviation s
+    and the skewness γ, the median lies s γ / 6 from the mean (Edgeworth's expansion). A voter whose
+    answers settle the share ρ of that gap's variance shows ρ³ of γ, and the models miss the rest.
     """
-    rng, columns = np.random.default_rng(0), len(population.mean)
+    schema, mean, root = population.schema, population.mean, population.covariance_root
+    sides = schema.features(comparisons.values[rng.choice(comparisons.pairs.ravel(), 2 * _PROBES)])
+    loadings, along = (sides[::2] - sides[1::2]) @ root, np.linalg.solve(root, mean)
+    loadings -= np.outer(loadings @ along, along) / max(along @ along, _TINY**2)
+    deviations = np.linalg.norm(loadings, axis=1)
+    directions = loadings.T / np.maximum(deviations, _TINY)
+    scores, shown, covariance = np.zeros(_PROBES), np.zeros(_PROBES), np.zeros((_PROBES, _PROBES))
+    for voters, shifts, learnt, _ in posteriors(schema, mean, root, comparisons):
+        counts = comparisons.counts[voters]
+        gaps, settled = shifts @ directions, np.square(learnt @ directions).sum(1)
+        # The posterior mean of the third Hermite polynomial, x³ − 3 x.
+        thirds = gaps**3 - 3 * gaps * settled
+        scores += counts @ thirds
+        shown += counts @ settled**3
+        covariance += counts * thirds.T @ thirds
+    missed = 1 - shown / comparisons.counts.sum()
+    # The noise of a comparison is symmetric, and dilutes the skewness.
+    shift = deviations**3 / (deviations**2 + 2 * NOISE) / 6
+    scales = shift * missed / (shown + _SKEWNESS_PSEUDO_COUNTS)
+    # A pair's error is the difference of two alternatives' errors.
+    return _excess(scales * scores, np.outer(scales, scales) * covariance) / _PROBES / 2
+
+
+def _missing_effects(
+    population: Population, comparisons: Comparisons, rng: np.random.Generator
+) -> float:
+    """The variance of the thresholds and interactions that all voters feel."""
+    columns = len(population.mean)
     probed = _Probed.of(population.schema, rng)
     mean = np.r_[population.mean, np.zeros(_PROBES)]
     root = block_diag(population.covariance_root, _TINY * np.eye(_PROBES))
@@ -65,9 +107,9 @@ def misfit_variance(population: Population, comparisons: Comparisons) -> float:
     # If every possible probe has a weight of variance t, a score's variance is its information,
     # plus t times the mean square of its information with another probe.
     squares = np.square(information)
-    excess = scores @ scores - information.trace() - np.sqrt(2 * squares.sum())
+    excess = _excess(scores, information)
     overlap = (squares.sum() - squares.trace()) / (_PROBES - 1)
-    if excess <= 0 or information.trace() <= _TINY**2 * at.information.trace():
+    if not excess or information.trace() <= _TINY**2 * at.information.trace():
         return 0.0
     compared = comparisons.values[rng.choice(comparisons.pairs.ravel(), _MEASURED)]
     features = probed.features(compared)
