@@ -1,5 +1,7 @@
 """Refits whose processes die."""
 
+import time
+
 from askless import Client
 from askless_service.app.records import LEASE, poll_space
 from tests.servers import eventually
@@ -29,9 +31,9 @@ def test_the_refit_of_a_killed_service_is_taken_over_and_published_once(redis, s
     with Client(serve(redis.url, 2)[0].address) as client:
         assert client.get_poll("poll").prior_version == 1
         doomed.kill()
-        eventually(
-            lambda: not redis.admin.zlexcount("askless:{directory}:ordered", "(/due", "(/duf")
-        )
+        # The list also holds reminders for tomorrow, when staged imports expire.
+        now = b"(/due" + int(time.time() * 1000).to_bytes(8)
+        eventually(lambda: not redis.admin.zlexcount("askless:{directory}:ordered", "(/due", now))
         poll = client.get_poll("poll")
     assert (poll.prior_version, poll.refit_status.ballots_used) == (2, 40)
 

@@ -134,7 +134,11 @@ def test_a_backup_moves_a_whole_poll_from_sqlite_to_redis(here, replicas, tmp_pa
         assert "with 1,509 ballots" in run("import", backup, "--server", replicas[1])
         assert "already is a poll" in run("import", backup, "--server", replicas[1], fails=True)
 
-        for read in ("get_poll", "get_prior", "list_ballots", "tally"):
+        restored, original = new.get_poll(poll), old.get_poll(poll)
+        assert restored.etag != original.etag
+        restored.etag = original.etag
+        assert restored == original
+        for read in ("get_prior", "list_ballots", "tally"):
             assert getattr(new, read)(poll) == getattr(old, read)(poll)
         assert new.get_voter(poll, "v2") == old.get_voter(poll, "v2")
         assert new.add_ballots(poll, added, import_id="file") == 1509
