@@ -12,11 +12,13 @@ class Population(NamedTuple):
     """A row of `utilities` for each voter, in order of arrival.
 
     A voter with `noise` errs by Bradley–Terry on that scale. One with infinite noise clicks at
-    random.
+    random. Where alternatives have attributes, `values` has a row for each: six numbers from 0 to
+    1, and a category from 0 to 2.
     """
 
     utilities: Floats
     noise: Floats
+    values: Floats | None = None
 
     @property
     def rankings(self) -> Ints:
@@ -64,6 +66,24 @@ def judges(rng: np.random.Generator, voters: int = 20, size: int = 100) -> Popul
     """All see the same true scores and err by Bradley–Terry, but three in twenty at random."""
     noise = np.where(rng.permutation(voters) < voters * 3 // 20, np.inf, 1.0)
     return Population(np.tile(rng.normal(0, 1.7, size), (voters, 1)), noise)
+
+
+def stakeholders(rng: np.random.Generator, voters: int = 60, size: int = 12) -> Population:
+    """Four camps. By turns a voter is straight, bent, has a threshold or an interaction, or is random."""
+    numbers, kinds = rng.random((size, 6)), rng.integers(3, size=size)
+    scaled = np.sqrt(12) * (numbers - 0.5)
+    features = np.column_stack((scaled, np.eye(3)[kinds]))
+    weights = rng.standard_normal((4, 9))[np.arange(voters) % 4] + rng.normal(0, 0.5, (voters, 9))
+    shapes = np.array([0, -2, 4, 3, 0])[:, None] * [
+        np.zeros(size),
+        scaled[:, 0] ** 2,
+        scaled[:, 1] > 0.5,
+        scaled[:, 2] * scaled[:, 3],
+        np.zeros(size),
+    ]
+    turns = np.arange(voters) % 5
+    utilities = weights @ features.T + shapes[turns]
+    return Population(utilities, np.where(turns == 4, np.inf, 0), np.column_stack((numbers, kinds)))
 
 
 def drawn_from(rankings: Ints, voters: int) -> Callable[[np.random.Generator], Population]:
