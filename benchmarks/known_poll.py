@@ -61,6 +61,7 @@ class KnownPoll:
     settings: Settings
     disturbances: Disturbances
     seed: int
+    offered: list[int] = field(default_factory=list)
     # For each voter who cast a ballot: their utilities then, and the pairs that it leaves level.
     cast: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
     # For each whole session: its voter, its first forecast, itself and its real accuracy.
@@ -72,6 +73,7 @@ class KnownPoll:
         # The late alternative is one of the two best, where leaving it out would matter most.
         late = int(rng.choice(np.argsort(-self.population.utilities.mean(0))[:2]))
         waiting = [alternatives.pop(late)] if self.disturbances.late else []
+        self.offered = [int(alternative.id) for alternative in alternatives]
         attributes = _ATTRIBUTES if self.population.values is not None else []
         await self.client.create_poll(
             self.poll_id, alternatives, attributes=attributes, ballot_mode=ballot_mode
@@ -81,15 +83,21 @@ class KnownPoll:
         while done < voters:
             if waiting and done >= voters / 3:
                 await self.client.add_alternatives(self.poll_id, [waiting.pop()])
+                self.offered.append(late)
             wave = range(done, min(max(int(done * (1 + _GROWTH)), done + 10), voters))
             await asyncio.gather(*(self._vote(voter, 0, turns) for voter in wave))
-            while (await self.client.get_poll(self.poll_id)).refit_status.HasField("next_time"):
-                await asyncio.sleep(0.01)
+            await self._await_refit()
             done = wave.stop
         for voter in again[::2]:
             self.population.utilities[voter] = self.population.utilities[rng.integers(voters)]
         await asyncio.gather(*(self._vote(voter, 1, turns) for voter in again))
         return self._score(await self.client.tally(self.poll_id), size)
+
+    async def _await_refit(self) -> None:
+        while True:
+            if not (await self.client.get_poll(self.poll_id)).refit_status.HasField("next_time"):
+                return
+            await asyncio.sleep(0.01)
 
     def _alternatives(self) -> list[Alternative]:
         found = [Alternative(id=str(at)) for at in range(self.population.utilities.shape[1])]
@@ -103,7 +111,9 @@ class KnownPoll:
         rng = np.random.default_rng([self.seed, voter, visit])
         drops_out = not visit and rng.random() < self.disturbances.drop_out
         async with turns:
-            started = await self.client.start_session(self.poll_id, voter, settings=self.settings)
+            started = await self.client.start_session(
+                self.poll_id, voter, settings=self.settings, restart=True
+            )
             session, forecast = started.session, started.session.expected_questions_left
             patience = rng.integers(1, max(forecast, 2)) if drops_out else np.inf
             said = False
@@ -135,7 +145,7 @@ class KnownPoll:
         """One for each pair that a top-k ballot leaves level by design, and else zero."""
         rest = np.zeros(size)
         if self.settings.goal.top_k and session.exact:
-            rest[:] = 1
+            rest[self.offered] = 1
             rest[list(ranked)] = 0
         return np.outer(rest, rest)
 

@@ -69,7 +69,7 @@ def judges(rng: np.random.Generator, voters: int = 20, size: int = 100) -> Popul
 
 
 def stakeholders(rng: np.random.Generator, voters: int = 60, size: int = 12) -> Population:
-    """Four camps. By turns a voter is straight, bent, has a threshold or an interaction, or is random."""
+    """Four camps. By turns straight, bent, with a threshold, with an interaction, or random."""
     numbers, kinds = rng.random((size, 6)), rng.integers(3, size=size)
     scaled = np.sqrt(12) * (numbers - 0.5)
     features = np.column_stack((scaled, np.eye(3)[kinds]))

@@ -122,12 +122,10 @@ def main() -> None:
     real = [populations.drawn_from(poll.rankings, 150) for poll in polls.large(arguments.folder)]
     recipes = POPULATIONS | {"real": lambda rng: real[rng.integers(len(real))](rng)}
     scores: dict[Cell, Score] = {}
-    with redis_server() as url, service(url) as server:
+    with redis_server() as url, service(url) as server, asyncio.Runner() as runner:
         for seed, cell in enumerate(cells(list(recipes)), arguments.seed):
             if arguments.only in ", ".join(cell):
-                scores[cell] = asyncio.run(
-                    run(server.address, cell, recipes[cell.population], seed)
-                )
+                scores[cell] = runner.run(run(server.address, cell, recipes[cell.population], seed))
                 print(*cell, *(f"{value:.3g}" for value in scores[cell]), sep=", ", flush=True)
     for field in Cell._fields:
         groups = defaultdict[str, list[Score]](list)

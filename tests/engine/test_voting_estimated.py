@@ -5,8 +5,9 @@ from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import order, rest, skip, tiers
 from askless_service.engine.voting import estimate as module
+from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders
-from askless_service.engine.voting.posteriors import add_expected_wins, complete
+from askless_service.engine.voting.posteriors import add_expected_wins
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import Rankings, TooLargeError

@@ -93,6 +93,12 @@ class Profile:
         return float(self.counts.sum())
 
     @property
+    def length(self) -> int:
+        """About how many tokens the ballots have once each REST is spelt out, and at least one."""
+        rests = self.tokens[self.tokens.astype(np.uint8) & LINK_MASK == REST]
+        return max(len(self.tokens) + int((rests >> LINK_BITS).sum()), 1)
+
+    @property
     def columns(self) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name) for name in _COLUMNS}
 

@@ -102,7 +102,7 @@ def posterior(prior: Utilities, pairs: Ints, noise: float = TRUSTED) -> Posterio
 
 
 @kernel
-def _above(weights: Floats, means: Floats, covs: Floats, a: int, b: int) -> float:
+def dense_probability(weights: Floats, means: Floats, covs: Floats, a: int, b: int) -> float:
     """P(u[a] > u[b]) = Σ weights[k] Φ(d / √v), with d and v the difference's moments."""
     total = mass = 0.0
     for k in range(len(weights)):
@@ -119,7 +119,7 @@ def _dense_probabilities(
 ) -> Floats:
     found = np.empty(len(firsts))
     for at in range(len(firsts)):
-        found[at] = _above(weights, means, covs, firsts[at], seconds[at])
+        found[at] = dense_probability(weights, means, covs, firsts[at], seconds[at])
     return found
 
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from askless_service.engine.arrays import Bools, Bytes, Floats
 from askless_service.engine.evidence import BETTER, WORSE
 from askless_service.engine.voting import sampling
+from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.information import Whitening
-from askless_service.engine.voting.posteriors import complete
 from askless_service.engine.voting.rules import Rule, apply
-from askless_service.engine.voting.sampling import Sample
+from askless_service.engine.voting.sampling import Panel
 from askless_service.engine.voting.votes import Blend, Pairwise, Sum, Votes
 
 # So many counts leave a probability a sampling error of at most 0.02.
@@ -31,7 +31,7 @@ _SLOPE = 0.56
 
 
 def possible_counts(
-    estimate: Votes, settled: Votes, incomplete: Sample, fit: FreshFit, rng: np.random.Generator
+    estimate: Votes, settled: Votes, incomplete: Panel, fit: FreshFit, rng: np.random.Generator
 ) -> Iterator[Votes]:
     """The votes as they might be, were the open pairs of the `incomplete` ballots known.
 

@@ -7,9 +7,10 @@ import numpy as np
 from askless_service.engine.arrays import Floats
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting import chances, sampling
+from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
-from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, complete, scopes
+from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, scopes
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
 from askless_service.engine.voting.votes import Among, Blend, TooLargeError, Votes
 
@@ -38,10 +39,10 @@ def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Estim
             f"an estimated count by plurality or instant runoff takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
-    fit, rows = FreshFit(said, rng), np.flatnonzero(count.incomplete)
-    cells = np.square(scopes(counted)[rows]).mean() + 1
+    fit, incomplete_ballots = FreshFit(said, rng), counted.where(count.incomplete)
+    cells = np.square(scopes(incomplete_ballots)).mean() + 1
     most = int(min(_MOST_POSTERIORS, _MOST_POSTERIOR_CELLS / cells))
-    incomplete = sampling.of_ballots(counted, rows, most, rng)
+    incomplete = sampling.of_ballots(incomplete_ballots, most, rng)
     stated = count.pairwise() if size <= WHOLE_LIST else None
     add_expected_wins(fit.prior, incomplete.ballots, count.unasked, count.wins)
     pairwise = count.pairwise()
@@ -61,7 +62,7 @@ def _by_first_choices(
     rule: Rule,
     counted: Profile,
     count: Count,
-    incomplete: sampling.Sample,
+    incomplete: sampling.Panel,
     fit: FreshFit,
     rng: np.random.Generator,
 ) -> tuple[Outcome, Floats]:

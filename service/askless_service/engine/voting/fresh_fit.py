@@ -11,7 +11,7 @@ from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.engine.profile import Profile
-from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST, SKIP
+from askless_service.engine.statements import LINK_MASK, SKIP
 from askless_service.engine.voting import sampling
 from askless_service.engine.voting.information import Information, information
 
@@ -41,8 +41,8 @@ class FreshFit:
     """
 
     def __init__(self, said: Profile, rng: np.random.Generator) -> None:
-        most = max(_MOST_TOKENS * len(said) // _length(said), _FEWEST_BALLOTS)
-        ballots, worth = sampling.of_ballots(said, np.arange(len(said)), most, rng)
+        most = max(_MOST_TOKENS * len(said) // said.length, _FEWEST_BALLOTS)
+        ballots, worth = sampling.of_ballots(said, most, rng)
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
         self.prior = _fit(ballots)
         for _ in range(_NEWTON_STEPS):
@@ -98,12 +98,6 @@ def _rotated(coordinates: Floats, axes: Floats | None) -> Floats:
     return coordinates if axes is None else coordinates @ axes.T
 
 
-def _length(ballots: Profile) -> int:
-    """About how many tokens the ballots have once each REST is spelt out, and at least one."""
-    rests = ballots.tokens[ballots.tokens.astype(np.uint8) & LINK_MASK == REST]
-    return max(len(ballots.tokens) + int((rests >> LINK_BITS).sum()), 1)
-
-
 def _shares_told(ballots: Profile) -> Floats:
     """Roughly the share of a whole ranking that each ballot holds: its links, over log₂ m!."""
     links = np.concatenate(([0], np.cumsum(ballots.tokens & LINK_MASK > SKIP)))
@@ -114,7 +108,7 @@ def _fit(ballots: Profile) -> Thurstone:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if ballots.size > SHORT_LIST:
         return fit_thurstone(ballots).prior
-    work = _length(ballots) * ballots.size**2
+    work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
     voters = ballots.counts @ np.square(_shares_told(ballots))
     count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
