@@ -115,7 +115,7 @@ class KnownPoll:
                 self.poll_id, voter, settings=self.settings, restart=True
             )
             session, forecast = started.session, started.session.expected_questions_left
-            patience = rng.integers(1, max(forecast, 2)) if drops_out else np.inf
+            patience = rng.uniform(0.5, max(forecast - 1, 1)) if drops_out else np.inf
             said = False
             while session.HasField("query") and session.questions_answered < patience:
                 pick = self._pick(voter, session.query, rng)

@@ -53,7 +53,7 @@ def random_answers(rankings: Ints, questions: int, rng: np.random.Generator) -> 
 
 
 def refit(profile: Profile, start: Prior | None) -> Prior:
-    return fit_thurstone(profile, start=start.as_thurstone() if start else None).prior
+    return fit_thurstone(profile, start=Thurstone.standing_in_for(start) if start else None).prior
 
 
 def share_errors(rankings: Ints, rng: np.random.Generator) -> list[float]:

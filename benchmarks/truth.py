@@ -49,8 +49,8 @@ POPULATIONS: dict[str, Recipe] = {
     "judges": populations.judges,
     "stakeholders": populations.stakeholders,
 }
-# Where a goal takes hundreds of questions of a voter, only this many vote.
-_FEW_VOTERS, _LONG_LIST = 12, 50
+# Where a goal takes hundreds of questions of a voter, a long list and its voters are cut to these.
+_SHORTER_LIST, _FEW_VOTERS = 36, 20
 # A winner is confidently wrong if claimed at this or more, and this many points behind the best.
 _CONFIDENT, _CLEARLY_BEHIND = 0.99, 0.5
 
@@ -75,8 +75,9 @@ def cells(names: Sequence[str]) -> Iterator[Cell]:
 async def run(address: str, cell: Cell, recipe: Recipe, seed: int, at_once: int = 16) -> Score:
     population = recipe(np.random.default_rng(seed))
     size = population.utilities.shape[1]
-    if size > _LONG_LIST and cell.goal not in ("budget", "subsets"):
-        population = Population(population.utilities[:_FEW_VOTERS], population.noise[:_FEW_VOTERS])
+    if size > _SHORTER_LIST and cell.goal not in ("budget", "subsets"):
+        size, voters = _SHORTER_LIST, _FEW_VOTERS
+        population = Population(population.utilities[:voters, :size], population.noise[:voters])
     settings = Settings(**GOALS[cell.goal](size), **QUESTIONS[cell.question])
     disturbances = Disturbances(0.15, 0.1, 0.02, 0.04 * settings.tolerate_mistakes, late=True)
     async with AsyncClient(address) as client:

@@ -136,7 +136,7 @@ def test_a_component_without_weight_changes_nothing():
     prior = MallowsMixture((mallows(6, 0.5, seed=1), only), np.array([0.0, 1.0]))
     chain, newcomer = only.reference[2::-1], only.reference[3]
     assert prior.log_slots(chain, newcomer) == pytest.approx(only.log_slots(chain, newcomer))
-    assert prior.as_thurstone().weights.tolist() == [1]
+    assert prior.utilities().weights.tolist() == [1]
 
 
 @pytest.mark.parametrize("phi", PHIS)
@@ -174,7 +174,7 @@ def test_a_new_alternative_gets_a_middling_rank(family):
 def test_the_gaussian_stand_in_gives_pairs_about_the_same_odds(family, phi, size):
     prior = family(size, phi)
     places = np.argsort(prior.sample(4000, np.random.default_rng(0)))
-    model, shares = prior.as_thurstone(), np.zeros((size, size))
+    model, shares = prior.utilities(), np.zeros((size, size))
     for weight, mean, factors, variances in zip(
         model.weights, model.means, model.factors, model.variances, strict=True
     ):

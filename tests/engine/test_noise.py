@@ -6,8 +6,13 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from askless_service.engine.elicitation import Elicitor, Method, answer
 from askless_service.engine.inference import noise, sites
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.priors.uniform import Uniform
+from askless_service.engine.simulation import share_right
+from askless_service.engine.strategies.insertion import Insertion
+from benchmarks.populations import judges
 
 
 def test_the_evidence_and_the_means_match_weighted_samples():
@@ -35,3 +40,18 @@ def test_many_answers_tell_the_noise(size, level):
     answers = np.where(upset[:, None], pairs[:, ::-1], pairs)
     found = noise.infer(Thurstone.independent(np.zeros(size)), answers, fallible=True)
     assert level / 4 < found.noise < level * 4
+
+
+@pytest.mark.parametrize(("size", "sessions"), [(20, 8), (80, 1)])
+def test_a_judge_who_errs_by_bradley_terry_gets_the_accuracy_claimed(size, sessions):
+    rng, elicitor, gaps = (
+        np.random.default_rng(2),
+        Elicitor(Uniform(size), Method(fallible=True)),
+        [],
+    )
+    for _ in range(sessions):
+        judge, tokens = judges(rng, 1, size), []
+        while question := elicitor.ask(belief := elicitor.believe(tokens), Insertion(), rng):
+            tokens += answer(question, judge.order(0, question, rng)[0])
+        gaps.append(belief.accuracy - share_right(belief.ranking(), judge.rankings[0]))
+    assert abs(np.mean(gaps)) < 0.03

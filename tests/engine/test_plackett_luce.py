@@ -55,7 +55,7 @@ def test_another_list_keeps_weights_and_gives_newcomers_the_median():
 
 
 def test_the_gaussian_stand_in_matches_every_pair():
-    means = PRIOR.as_thurstone().means[0]
+    means = PRIOR.utilities().means[0]
     gaps = np.subtract.outer(PRIOR.log_weights, PRIOR.log_weights)
     assert ndtr(np.subtract.outer(means, means) / np.sqrt(2)) == pytest.approx(
         expit(gaps), abs=0.01

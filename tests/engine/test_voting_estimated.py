@@ -4,13 +4,16 @@ import pytest
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.statements import order, rest, skip, tiers
+from askless_service.engine.voting import chances
 from askless_service.engine.voting import estimate as module
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders
+from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import add_expected_wins
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import Rankings, TooLargeError
+from benchmarks.populations import close_race, judges
 from benchmarks.tally import population
 
 
@@ -144,11 +147,55 @@ def test_first_choices_are_not_estimated_on_a_long_list():
         estimated(Rule.PLURALITY, Profile.of(101, [order([0, 1]), order(range(101))]))
 
 
-def test_the_favourite_wins_about_as_often_as_forecast():
+def test_the_favourite_of_a_close_race_wins_about_as_often_as_forecast(monkeypatch):
+    monkeypatch.setattr(chances, "_COUNTS", 150)
+    monkeypatch.setattr(chances, "_MOST_DRAWS", 2000)
     rng, forecasts, results = np.random.default_rng(5), [], []
+    for _ in range(200):
+        rankings = close_race(rng, 100, 6).rankings
+        found = estimated(Rule.BORDA, survey(rankings, 3, rng)).win_probabilities
+        forecasts.append(found.max())
+        results.append(elect(Rule.BORDA, rankings, np.ones(100)).win_shares[found.argmax()])
+    assert np.mean(results) == pytest.approx(np.mean(forecasts), abs=0.07)
+
+
+@pytest.mark.parametrize("size", [6, 40])
+def test_the_fits_errors_are_as_large_as_it_says(size):
+    rng, errors, claimed = np.random.default_rng(6), [], []
+    for _ in range(120 // size):
+        means = rng.normal(0, 0.4, size)
+        profile = survey(Thurstone.independent(means).sample(30 * size, rng), 3, rng)
+        fit = FreshFit(profile, rng)
+        errors += list(fit.prior.weights @ fit.prior.means - (means - means.mean()))
+        drawn = fit.errors(200, rng)[0]
+        claimed.append((drawn - drawn.mean(1, keepdims=True)).var())
+    assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(np.sqrt(np.mean(claimed)), rel=0.25)
+
+
+@pytest.mark.parametrize("size", [12, 120])
+@pytest.mark.parametrize(("standing", "wins"), [(1.0, False), (3.0, True)])
+def test_a_late_alternative_enters_a_top_three_only_as_it_would_have(size, standing, wins):
+    rng, means, late = np.random.default_rng(7), np.zeros(size), size - 1
+    means[0], means[late] = 2.0, standing
+    rankings = Thurstone.independent(means).sample(150, rng).tolist()
+    early = [order([one for one in row if one != late][:3]) + rest(late) for row in rankings[:100]]
+    whole = [order(row[:3]) + rest(size) for row in rankings]
+    result = estimated(Rule.BORDA, Profile.of(size, early + whole[100:]))
+    truth = tally(Rule.BORDA, Profile.of(size, whole), None)
+    assert result.outcome.winners == truth.outcome.winners == [late if wins else 0]
+    assert result.win_probabilities[result.outcome.winners[0]] > 0.8
+    assert result.shares[late, 1:late].mean() == pytest.approx(
+        truth.shares[late, 1:late].mean(), abs=0.12
+    )
+
+
+def test_one_noisy_judge_leaves_the_winner_in_doubt():
+    rng, claims, wins = np.random.default_rng(8), [], []
     for _ in range(40):
-        rankings = population(4, 0.2, rng).sample(60, rng)
-        chances = estimated(Rule.BORDA, survey(rankings, 2, rng)).win_probabilities
-        forecasts.append(chances.max())
-        results.append(elect(Rule.BORDA, rankings, np.ones(60)).win_shares[chances.argmax()])
-    assert np.mean(results) == pytest.approx(np.mean(forecasts), abs=0.15)
+        judge = judges(rng, 1, 8)
+        pairs = [judge.order(0, rng.permutation(8)[:2], rng) for _ in range(40)]
+        profile = Profile.of(8, [[t for pair in pairs for t in order(pair)]], fallible=[True])
+        found = estimated(Rule.BORDA, profile).win_probabilities
+        claims.append(found.max())
+        wins.append(found.argmax() == judge.rankings[0, 0])
+    assert np.mean(claims) == pytest.approx(np.mean(wins), abs=0.15)

@@ -7,7 +7,8 @@ import numpy as np
 
 from askless_service.engine.arrays import Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import EQUAL, OPEN, Evidence, linear_extension
-from askless_service.engine.inference.dense import SHORT_LIST, cholesky
+from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.inference.draws import draw, rankings_within
 from askless_service.engine.inference.noise import Inferred, infer
 from askless_service.engine.inference.posterior import Posterior
 from askless_service.engine.priors.thurstone import Thurstone
@@ -101,7 +102,8 @@ class Belief:
         """Rankings of a few alternatives, as positions in `members`, that obey the evidence."""
         weights, means, covs, _ = self.posterior.marginal(members)
         order = self.evidence.order.take(members, 0).take(members, 1)
-        return draw(weights, means, covs, order, rng.standard_normal((count, len(members))))
+        utilities, _ = draw(weights, means, covs, rng.standard_normal((count, len(members))))
+        return rankings_within(order, utilities)
 
 
 @kernel
@@ -168,26 +170,3 @@ def _polish(ranking: Ints, wins: Floats) -> Ints:
             ranking[place], ranking[place - 1] = ranking[place - 1], ranking[place]
             place -= 1
     return ranking
-
-
-@kernel
-def draw(weights: Floats, means: Floats, covs: Floats, order: Bytes, normals: Floats) -> Ints:
-    """One ranking for each row of standard normals: utilities from EP, mended to obey `order`."""
-    count, size = normals.shape
-    rankings, utilities = np.empty((count, size), np.int64), np.empty(size)
-    # The first row's own normal shifts the strata, so that even a single draw is unbiased.
-    offset = (normals[0, 0] * 1e6) % 1.0
-    k, reach, root = -1, 0.0, np.zeros((size, size))
-    for row in range(count):
-        if (row + offset) / count >= reach:
-            while (row + offset) / count >= reach and k < len(weights) - 1:
-                k += 1
-                reach += weights[k]
-            root = cholesky(covs[k])
-        for a in range(size):
-            utilities[a] = means[k, a]
-            for b in range(a + 1):
-                utilities[a] += root[a, b] * normals[row, b]
-        for place, alternative in enumerate(linear_extension(order, utilities)):
-            rankings[row, place] = alternative
-    return rankings

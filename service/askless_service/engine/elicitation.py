@@ -29,8 +29,8 @@ from askless_service.engine.strategies.sets import best_set
 
 # Under a budget, voters get somewhat different pairs, which tells more of the group as a whole.
 _VARIETY = 0.4
-# On a list longer than this, a budget of at most so many showings for each alternative is spread.
-_SURVEYED, _SHOWINGS = 20, 1
+# On a longer list than this, a budget that cannot show every alternative is spread by lot.
+_SPREAD_FROM = 20
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,7 @@ class Elicitor:
         sorts = not (goal.top_k or goal.settles_for_a_guess or method.fallible or method.shown > 2)
         sorts_long = sorts and prior.size > SHORT_LIST and not method.algorithm_1
         self._spreads = (
-            prior.size > _SURVEYED
-            and 0 < goal.max_questions * method.shown <= prior.size * _SHOWINGS
+            prior.size > _SPREAD_FROM and 0 < goal.max_questions * method.shown <= prior.size
         )
         self._merges = sorts_long and isinstance(prior, Uniform)
         self._inserts = (

@@ -9,6 +9,7 @@ from askless_service.engine.belief import Belief
 from askless_service.engine.elicitation import Elicitor, Method
 from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.simulation import interview
 
@@ -57,7 +58,7 @@ def forecast(elicitor: Elicitor, rehearse: bool) -> Forecast:
         early, late = _rehearse_without_prior(size, endless)
     else:
         if size < prior.size:
-            prior = prior.as_thurstone()
+            prior = Thurstone.standing_in_for(prior)
             places = np.linspace(0, prior.size - 1, size).astype(np.int64)
             prior = prior.over(prior.insertion_order()[places])
         early, late = _rehearse(Elicitor(prior, endless))

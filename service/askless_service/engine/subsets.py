@@ -16,7 +16,7 @@ def least_certain(prior: Prior, exposure: Floats) -> Floats:
     1 / √(1 + exposure), and so a range of places in the group's result. Its doubt is the log ratio
     of that range's ends: third or thirtieth is in more doubt than 1,003rd or 1,030th.
     """
-    utilities = prior.as_thurstone()
+    utilities = prior.utilities()
     means = utilities.weights @ utilities.means
     spread = np.sqrt(
         utilities.weights @ (utilities.variances + np.square(utilities.factors).sum(2))

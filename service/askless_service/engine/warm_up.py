@@ -12,6 +12,7 @@ from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.priors.single_peaked import SinglePeaked
 from askless_service.engine.priors.uniform import Uniform
+from askless_service.engine.revotes import combine
 from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.voters.attributes import Attribute, Schema
@@ -35,6 +36,7 @@ def _rank(rng: np.random.Generator) -> None:
         (Uniform(4), Method(Goal(top_k=2))),
         (Uniform(4), Method(Goal(max_questions=6), fallible=True)),
         (Uniform(SHORT_LIST + 1), Method()),
+        (Uniform(SHORT_LIST + 1), Method(Goal(accuracy=0.55))),
         (MallowsMixture((Mallows(order, 0.5), shuffled), np.full(2, 0.5)), algorithm_1),
         (PlackettLuce(np.zeros(4)), algorithm_1),
         (SinglePeaked(order, 0.5), algorithm_1),
@@ -46,6 +48,11 @@ def _rank(rng: np.random.Generator) -> None:
         elicitor.result(belief)
         consistency(belief.evidence)
         translate(np.array(tokens), np.arange(prior.size) - 1, False)
+    combine(
+        [(statements.order(ranking), False) for ranking in ([0, 1, 2], [2, 1, 0])],
+        3,
+        replacing=True,
+    )
     SinglePeaked(order, 0.5).log_slots(order[::2], 1)
 
 

@@ -4,7 +4,7 @@ A ballot counts by the probability of all that it says, so truncated ballots, si
 sessions cut short all serve, and questions that were chosen adaptively cause no bias.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from askless_service.engine.fitting.result import Fit
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import growing_samples
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, REST
 
 # One step of EM: the better prior, and the log likelihood of the one that it was given.
@@ -40,7 +41,7 @@ def fit_thurstone(
     rng, size = np.random.default_rng(0), profile.size
     if size < 2:
         return Fit(Thurstone.independent(np.zeros(size)), 0.0, 0, True)
-    samples = list(_samples(profile.merged(), rng))
+    samples = _samples(profile.merged(), rng)
     if start is not None and start.size != size:
         start = None
     if size > SHORT_LIST:
@@ -82,20 +83,11 @@ def _comparisons(profile: Profile) -> Ints:
     return np.asarray(np.minimum(lengths, np.maximum(np.diff(profile.starts) // 2, profile.size)))
 
 
-def _samples(profile: Profile, rng: np.random.Generator) -> Iterator[Profile]:
-    """Growing samples that each stand for all voters: common ballots always, others by lot."""
-    costs, luck = _comparisons(profile), rng.random(len(profile))
-    # Priority sampling: keeping the top priorities and raising counts to the cut is unbiased.
-    priorities = profile.counts / (1 - luck)
-    ranked = np.argsort(-priorities)
-    running = np.cumsum(costs[ranked])
-    for budget in _SAMPLE_SIZES:
-        kept = max(int(np.searchsorted(running, budget)), 2 * min(profile.size, 500))
-        if kept * 2 >= len(profile):
-            yield profile
-            return
-        rows = np.sort(ranked[:kept])
-        yield profile.take(rows, np.maximum(profile.counts[rows], priorities[ranked[kept]]))
+def _samples(profile: Profile, rng: np.random.Generator) -> list[Profile]:
+    """Growing samples that each stand for all voters, with ballots enough for every alternative."""
+    fewest = 2 * min(profile.size, 500)
+    drawn = growing_samples(profile.counts, _comparisons(profile), _SAMPLE_SIZES, fewest, rng)
+    return [profile.take(sample.rows, sample.counts) for sample in drawn]
 
 
 def _em(improve: Step, prior: Thurstone, samples: list[Profile]) -> Fit[Thurstone]:

@@ -8,13 +8,14 @@ from askless_service.engine.inference.dense import condition
 from askless_service.engine.inference.sites import CAREFUL
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import draw_voters
 
 # Errors of EP average out over ballots, so a fit can stop it earlier than a session does.
 _TOLERANCE = 0.25
-# Imagined voters who draw a component toward the pooled Gaussian; for covariances, times m.
+# Pseudo-counts that draw a component toward the pooled Gaussian; for covariances, times m.
 _PULL_ON_WEIGHTS, _PULL_ON_MEANS, _PULL_ON_COVARIANCES = 2.0, 2.0, 2.0
-# How far toward one voter's utilities a new component starts.
-_SCATTER = 0.8
+# How far toward one voter's utilities a new component starts, and the voters drawn for each.
+_SCATTER, _CANDIDATES = 0.8, 4
 
 
 def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
@@ -52,13 +53,21 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
 
 
 def scatter(pooled: Thurstone, profile: Profile, count: int, rng: np.random.Generator) -> Thurstone:
-    """A mixture to start from, with each component near one voter drawn at random."""
-    means = np.empty((count, profile.size))
-    for k, row in enumerate(rng.choice(len(profile), count, p=profile.counts / profile.voters)):
+    """A mixture to start from, with each component near one voter.
+
+    Of a few voters drawn at random, each is taken with odds that grow as the squared distance to
+    those taken before (k-means++), so that no camp is left without a component.
+    """
+    candidates = np.empty((_CANDIDATES * count, profile.size))
+    for at, row in enumerate(draw_voters(profile.counts, len(candidates), rng)):
         one = profile.take(np.array([row]), np.ones(1))
         arrays = (one.tokens, one.starts, one.counts, one.fallible)
-        utilities = _expect(pooled.weights, pooled.means, pooled.covariances, *arrays)[1]
-        means[k] = pooled.means + _SCATTER * (utilities - pooled.means)
+        candidates[at] = _expect(pooled.weights, pooled.means, pooled.covariances, *arrays)[1]
+    taken, distances = [], np.full(len(candidates), 1e9)
+    for _ in range(count):
+        taken.append(candidates[rng.choice(len(candidates), p=distances / distances.sum())])
+        distances = np.minimum(distances, np.square(candidates - taken[-1]).sum(1) + 1e-9)
+    means = pooled.means + _SCATTER * (np.array(taken) - pooled.means)
     covs = np.repeat(pooled.covariances * (1 - _SCATTER**3), count, axis=0)
     return Thurstone.of_covariances(np.full(count, 1 / count), means, covs)
 

@@ -9,10 +9,12 @@ from askless_service.engine.inference.sites import CAREFUL
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 
+# A question's cost grows as the square of the factors.
 MOST_FACTORS = 8
 
+# Errors of EP average out over ballots, so a fit can stop it earlier than a session does.
 _TOLERANCE = 0.15
-# Imagined voters for whom an alternative is average, has no factors, and has unit variance.
+# Pseudo-counts of voters for whom an alternative is average, has no factors, and has unit variance.
 _PULL_ON_MEANS, _PULL_ON_FACTORS, _PULL_ON_VARIANCES = 2.0, 12.0, 12.0
 
 

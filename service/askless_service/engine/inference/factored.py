@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
-from askless_service.engine.inference.dense import cholesky
+from askless_service.engine.inference.dense import cholesky, normalise
 from askless_service.engine.inference.sites import MOST_SWEEPS, log_answer, log_site, slopes
 
 
@@ -152,3 +152,47 @@ def propagate(
         means[x] = (from_prior[x, 1] + from_answers[x, 1]) / (from_prior[x, 0] + from_answers[x, 0])
         kept[x] = 1 / (1 + variances[x] * from_answers[x, 0])
     return means, kept, centre, root, log_evidence
+
+
+@kernel
+def condition(
+    weights: Floats,
+    means: Floats,
+    factors: Floats,
+    variances: Floats,
+    pairs: Ints,
+    noise: float,
+    tolerance: float,
+) -> tuple[Floats, Floats, Floats, Floats, float]:
+    """A mixture's posterior weights, means, factors and variances, and its log evidence."""
+    weights, means, variances = np.log(weights), means.copy(), variances.copy()
+    left = np.zeros(factors.shape)
+    for k in range(len(weights)):
+        # A component that is only padded with zeros costs as little as one without factors.
+        own = factors[k, :, : factors.shape[2] * np.any(factors[k])].copy()
+        mean, kept, _, root, log_evidence = propagate(
+            means[k], own, variances[k], pairs, noise, tolerance
+        )
+        weights[k] += log_evidence
+        for x in range(len(mean)):
+            means[k, x] = mean[x]
+            variances[k, x] *= kept[x]
+            for i in range(len(root)):
+                for j in range(i + 1):
+                    left[k, x, i] += kept[x] * root[i, j] * own[x, j]
+    return weights, means, left, variances, normalise(weights)
+
+
+@kernel
+def covariances(factors: Floats, variances: Floats) -> Floats:
+    """F Fᵀ + diag(variances) for each component."""
+    components, size, rank = factors.shape
+    covs = np.empty((components, size, size))
+    for k in range(components):
+        for a in range(size):
+            for b in range(a + 1):
+                shared = variances[k, a] * (a == b)
+                for i in range(rank):
+                    shared += factors[k, a, i] * factors[k, b, i]
+                covs[k, a, b] = covs[k, b, a] = shared
+    return covs

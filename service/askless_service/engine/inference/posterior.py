@@ -71,9 +71,7 @@ class Factored(NamedTuple):
 
     def marginal(self, members: Ints) -> Dense:
         """The joint distribution of a few alternatives."""
-        factors, diagonal = self.factors.take(members, 1), np.arange(len(members))
-        covs = factors @ factors.transpose(0, 2, 1)
-        covs[:, diagonal, diagonal] += self.variances[:, members]
+        covs = factored.covariances(self.factors.take(members, 1), self.variances.take(members, 1))
         return Dense(self.weights, self.means.take(members, 1), covs, self.log_evidence)
 
 
@@ -85,20 +83,8 @@ def posterior(prior: Utilities, pairs: Ints, noise: float = TRUSTED) -> Posterio
     if prior.means.shape[1] <= dense.SHORT_LIST:
         covs = prior.covariances
         return Dense(*dense.condition(prior.weights, prior.means, covs, pairs, noise, TOLERANCE))
-    weights = np.log(prior.weights)
-    means, variances = np.empty_like(prior.means), np.empty_like(prior.variances)
-    factors = np.zeros_like(prior.factors)
-    for k in range(len(weights)):
-        own = prior.factors[k]
-        if not own.any():
-            own = own[:, :0].copy()
-        means[k], kept, _, root, log_evidence = factored.propagate(
-            prior.means[k], own, prior.variances[k], pairs, noise, TOLERANCE
-        )
-        factors[k, :, : len(root)] = kept[:, None] * own @ root.T
-        variances[k] = kept * prior.variances[k]
-        weights[k] += log_evidence
-    return Factored(weights, means, factors, variances, dense.normalise(weights))
+    arrays = (prior.weights, prior.means, prior.factors, prior.variances)
+    return Factored(*factored.condition(*arrays, pairs, noise, TOLERANCE))
 
 
 @kernel

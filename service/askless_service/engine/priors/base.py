@@ -1,14 +1,12 @@
 """What a prior must offer."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.inference.posterior import Utilities
 
 _ENTROPY_SAMPLES = 2000
 
@@ -52,7 +50,7 @@ class Prior(ABC):
         """This prior for another list, whose alternative i is `sources[i]` here, or new if -1."""
 
     @abstractmethod
-    def as_thurstone(self) -> "Thurstone":
+    def utilities(self) -> Utilities:
         """Gaussian utilities that stand in for this prior wherever slots are not enough."""
 
     def entropy(self) -> float:

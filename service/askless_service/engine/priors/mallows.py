@@ -69,7 +69,7 @@ class Mallows(Prior):
         """New alternatives go in the middle of the reference."""
         return Mallows(carry_over(self.ranks, sources, 0.5), self.phi)
 
-    def as_thurstone(self) -> Thurstone:
+    def utilities(self) -> Thurstone:
         """Independent utilities of unit variance, evenly spaced along the reference."""
         return Thurstone.independent(utility_gap(self.phi) * ((self.size - 1) / 2 - self.ranks))
 

@@ -54,10 +54,10 @@ class MallowsMixture(Prior):
     def over(self, sources: Ints) -> "MallowsMixture":
         return MallowsMixture(tuple(each.over(sources) for each in self.components), self.weights)
 
-    def as_thurstone(self) -> Thurstone:
+    def utilities(self) -> Thurstone:
         """One Gaussian for each component that has any weight."""
         parts = zip(self.weights / self.weights.sum(), self.components, strict=True)
-        return Thurstone.mixture([(share, each.as_thurstone()) for share, each in parts if share])
+        return Thurstone.mixture([(share, each.utilities()) for share, each in parts if share])
 
     @cached_property
     def _uniforms(self) -> Floats:

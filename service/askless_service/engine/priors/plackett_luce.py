@@ -52,7 +52,7 @@ class PlackettLuce(Prior):
         """A new alternative gets the median weight."""
         return PlackettLuce(np.append(self.log_weights, np.median(self.log_weights))[sources])
 
-    def as_thurstone(self) -> Thurstone:
+    def utilities(self) -> Thurstone:
         """Independent unit utilities, which give each pair its probability to within 0.01."""
         means = _UTILITY_PER_LOG_WEIGHT * (self.log_weights - self.log_weights.mean())
         return Thurstone.independent(means)

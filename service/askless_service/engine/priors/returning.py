@@ -47,5 +47,5 @@ def returning(prior: Prior, earlier: Sequence[int], fallible: bool = False) -> P
     else:
         same = Thurstone.matching(belief.posterior)
         drifted = replace(same, variances=same.variances + _DRIFT_UTILITY**2)
-    parts = [(_UNCHANGED, same), (_SHIFTED, drifted), (_CHANGED, prior.as_thurstone())]
+    parts = [(_UNCHANGED, same), (_SHIFTED, drifted), (_CHANGED, prior.utilities())]
     return (_Confirming if confirms else Thurstone).mixture(parts)

@@ -75,7 +75,7 @@ class SinglePeaked(Prior):
         """New alternatives go halfway from an end of the axis to its middle: a middling rank."""
         return SinglePeaked(carry_over(self._spots, sources, 0.25), self.phi)
 
-    def as_thurstone(self) -> Thurstone:
+    def utilities(self) -> Thurstone:
         """One Gaussian for each range of peaks, from the moments of sampled references."""
         references = self._references(_REFERENCES, np.random.default_rng(0))
         utilities = utility_gap(self.phi) * ((self.size - 1) / 2 - np.argsort(references, axis=1))

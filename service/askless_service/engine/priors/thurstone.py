@@ -7,7 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.inference.posterior import Dense, Factored, Posterior, posterior
+from askless_service.engine.inference.posterior import (
+    Dense,
+    Factored,
+    Posterior,
+    Utilities,
+    posterior,
+)
 from askless_service.engine.priors.base import Prior
 
 # A new alternative is this much more uncertain than the average one, in variance.
@@ -33,13 +39,18 @@ class Thurstone(Prior):
             object.__setattr__(self, name, np.require(getattr(self, name), float, ("C", "W")))
 
     @classmethod
+    def standing_in_for(cls, prior: Prior) -> "Thurstone":
+        """Any prior's Gaussian utilities, as a prior."""
+        return Thurstone.mixture([(1.0, prior.utilities())])
+
+    @classmethod
     def independent(cls, means: Floats, variances: Floats | float = 1.0) -> "Thurstone":
         """One Gaussian without correlations. Equal means give the uniform distribution."""
         size = len(means)
         return cls(np.ones(1), means[None], np.zeros((1, size, 0)), np.full((1, size), variances))
 
     @classmethod
-    def mixture(cls, parts: Sequence[tuple[float, "Thurstone"]]) -> "Thurstone":
+    def mixture(cls, parts: Sequence[tuple[float, Utilities]]) -> "Thurstone":
         """Each part with its share."""
         rank = max(part.factors.shape[2] for _, part in parts)
         padded = [
@@ -124,7 +135,7 @@ class Thurstone(Prior):
         variances[:, new] = _NEWCOMER_WIDTH * spread[:, None]
         return Thurstone(self.weights, means, factors, variances)
 
-    def as_thurstone(self) -> "Thurstone":
+    def utilities(self) -> "Thurstone":
         return self
 
     def _given_chain(self, chain: Ints) -> Posterior:

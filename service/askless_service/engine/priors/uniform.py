@@ -41,7 +41,7 @@ class Uniform(Prior):
     def over(self, sources: Ints) -> "Uniform":
         return Uniform(len(sources))
 
-    def as_thurstone(self) -> Thurstone:
+    def utilities(self) -> Thurstone:
         return Thurstone.independent(np.zeros(self.size))
 
     def entropy(self) -> float:
@@ -55,10 +55,10 @@ def log2_factorial(size: int) -> float:
 
 def safeguarded(prior: Prior, share: float) -> Thurstone:
     """The prior's Gaussian form, with the uniform distribution mixed in."""
-    uniform = Uniform(prior.size).as_thurstone()
+    uniform = Uniform(prior.size).utilities()
     if isinstance(prior, Uniform):
         return uniform
-    return Thurstone.mixture([(1 - share, prior.as_thurstone()), (share, uniform)])
+    return Thurstone.mixture([(1 - share, prior.utilities()), (share, uniform)])
 
 
 def safeguarded_slots(prior: Prior, chain: Ints, newcomer: int) -> Floats:

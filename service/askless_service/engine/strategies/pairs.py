@@ -35,7 +35,7 @@ def best_pair(
     """The askable pair of most information, or of most use to a guess. Empty if there is none.
 
     A hard answer has most information where its probability is nearest one half. So has a
-    fallible one, as its mutual information is its entropy less that of a slip. Luck raises each
+    fallible one, as its mutual information is its entropy less that of a slip. Jitter raises each
     score by up to the share `variety`, which by default only settles ties.
     """
     evidence = belief.evidence

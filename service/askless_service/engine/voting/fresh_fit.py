@@ -110,7 +110,7 @@ def _fit(ballots: Profile) -> Thurstone:
         return fit_thurstone(ballots).prior
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
-    voters = ballots.counts @ np.square(_shares_told(ballots))
+    voters = float(ballots.counts @ np.square(_shares_told(ballots)))
     count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
     prior = fit_thurstone(ballots, components=count).prior
     for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):

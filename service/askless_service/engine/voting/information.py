@@ -88,7 +88,8 @@ def information(prior: Thurstone, ballots: Profile) -> Information:
         )
         return Information(gradient, Curvature(mean, None), Curvature(variance, None), None)
     size, whitening, every = prior.size, Whitening(prior), -(-len(ballots) // _MOST_SCORES)
-    root, total, missing, scores, counts = whitening.matrix, np.zeros(size), 0.0, [], []
+    root, total, missing = whitening.matrix, np.zeros(size), np.zeros((size, size))
+    scores, counts = [], []
     for batch in batches(ballots, scopes(ballots)):
         means, covs = moments(prior, batch)
         whitened = whitening(means)

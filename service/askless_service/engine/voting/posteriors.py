@@ -111,21 +111,17 @@ def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Flo
         return dense.condition(
             problem.weights, problem.means, problem.covs, pairs, noise, TOLERANCE
         )[:3]
-    factors, variances = problem.factors[0][members], problem.variances[0][members]
-    mean, kept, _, root, _ = factored.propagate(
-        problem.means[0][members], factors, variances, pairs, noise, TOLERANCE
+    means, factors = problem.means[:, members].copy(), problem.factors[:, members].copy()
+    shares, means, factors, variances, _ = factored.condition(
+        problem.weights,
+        means,
+        factors,
+        problem.variances[:, members].copy(),
+        pairs,
+        noise,
+        TOLERANCE,
     )
-    left, cov = np.zeros_like(factors), np.zeros((1, len(members), len(members)))
-    for a in range(len(members)):
-        for i in range(len(root)):
-            for j in range(i + 1):
-                left[a, i] += kept[a] * root[i, j] * factors[a, j]
-        for b in range(a + 1):
-            shared = kept[a] * variances[a] * (a == b)
-            for i in range(len(root)):
-                shared += left[a, i] * left[b, i]
-            cov[0, a, b] = cov[0, b, a] = shared
-    return problem.weights, mean.reshape(1, len(mean)), cov
+    return shares, means, factored.covariances(factors, variances)
 
 
 @kernel

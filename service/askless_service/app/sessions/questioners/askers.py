@@ -106,7 +106,7 @@ async def _prior(session: SessionState) -> tuple[Prior, bool]:
     if fitted is None:
         return modelled, common
     # Attributes teach sooner, and the alternatives' own ballots teach more in the end.
-    return Thurstone.mixture([(0.5, modelled), (0.5, fitted.as_thurstone())]), common
+    return Thurstone.mixture([(0.5, modelled), (0.5, fitted.utilities())]), common
 
 
 async def _fitted(session: SessionState, poll: PollState, ids: list[str]) -> Prior | None:
