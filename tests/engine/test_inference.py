@@ -38,7 +38,7 @@ def sampled(prior, pairs, fallible, count=400_000):
     gaps = utilities[:, pairs[:, 0]] - utilities[:, pairs[:, 1]]
     chances = gaps > 0
     if fallible:
-        chances = sites.SLIP + (1 - 2 * sites.SLIP) * norm.cdf(gaps / math.sqrt(sites.CAREFUL))
+        chances = sites.SLIP + (1 - 2 * sites.SLIP) * norm.cdf(gaps / math.sqrt(sites.NOISES[0]))
     weights = chances.prod(1).astype(float)
     return utilities[weights > 0], weights[weights > 0], math.log(weights.mean())
 
@@ -73,7 +73,7 @@ def test_the_dense_covariance_matches_sampling(shape):
 def test_fallible_answers_match_weighted_samples_even_in_a_cycle(pairs, size):
     prior, pairs = mixture(size, 1), np.array(pairs)
     utilities, weights, _ = sampled(prior, pairs, True, 100_000)
-    found = posterior(prior, pairs, sites.CAREFUL)
+    found = posterior(prior, pairs, sites.NOISES[0])
     assert found.means[0, :6] == pytest.approx(np.average(utilities, 0, weights), abs=0.2)
 
 

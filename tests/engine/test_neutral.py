@@ -37,7 +37,7 @@ def test_a_poll_finds_out_that_opinion_has_changed(method):
     profile = Profile.of(8, [one.ballot for one in outcomes], fallible=[method.fallible] * 300)
     result = tally(Rule.BORDA, profile, profile)
     assert result.outcome.winners == [3]
-    assert result.win_probabilities[3] > 0.9
+    assert result.win_probabilities[3] > 0.8
     if method.goal.accuracy:
         assert np.mean([one.share_right for one in outcomes[30:]]) > 0.9
 

@@ -22,7 +22,7 @@ def test_the_evidence_and_the_means_match_weighted_samples():
     gaps = utilities[:, pairs[:, 0]] - utilities[:, pairs[:, 1]]
     weights = sum(
         share * (sites.SLIP + (1 - 2 * sites.SLIP) * norm.cdf(gaps / math.sqrt(level))).prod(1)
-        for level, share in noise.LEVELS.items()
+        for level, share in zip(sites.NOISES, sites.NOISE_SHARES, strict=True)
     )
     found = noise.infer(prior, pairs, fallible=True).posterior
     assert found.log_evidence == pytest.approx(math.log(weights.mean()), abs=0.25)

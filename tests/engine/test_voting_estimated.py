@@ -82,7 +82,9 @@ def test_they_stay_as_cast_beside_pairs_that_are_estimated():
         result = estimated(rule, profile)
         decided = result.shares + result.shares.T
         assert decided[1, 2] == 0
-        assert decided[3, :3] == pytest.approx(1)
+        # The first voter, offered 3, might have left it unranked beside 1 and 2.
+        assert decided[3, 0] == pytest.approx(1)
+        assert all(2 / 3 < share < 1 for share in decided[3, 1:3])
         assert result.estimated_share == pytest.approx((3 + 4 + 5) / 18)
     assert result.outcome.scores.sum() == pytest.approx(3)
 
@@ -193,7 +195,7 @@ def test_one_noisy_judge_leaves_the_winner_in_doubt():
     rng, claims, wins = np.random.default_rng(8), [], []
     for _ in range(40):
         judge = judges(rng, 1, 8)
-        pairs = [judge.order(0, rng.permutation(8)[:2], rng) for _ in range(40)]
+        pairs = [judge.order(0, rng.permutation(8)[:2], rng) for _ in range(120)]
         profile = Profile.of(8, [[t for pair in pairs for t in order(pair)]], fallible=[True])
         found = estimated(Rule.BORDA, profile).win_probabilities
         claims.append(found.max())

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.inference.sites import NOISES
 from askless_service.engine.ragged import gather, mixed, put, starts_of
 from askless_service.engine.statements import (
     BELOW,
@@ -38,7 +39,8 @@ class Profile:
 
     The other fields are columns about those voters, which every method carries along. The
     statements of a `fallible` ballot may be mistaken and contradict each other. An `elicited` one
-    answers questions that someone else chose. No token is ABSENT.
+    answers questions that someone else chose. `noisiness` is a fallible voter's level among NOISES,
+    which only a fit can tell. No token is ABSENT.
     """
 
     size: int
@@ -47,6 +49,7 @@ class Profile:
     counts: Floats
     fallible: Bools = _column(np.bool_)  # noqa: RUF009
     elicited: Bools = _column(np.bool_)  # noqa: RUF009
+    noisiness: Ints = _column(np.int8)  # noqa: RUF009
 
     def __post_init__(self) -> None:
         for name, dtype in _COLUMNS.items():
@@ -91,6 +94,11 @@ class Profile:
     @property
     def voters(self) -> float:
         return float(self.counts.sum())
+
+    @property
+    def noises(self) -> Floats:
+        """The variance of each voter's noise, which is TRUSTED unless they are fallible."""
+        return np.asarray(NOISES[self.noisiness] * self.fallible)
 
     @property
     def length(self) -> int:

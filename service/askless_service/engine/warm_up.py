@@ -60,4 +60,6 @@ def _learn_voter(rng: np.random.Generator) -> None:
     constraints(np.array(statements.order([0, 1])), 2, True)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0),)))
     model = voter_models(population, Comparisons.of_answers(rng.random((1, 2, 2, 1))))[0]
+    # A voter with many answers goes through the factored EP.
+    voter_models(population, Comparisons.of_answers(rng.random((1, 250, 2, 1))))
     make_up_pair(model, rng)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.dense import condition
-from askless_service.engine.inference.sites import CAREFUL
+from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.sampling import draw_voters
@@ -31,7 +31,7 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
         profile.tokens,
         profile.starts,
         profile.counts,
-        profile.fallible,
+        profile.noises,
     )
     centring = np.eye(size) - 1 / size
     sums, squares = sums @ centring, centring @ squares @ centring
@@ -61,7 +61,7 @@ def scatter(pooled: Thurstone, profile: Profile, count: int, rng: np.random.Gene
     candidates = np.empty((_CANDIDATES * count, profile.size))
     for at, row in enumerate(draw_voters(profile.counts, len(candidates), rng)):
         one = profile.take(np.array([row]), np.ones(1))
-        arrays = (one.tokens, one.starts, one.counts, one.fallible)
+        arrays = (one.tokens, one.starts, one.counts, one.noises)
         candidates[at] = _expect(pooled.weights, pooled.means, pooled.covariances, *arrays)[1]
     taken, distances = [], np.full(len(candidates), 1e9)
     for _ in range(count):
@@ -98,18 +98,20 @@ def _expect(
     tokens: Ints,
     starts: Ints,
     counts: Floats,
-    fallible: Bools,
+    noises: Floats,
 ) -> tuple[Floats, Floats, Floats, float]:
     """For each component its expected voters, Σ u and Σ u uᵀ; and the log likelihood."""
     size = means.shape[1]
     voters, sums, squares = np.zeros_like(weights), np.zeros_like(means), np.zeros_like(covs)
     likelihood = 0.0
     for row in range(len(counts)):
-        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], size, fallible[row])
+        compared, pairs = constraints(
+            tokens[starts[row] : starts[row + 1]], size, noises[row] > TRUSTED
+        )
         for at in range(len(pairs)):
             pairs[at, 0], pairs[at, 1] = compared[pairs[at, 0]], compared[pairs[at, 1]]
         shares, mean, cov, log_evidence = condition(
-            weights, means, covs, pairs, CAREFUL * fallible[row], _TOLERANCE
+            weights, means, covs, pairs, noises[row], _TOLERANCE
         )
         likelihood += counts[row] * log_evidence
         for k in range(len(weights)):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.factored import propagate
-from askless_service.engine.inference.sites import CAREFUL
+from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 
@@ -42,7 +42,7 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
         profile.tokens,
         profile.starts,
         profile.counts,
-        profile.fallible,
+        profile.noises,
     )
     ridge = np.diag([_PULL_ON_MEANS] + [_PULL_ON_FACTORS] * rank)
     slopes = np.linalg.solve(gram + ridge, cross[:, :, None])[:, :, 0]
@@ -66,17 +66,19 @@ def _expect(
     tokens: Ints,
     starts: Ints,
     counts: Floats,
-    fallible: Bools,
+    noises: Floats,
 ) -> tuple[Floats, Floats, Floats, float]:
     """For each alternative Σ w wᵀ, Σ u w and Σ u²; and the log likelihood."""
     size, rank = factors.shape
     gram, cross = np.zeros((size, rank + 1, rank + 1)), np.zeros((size, rank + 1))
     squares, likelihood = np.zeros(size), 0.0
     for row in range(len(counts)):
-        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], size, fallible[row])
+        compared, pairs = constraints(
+            tokens[starts[row] : starts[row + 1]], size, noises[row] > TRUSTED
+        )
         own = factors[compared]
         utility, kept, centre, root, log_evidence = propagate(
-            mean[compared], own, variances[compared], pairs, CAREFUL * fallible[row], _TOLERANCE
+            mean[compared], own, variances[compared], pairs, noises[row], _TOLERANCE
         )
         count = counts[row]
         likelihood += count * log_evidence

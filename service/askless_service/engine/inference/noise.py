@@ -9,12 +9,8 @@ import numpy as np
 from askless_service.engine.arrays import Ints
 from askless_service.engine.inference.dense import normalise
 from askless_service.engine.inference.posterior import NEGLIGIBLE, Posterior, Utilities, posterior
-from askless_service.engine.inference.sites import CAREFUL, TRUSTED
+from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TRUSTED
 
-# Each level of noise, noisiest first, and the share of voters expected to have it. They run from
-# random answers to those of a voter who only slips. Between those ends a step about doubles the
-# deviation, so the nearest level is within half again of the truth.
-LEVELS = {400.0: 0.03, 3.0: 0.06, 0.9: 0.14, 0.3: 0.12, 0.08: 0.15, CAREFUL: 0.5}
 # Up to this noise, an answer is more a hard constraint than a Gaussian observation.
 _SHARP = 0.1
 
@@ -28,20 +24,20 @@ class Inferred(NamedTuple):
 
 
 def infer(prior: Utilities, pairs: Ints, *, fallible: bool) -> Inferred:
-    """The prior given rows (better, worse). If those are fallible, a mixture over LEVELS.
+    """The prior given rows (better, worse). If those are fallible, a mixture over NOISES.
 
-    Each level is weighed by EP's evidence. That rises to one peak and falls, so the search ends
-    once a level is negligible, which spares EP the levels at which it converges worst.
+    Each level is weighed by EP's evidence, noisiest first. That rises to one peak and falls, so the
+    search ends once a level is negligible, which spares EP those at which it converges worst.
     """
     if not fallible:
         return Inferred(posterior(prior, pairs), TRUSTED, 1.0)
     parts, log_shares = [], []
-    for noise, share in LEVELS.items():
+    for noise, share in zip(NOISES[::-1], NOISE_SHARES[::-1], strict=True):
         parts.append(posterior(prior, pairs, noise))
         log_shares.append(parts[-1].log_evidence + math.log(share))
         if log_shares[-1] < max(log_shares) + math.log(NEGLIGIBLE):
             break
-    shares, noises = np.array(log_shares), np.array(list(LEVELS)[: len(parts)])
+    shares, noises = np.array(log_shares), NOISES[::-1][: len(parts)]
     log_evidence = normalise(shares)
     weights = np.concatenate([s * part.weights for s, part in zip(shares, parts, strict=True)])
     kept = weights > NEGLIGIBLE

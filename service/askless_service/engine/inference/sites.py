@@ -6,12 +6,18 @@ a slip of the finger can reverse any answer, and the voter's noise blurs close c
 
 import math
 
+import numpy as np
+
 from askless_service.engine.arrays import kernel
 
 # Large enough that two later answers outweigh one slip, and small enough to trust most answers.
 SLIP = 0.04
-# Variances of the noise on one comparison, where a voter's utilities have variance one.
-TRUSTED, CAREFUL = 0.0, 0.01
+TRUSTED = 0.0
+# The levels of a fallible voter's noise, as variances where their utilities have variance one, and
+# the share of voters expected at each. They run from one who only slips to one who answers at
+# random. Between those a step about doubles the deviation, so some level is always near the truth.
+NOISES = np.array([0.01, 0.08, 0.3, 0.9, 3.0, 400.0])
+NOISE_SHARES = np.array([0.5, 0.15, 0.12, 0.14, 0.06, 0.03])
 
 # EP stops once a sweep moves no difference by more than this many of its standard deviations.
 TOLERANCE = 0.05

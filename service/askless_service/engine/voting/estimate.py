@@ -43,6 +43,7 @@ def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Estim
     cells = np.square(scopes(incomplete_ballots)).mean() + 1
     most = int(min(_MOST_POSTERIORS, _MOST_POSTERIOR_CELLS / cells))
     incomplete = sampling.of_ballots(incomplete_ballots, most, rng)
+    incomplete = incomplete._replace(ballots=fit.with_noisiness(incomplete.ballots))
     stated = count.pairwise() if size <= WHOLE_LIST else None
     add_expected_wins(fit.prior, incomplete.ballots, count.unasked, count.wins)
     pairwise = count.pairwise()

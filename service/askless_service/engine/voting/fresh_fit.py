@@ -6,8 +6,10 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import thurstone_dense
+from askless_service.engine.fitting.noisiness import noise_shares, with_noisiness
 from askless_service.engine.fitting.thurstone import components_for, fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.inference.sites import NOISE_SHARES
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import log2_factorial
 from askless_service.engine.profile import Profile
@@ -20,6 +22,7 @@ _MOST_TOKENS, _FEWEST_BALLOTS = 800_000, 200
 # On a short list a step of EM costs about tokens × m² for each component. Past the first amount
 # the prior is one Gaussian. The second is for the steps that follow the ordinary fit.
 _MOST_WORK_FOR_MIXTURE, _FURTHER_WORK, _FURTHER_STEPS = 120e6, 400e6, 25
+_NOISE_ROUNDS = 3
 # Newton steps on the means end once one moves none by more than this, and none moves further.
 _NEWTON_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
 # How far alternatives' mean utilities may lie apart, as a deviation, and the log odds of each:
@@ -44,7 +47,14 @@ class FreshFit:
         most = max(_MOST_TOKENS * len(said) // said.length, _FEWEST_BALLOTS)
         ballots, worth = sampling.of_ballots(said, most, rng)
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
-        self.prior = _fit(ballots)
+        self.prior, self._noise_shares = _fit(ballots), NOISE_SHARES
+        # A fit takes noise for difference of opinion until it is told of it, and the reverse.
+        for _ in range(_NOISE_ROUNDS if ballots.fallible.any() else 0):
+            self._noise_shares, before = noise_shares(self.prior, ballots), ballots.noisiness
+            ballots = self.with_noisiness(ballots)
+            if np.array_equal(ballots.noisiness, before):
+                break
+            self.prior = _fit(ballots)
         for _ in range(_NEWTON_STEPS):
             self._information = information(self.prior, ballots)
             means = self.prior.weights @ self.prior.means
@@ -56,6 +66,12 @@ class FreshFit:
             )
             if longest < _SMALL_STEP:
                 break
+
+    def with_noisiness(self, ballots: Profile) -> Profile:
+        """The ballots, each fallible one with its voter's level of noise."""
+        if not ballots.fallible.any():
+            return ballots
+        return with_noisiness(self.prior, self._noise_shares, ballots)
 
     def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Rows of possible errors: of the means, and of the `covariance_entries` when whitened."""

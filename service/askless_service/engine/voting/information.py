@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.factored import propagate
-from askless_service.engine.inference.sites import CAREFUL, TOLERANCE
+from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -82,7 +82,7 @@ def information(prior: Thurstone, ballots: Profile) -> Information:
     covariance's is the sum of the scores' outer products.
     """
     if prior.size > SHORT_LIST:
-        arrays = (ballots.tokens, ballots.starts, ballots.counts, ballots.fallible)
+        arrays = (ballots.tokens, ballots.starts, ballots.counts, ballots.noises)
         gradient, mean, variance = _one_by_one(
             prior.means[0], prior.factors[0], prior.variances[0], *arrays
         )
@@ -120,13 +120,13 @@ def _one_by_one(
     tokens: Ints,
     starts: Ints,
     counts: Floats,
-    fallible: Bools,
+    noises: Floats,
 ) -> Floats:
     """Rows of the gradient, and of the curvatures in each mean and in each variance."""
     sums = np.zeros((3, len(mean)))
     for row, count in enumerate(counts):
-        ballot, noise = tokens[starts[row] : starts[row + 1]], CAREFUL * fallible[row]
-        compared, pairs = constraints(ballot, len(mean), fallible[row])
+        ballot, noise = tokens[starts[row] : starts[row + 1]], noises[row]
+        compared, pairs = constraints(ballot, len(mean), noises[row] > TRUSTED)
         utility, kept, centre, _, _ = propagate(
             mean[compared], factors[compared], variances[compared], pairs, noise, TOLERANCE
         )

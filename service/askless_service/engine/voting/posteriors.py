@@ -12,9 +12,8 @@ from askless_service.engine.evidence import (
     constraints,
 )
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.noise import LEVELS
 from askless_service.engine.inference.posterior import dense_probability
-from askless_service.engine.inference.sites import CAREFUL, TOLERANCE, TRUSTED
+from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -25,8 +24,6 @@ from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, re
 WHOLE_LIST = 100
 # So it does up to this many, if ballots cover most of the list anyway.
 _MOSTLY_COVERED = 500
-
-_NOISES, _NOISE_SHARES = np.array(list(LEVELS.items())).T.copy()
 
 
 class Problem(NamedTuple):
@@ -39,13 +36,13 @@ class Problem(NamedTuple):
     covs: Floats
     tokens: Ints
     starts: Ints
-    fallible: Bools
+    noises: Floats
 
 
 def problem_of(prior: Thurstone, ballots: Profile) -> Problem:
     covs = prior.covariances if prior.size <= dense.SHORT_LIST else np.zeros((0, 0, 0))
     arrays = (prior.weights, prior.means, prior.factors, prior.variances, covs)
-    return Problem(*arrays, ballots.tokens, ballots.starts, ballots.fallible)
+    return Problem(*arrays, ballots.tokens, ballots.starts, ballots.noises)
 
 
 def covers_all(ballots: Profile) -> bool:
@@ -93,8 +90,8 @@ def moments(prior: Thurstone, ballots: Profile) -> tuple[Floats, Floats]:
 def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Floats, Floats]:
     """The weights, means and covariances of one ballot's members."""
     ballot = problem.tokens[problem.starts[row] : problem.starts[row + 1]]
-    size, fallible = problem.means.shape[1], problem.fallible[row]
-    compared, pairs = constraints(ballot, size, fallible)
+    size, noise = problem.means.shape[1], problem.noises[row]
+    compared, pairs = constraints(ballot, size, noise > TRUSTED)
     position, count = np.full(size, -1), 0
     for at, member in enumerate(members):
         position[member] = at
@@ -103,10 +100,7 @@ def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Flo
         if min(a, b) >= 0:
             pairs[count, 0], pairs[count, 1] = a, b
             count += 1
-    pairs, noise = pairs[:count], TRUSTED
-    if fallible:
-        # Noise shows only in answers that form loops, and only there does it change much.
-        noise = _likeliest_noise(problem, members, pairs) if count >= len(compared) else CAREFUL
+    pairs = pairs[:count]
     if len(problem.covs):
         return dense.condition(
             problem.weights, problem.means, problem.covs, pairs, noise, TOLERANCE
@@ -125,18 +119,8 @@ def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Flo
 
 
 @kernel
-def _likeliest_noise(problem: Problem, members: Ints, pairs: Ints) -> float:
-    """Judged under the prior's first component, which is that of all voters."""
-    mean, factors = problem.means[0][members], problem.factors[0][members]
-    variances, log_odds = problem.variances[0][members], np.log(_NOISE_SHARES)
-    for at, noise in enumerate(_NOISES):
-        log_odds[at] += factored.propagate(mean, factors, variances, pairs, noise, TOLERANCE)[4]
-    return float(_NOISES[np.argmax(log_odds)])
-
-
-@kernel
 def _moments(problem: Problem) -> tuple[Floats, Floats]:
-    ballots, size = len(problem.fallible), problem.means.shape[1]
+    ballots, size = len(problem.noises), problem.means.shape[1]
     centres, spreads = np.zeros((ballots, size)), np.zeros((ballots, size, size))
     for row in range(ballots):
         shares, means, covs = posterior_of(problem, row, np.arange(size))

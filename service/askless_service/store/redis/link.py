@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import hiredis
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
@@ -80,7 +81,9 @@ class Link:
 
 
 async def _pipeline(connection: AbstractConnection, commands: Sequence[Command]) -> list[Any]:
-    await connection.send_packed_command(connection.pack_commands(commands), check_health=False)
+    # redis-py's asyncio connection packs in Python, which took a tenth of an answer's CPU.
+    packed = b"".join(map(hiredis.pack_command, commands))
+    await connection.send_packed_command(packed, check_health=False)
     replies = []
     for _ in commands:
         try:

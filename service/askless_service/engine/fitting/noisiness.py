@@ -1,0 +1,58 @@
+"""How noisy each fallible voter of a poll is, by empirical Bayes over the levels of noise."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.evidence import constraints
+from askless_service.engine.inference.factored import propagate
+from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TOLERANCE
+from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.profile import Profile
+
+# The usual shares of the levels count as this many voters beside the poll's own.
+_PSEUDO_COUNT = 3.0
+_EM_STEPS = 30
+# A voter gets the level that they exceed with this chance. It is under a half, since too little
+# noise makes a result too sure, and too much only too cautious.
+_CHANCE_OF_MORE = 0.4
+
+
+def noise_shares(prior: Thurstone, ballots: Profile) -> Floats:
+    """The share of the poll's fallible voters at each level."""
+    ballots = ballots.where(ballots.fallible)
+    likelihoods, shares = _likelihoods(prior, ballots), NOISE_SHARES
+    for _ in range(_EM_STEPS):
+        voters = shares * (ballots.counts / (likelihoods @ shares) @ likelihoods)
+        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (ballots.voters + _PSEUDO_COUNT)
+    return shares
+
+
+def with_noisiness(prior: Thurstone, shares: Floats, ballots: Profile) -> Profile:
+    """The ballots, each fallible one with its level."""
+    odds = np.cumsum(_likelihoods(prior, ballots.where(ballots.fallible)) * shares, axis=1)
+    levels = np.zeros_like(ballots.noisiness)
+    levels[ballots.fallible] = np.argmax(odds >= (1 - _CHANCE_OF_MORE) * odds[:, -1:], axis=1)
+    return replace(ballots, noisiness=levels)
+
+
+def _likelihoods(prior: Thurstone, ballots: Profile) -> Floats:
+    """[ballot, level], up to a factor, under the first component, which is that of all voters."""
+    first = (prior.means[0], prior.factors[0], prior.variances[0])
+    logs = _log_evidences(*first, ballots.tokens, ballots.starts)
+    return np.asarray(np.exp(logs - logs.max(1, keepdims=True)))
+
+
+@kernel
+def _log_evidences(
+    mean: Floats, factors: Floats, variances: Floats, tokens: Ints, starts: Ints
+) -> Floats:
+    found = np.zeros((len(starts) - 1, len(NOISES)))
+    for row in range(len(found)):
+        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], len(mean), True)
+        own = mean[compared], factors[compared], variances[compared]
+        # One answer says nothing of its own noise.
+        for level in range(len(NOISES) if len(pairs) > 1 else 0):
+            found[row, level] = propagate(*own, pairs, NOISES[level], TOLERANCE)[4]
+    return found
