@@ -4,10 +4,9 @@ KIDNEY_CSV is study_2_strict.csv from github.com/duncanmcelfresh/indecision-mode
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -21,12 +20,11 @@ from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.models import voter_models
 from askless_service.engine.voting.rules import Rule, elect
 from benchmarks.reference_population import ReferencePopulation
-from benchmarks.tables import heading, row
+from benchmarks.reliability import table
 from benchmarks.voter_models import KIDNEY, read_kidney
 
 Generator = np.random.Generator
 
-BANDS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.001)
 ANSWERS, DECISIONS = 10, 10
 
 
@@ -99,33 +97,6 @@ def kidney(people: Floats, voters: int, rng: Generator) -> Iterator[Floats]:
             rankings = np.where(first_won[members, None], [0, 1], [1, 0])
             rows.append(np.column_stack((forecast, elect(Rule.BORDA, rankings, equal).win_shares)))
         yield np.concatenate(rows)
-
-
-def cell(polls: Sequence[Floats], low: float, high: float) -> str:
-    """Mean forecast / share of real wins ± the standard error of their gap, clustered by poll.
-
-    A band in which all win shows no variance, so the error is at least the binomial one.
-    """
-    bands = [rows[(low <= rows[:, 0]) & (rows[:, 0] < high)] for rows in polls]
-    sizes, sums = np.array([len(b) for b in bands]), np.array([b.sum(0) for b in bands])
-    if np.count_nonzero(sizes) < 5:
-        return "Too few"
-    forecast, real = sums.sum(0) / sizes.sum()
-    error = np.linalg.norm(sums[:, 1] - sums[:, 0] - (real - forecast) * sizes) / sizes.sum()
-    error = max(error, math.sqrt(forecast * (1 - forecast) / sizes.sum()))
-    return f"{forecast:.3f} / {real:.3f} ± {error:.3f}"
-
-
-def table(
-    title: str, columns: dict[str, Callable[[Generator], Iterator[Floats]]], seed: int
-) -> None:
-    found = [
-        list(run(np.random.default_rng([seed, at]))) for at, run in enumerate(columns.values())
-    ]
-    heading(title, ["Forecast", *columns])
-    for low, high in pairwise(BANDS):
-        row(f"{low} to {min(high, 1)}", *(cell(polls, low, high) for polls in found))
-    row("Polls or cases", *map(len, found))
 
 
 PARTS = ("reference", "misfit", "kidney")

@@ -32,6 +32,9 @@ class Population(NamedTuple):
         return [shown[at] for at in np.argsort(-felt)]
 
 
+Recipe = Callable[[np.random.Generator], Population]
+
+
 def _faultless(utilities: Floats) -> Population:
     return Population(utilities, np.zeros(len(utilities)))
 
@@ -86,6 +89,28 @@ def stakeholders(rng: np.random.Generator, voters: int = 60, size: int = 12) -> 
     return Population(utilities, np.where(turns == 4, np.inf, 0), np.column_stack((numbers, kinds)))
 
 
-def drawn_from(rankings: Ints, voters: int) -> Callable[[np.random.Generator], Population]:
-    """Makes small electorates of a real poll's voters."""
-    return lambda rng: _faultless(-np.argsort(rng.permutation(rankings)[:voters]).astype(float))
+def drawn_from(polls: Sequence[Ints], voters: int, *, level: bool = False) -> Recipe:
+    """Makes electorates, each of one real poll's voters, drawn with replacement.
+
+    If `level`, voters are drawn with the odds that leave all alternatives a tenth of their lead or
+    lag in Borda score: a close race among real opinions.
+    """
+    utilities = [-np.argsort(rankings).astype(np.float64) for rankings in polls]
+    odds = [_levelling(own - own.mean()) if level else None for own in utilities]
+
+    def make(rng: np.random.Generator) -> Population:
+        poll = rng.integers(len(polls))
+        return _faultless(rng.choice(utilities[poll], voters, p=odds[poll]))
+
+    return make
+
+
+def _levelling(scores: Floats) -> Floats:
+    """Exponential tilting, by Newton's method."""
+    tilt = np.zeros(scores.shape[1])
+    for _ in range(30):
+        odds = np.exp(scores @ tilt)
+        odds /= odds.sum()
+        excess = odds @ scores - scores.mean(0) / 10
+        tilt -= np.linalg.lstsq(np.cov(scores.T, aweights=odds), excess, rcond=1e-9)[0] / 2
+    return np.asarray(odds)

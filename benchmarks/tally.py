@@ -1,6 +1,6 @@
-"""The tally's error, calibration and speed: `python -m benchmarks.tally PREFLIB_FOLDER [PART…]`.
+"""The tally's error and speed: `python -m benchmarks.tally PREFLIB_FOLDER [PART…]`.
 
-The parts are shares, calibration and speed; all run by default. Times are process CPU time on one
+The parts are shares and speed; both run by default. Times are process CPU time on one
 thread, after compilation.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.arrays import Ints
 from askless_service.engine.elicitation import Method
 from askless_service.engine.fitting.thurstone import fit_thurstone
 from askless_service.engine.goal import Goal
@@ -23,14 +23,13 @@ from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.simulation import replay
-from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.rules import Rule
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import TooLargeError
 from benchmarks import polls
 from benchmarks.meters import peak_megabytes
 
 SEEDS = 3
-BINS = (0.02, 0.1, 0.3, 0.6, 0.9)
 
 
 def in_pairs(size: int, answers: Ints) -> Profile:
@@ -90,36 +89,6 @@ def population(size: int, spread: float, rng: np.random.Generator) -> Thurstone:
     return Thurstone(np.ones(1), means, factors, np.full((1, size), 0.5))
 
 
-def subsets(rankings: Ints, shown: int, rng: np.random.Generator) -> Profile:
-    places = np.sort(np.argsort(rng.random(rankings.shape))[:, :shown])
-    return Profile.of_rankings(rankings.shape[1], np.take_along_axis(rankings, places, axis=1))
-
-
-def calibration(_: Path) -> None:
-    print("Mean forecast / share of real wins (cases), in bins split at", BINS)
-    rng = np.random.default_rng(1)
-    for rule, size, voters, spread, trials in (
-        (Rule.BORDA, 6, 10, 0.5, 400),
-        (Rule.BORDA, 6, 200, 0.15, 200),
-        (Rule.INSTANT_RUNOFF, 6, 60, 0.3, 100),
-        (Rule.COPELAND, 150, 500, 0.4, 100),
-    ):
-        forecasts: list[Floats] = []
-        results: list[Floats] = []
-        for _trial in range(trials):
-            rankings = population(size, spread, rng).sample(voters, rng)
-            if size > 8:
-                profile = subsets(rankings, 8, rng)
-            else:
-                profile = in_pairs(size, random_answers(rankings, 4, rng))
-            forecasts.append(tally(rule, profile, profile).win_probabilities)
-            results.append(elect(rule, rankings, np.ones(voters)).win_shares)
-        forecast, won = np.ravel(forecasts), np.ravel(results)
-        bins = [np.digitize(forecast, BINS) == at for at in range(len(BINS) + 1)]
-        row = [f"{forecast[b].mean():.3f}/{won[b].mean():.3f} ({b.sum()})" for b in bins if b.any()]
-        print(f"{rule.name}, {size} alternatives, {voters} voters:", *row, sep="  ", flush=True)
-
-
 def whole(voters: int, rng: np.random.Generator) -> Profile:
     return Profile.of_rankings(12, population(12, 0.5, rng).sample(voters, rng))
 
@@ -162,7 +131,7 @@ def speed(_: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (shares, calibration, speed)}
+    parts = {part.__name__: part for part in (shares, speed)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
     threadpool_limits(1)

@@ -19,11 +19,9 @@ import numpy as np
 from askless import AsyncClient, Goal, Settings
 from benchmarks import polls, populations
 from benchmarks.known_poll import Disturbances, KnownPoll, Score
-from benchmarks.populations import Population
+from benchmarks.populations import Population, Recipe
 from benchmarks.processes import redis_server, service
 from benchmarks.tables import heading, row
-
-Recipe = Callable[[np.random.Generator], Population]
 
 # Each goal's settings, for a list of this length.
 GOALS: dict[str, Callable[[int], dict[str, Any]]] = {
@@ -120,8 +118,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="the first poll's seed")
     parser.add_argument("--only", default="", help="run the cells whose name has this text")
     arguments = parser.parse_args()
-    real = [populations.drawn_from(poll.rankings, 150) for poll in polls.large(arguments.folder)]
-    recipes = POPULATIONS | {"real": lambda rng: real[rng.integers(len(real))](rng)}
+    real = [poll.rankings for poll in polls.large(arguments.folder)]
+    recipes = POPULATIONS | {"real": populations.drawn_from(real, 150)}
     scores: dict[Cell, Score] = {}
     with redis_server() as url, service(url) as server, asyncio.Runner() as runner:
         for seed, cell in enumerate(cells(list(recipes)), arguments.seed):

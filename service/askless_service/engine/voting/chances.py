@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Bytes, Floats
@@ -22,10 +23,15 @@ _COUNTS = 600
 # Whole rankings are drawn for a panel of voters: at most so many draws, with so many cells, and
 # at least so many of each voter.
 _MOST_DRAWS, _MOST_CELLS, _FEWEST_ROUNDS = 12_000, 30_000_000, 12
+# The draws' first choices are kept for as many rounds of a runoff as fit in this.
+_CACHED_BYTES = 100_000_000
 # Up to this many incomplete ballots, whole votes and exact ties matter.
 _FEW_VOTERS = 50
 # A long list is counted each time among its leaders by Borda.
 _FINALISTS = 16
+# Real alternatives have followings, which no Gaussian describes and few pairs reveal. The log odds
+# of being a voter's very favourite are off by about this much.
+_FOLLOWING = 0.3
 # A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
 _SLOPE = 0.56
 
@@ -67,9 +73,13 @@ def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArra
     """[count, round, voter]: how much each error of the fit favours a draw, as a log weight."""
     whitening = Whitening(fit.prior)
     whitened, (means, covariance) = whitening(utilities), fit.errors(_COUNTS, rng)
-    statistics = np.dstack((whitened, whitening.covariance_entries(whitened))).astype(np.float32)
+    favourite = utilities == utilities.max(2, keepdims=True)
+    statistics = np.dstack((whitened, whitening.covariance_entries(whitened), favourite)).astype(
+        np.float32
+    )
     statistics -= statistics.mean(0)
-    errors = np.column_stack((means @ whitening.matrix, covariance)).astype(np.float32)
+    following = rng.lognormal(0, _FOLLOWING, means.shape) - math.exp(_FOLLOWING**2 / 2)
+    errors = np.column_stack((means @ whitening.matrix, covariance, following)).astype(np.float32)
     return np.asarray(np.tensordot(errors, statistics, (1, 2)))
 
 
@@ -78,7 +88,7 @@ class _Recounts:
 
     def __init__(self, orders: Bytes, weights: NDArray[np.float32]) -> None:
         self.size, self._orders, self._weights = orders.shape[1], orders, weights
-        self._firsts = dict[bytes, Floats]()
+        self._firsts = LRUCache[bytes, NDArray[np.float32]](_CACHED_BYTES, lambda a: a.nbytes)
 
     @cached_property
     def margins(self) -> Floats:
@@ -88,12 +98,20 @@ class _Recounts:
         margins[:, *above] = self._weights @ signs
         return np.asarray(margins - margins.mT)
 
-    def first_choices(self, standing: Bools) -> Floats:
+    @cached_property
+    def _beaten_by(self) -> Bytes:
+        """[byte, alternative, order]: a bit for each alternative that beats it."""
+        return np.packbits(self._orders == WORSE, axis=2).T.copy()
+
+    def first_choices(self, row: int, standing: Bools) -> Floats:
+        """Each order's vote is split among those of the `standing` that none of them beats."""
         if (key := standing.tobytes()) not in self._firsts:
-            unbeaten = standing & ~(self._orders[:, standing] == BETTER).any(1)
-            shares = np.divide(unbeaten, unbeaten.sum(1, keepdims=True), dtype=np.float32)
-            self._firsts[key] = (self._weights @ shares).astype(np.float64)
-        return self._firsts[key]
+            rivals = self._beaten_by[:, standing] & np.packbits(standing)[:, None, None]
+            unbeaten = (np.bitwise_or.reduce(rivals) == 0).astype(np.float32)
+            self._firsts[key] = unbeaten / np.maximum(unbeaten.sum(0), 1)
+        votes = np.zeros(self.size)
+        votes[standing] = self._firsts[key] @ self._weights[row]
+        return votes
 
 
 class _Recount(Votes):
@@ -107,7 +125,7 @@ class _Recount(Votes):
         return np.asarray(self._recounts.margins[self._row])
 
     def first_choices(self, standing: Bools) -> Floats:
-        return np.asarray(self._recounts.first_choices(standing)[self._row])
+        return self._recounts.first_choices(self._row, standing)
 
 
 def win_rates(rule: Rule, counts: Iterable[Votes]) -> Floats:

@@ -30,9 +30,9 @@ _NEWTON_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
 _SPREADS = np.geomspace(0.02, 10, 28)
 _LOG_SPREAD_ODDS = -0.5 * (np.log(_SPREADS / 0.25) / 1.3) ** 2
 # Real voters are no Gaussian mixture. However many answer, a mean utility stays this uncertain.
-_MISFIT = 0.02
+_MISFIT = 0.03
 # Before any ballot, the errors of one entry and of a whole row of the whitened covariance.
-_ENTRY_ERROR, _ROW_ERROR = 0.2, 0.6
+_ENTRY_ERROR, _ROW_ERROR = 0.3, 1.0
 
 
 class FreshFit:
