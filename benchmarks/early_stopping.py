@@ -53,7 +53,7 @@ def _forecasts(
 def calibration(folder: Path, seed: int) -> None:
     real = [poll.rankings for poll in polls.large(folder)]
     close, some = drawn_from(real, 150, level=True), drawn_from(real, 150)
-    tables = {
+    tables: dict[str, dict[str, tuple[Recipe, Rule, int, int]]] = {
         "Borda": {
             "Close race": (populations.close_race, Rule.BORDA, 5, 500),
             "Real, close": (close, Rule.BORDA, 5, 500),

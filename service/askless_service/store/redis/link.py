@@ -1,7 +1,7 @@
 """A connection to one server, which is made again when it breaks."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +20,8 @@ REPLY_SECONDS = 5.0
 _PATIENCE_SECONDS = 0.1
 
 Command = tuple[str | bytes | int, ...]
+# Its stub has a tuple of one where it means any length.
+_pack: Callable[[Any], bytes] = hiredis.pack_command
 
 
 class Link:
@@ -82,7 +84,7 @@ class Link:
 
 async def _pipeline(connection: AbstractConnection, commands: Sequence[Command]) -> list[Any]:
     # redis-py's asyncio connection packs in Python, which took a tenth of an answer's CPU.
-    packed = b"".join(map(hiredis.pack_command, commands))
+    packed = b"".join(map(_pack, commands))
     await connection.send_packed_command(packed, check_health=False)
     replies = []
     for _ in commands:
