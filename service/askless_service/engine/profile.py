@@ -188,14 +188,14 @@ class ProfileBuilder:
         return len(self._counts)
 
     def add(self, tokens: list[int], count: float, *columns: int) -> None:
-        """`columns` has a value for each of a Profile's, in order."""
+        """`columns` has values for a Profile's first columns, as many for every ballot."""
         self._tokens.fromlist(tokens)
         self._starts.append(len(self._tokens))
         self._counts.append(count)
         self._columns.extend(columns)
 
     def build(self) -> Profile:
-        columns = np.frombuffer(self._columns, np.intc).reshape(len(self), len(_COLUMNS)).T
+        columns = np.frombuffer(self._columns, np.intc).reshape(len(self) or 1, -1).T
         return Profile(
             self._size,
             np.frombuffer(self._tokens, np.int64),
