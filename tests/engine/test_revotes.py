@@ -110,3 +110,11 @@ def test_the_last_trusted_ballot_stands_whole_and_nothing_is_made_up(rankings, r
     held = Evidence(6, tokens).order
     assert all(held[a, b] == BETTER for a, b in zip(rankings[-1], rankings[-1][1:], strict=False))
     assert set(np.argwhere(held == BETTER).ravel()) <= set().union(*rankings)
+
+
+def test_truncated_rankings_join_as_the_later_wins_and_stay_short():
+    old, new = say.order([3, 1, 4]), say.tiers([[4, 0], [2]])
+    for size in (8, 5000):
+        ballots = [(old + say.rest(size), False), (new + say.rest(size), False)]
+        tokens, _ = combine(ballots, size, replacing=False)
+        assert tokens == say.tiers([[0, 4], [2], [3], [1]]) + say.rest(size)

@@ -44,6 +44,8 @@ def combine(ballots: Sequence[Said], size: int, *, replacing: bool) -> tuple[lis
     """
     if len(ballots) < 2:
         return (list(ballots[0][0]), ballots[0][1]) if ballots else ([], False)
+    if truncated := _one_truncated(ballots):
+        return truncated, False
     spelt = [say.spell_out(np.array(tokens, np.int64)) for tokens, _ in ballots]
     mentioned, local = localised(np.concatenate(spelt))
     held, *later = np.split(local, np.cumsum([len(tokens) for tokens in spelt[:-1]]))
@@ -51,6 +53,23 @@ def combine(ballots: Sequence[Said], size: int, *, replacing: bool) -> tuple[lis
     for new, (_, flag) in zip(later, ballots[1:], strict=True):
         held, fallible = _amended(held, fallible, new, flag, len(mentioned), replacing)
     return say.renumber(held, mentioned).tolist(), fallible
+
+
+def _one_truncated(ballots: Sequence[Said]) -> list[int]:
+    """Trusted truncated rankings of one list as one, which stays short. For others, nothing.
+
+    The later wins: whatever it lists comes first, and then what only the earlier listed.
+    """
+    end = ballots[0][0][-1:]
+    for tokens, fallible in ballots:
+        one_ranking = len(list(say.split(tokens))) == 1 and tokens[0] & say.LINK_MASK == say.RANKING
+        if fallible or not one_ranking or tokens[-1:] != end or end[0] & say.LINK_MASK != say.REST:
+            return []
+    tiers, listed = [], set[int]()
+    for tokens, _ in reversed(ballots):
+        tiers += [new for tier in say.groups(tokens) if (new := sorted(set(tier) - listed))]
+        listed.update(*tiers)
+    return [*say.tiers(tiers), *end]
 
 
 def _amended(
