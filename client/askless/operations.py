@@ -173,7 +173,7 @@ def fit_prior(
     *,
     alternatives: Iterable[Named] = (),
     ballots: Iterable[Cast] = (),
-    family: PriorFamily | str | None = None,
+    family: "PriorFamily | str | None" = None,
     components: int = 0,
     validate_only: bool = False,
     standard_errors: bool = False,
@@ -295,8 +295,8 @@ def rank(
 def tally(
     poll_id: Id,
     *,
-    rule: decisions.Rule | str | None = None,
-    counting: decisions.Counting | str | None = None,
+    rule: "decisions.Rule | str | None" = None,
+    counting: "decisions.Counting | str | None" = None,
 ) -> Steps[decisions.TallyResponse]:
     """Counts a poll's ballots under a rule such as "borda", the default, or "schulze"."""
     request = message(decisions.TallyRequest, poll_id=poll_id, rule=rule, counting=counting)
@@ -308,7 +308,7 @@ def decide(
     poll_id: Id,
     alternatives: Iterable[Named],
     *,
-    rule: decisions.Rule | str | None = None,
+    rule: "decisions.Rule | str | None" = None,
     weights: Mapping[str, float] | Mapping[int, float] | None = None,
     explain: bool = False,
     overrides: Iterable[str] = (),

@@ -115,7 +115,7 @@ class TallyResult(_Result):
             ending.append("Voters were not asked every pair, so this stated count may mislead.")
         if message.outcome.approximate:
             ending.append("The search was cut short, so a better ranking may exist.")
-        opening = f"{self.voters:,} voters, {self.rule}, {how}."
+        opening = f"{self.voters:,} voter{'s' * (self.voters != 1)}, {self.rule}, {how}."
         return [opening, _table(columns, most_rows, left=2), "\n".join(ending)]
 
 

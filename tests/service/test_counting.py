@@ -258,3 +258,10 @@ def test_what_was_on_offer_is_checked(client, poll):
         ballot = Ballot(rankings=[Ranking(alternative_ids="a", unranked=WORSE, **fields)])
         with refused("INVALID_ARGUMENT", "ballots[0].rankings[0].offered_all_but"):
             client.add_ballots(poll, [ballot])
+
+
+def test_an_unopposed_alternative_wins_without_a_question(client, poll_id):
+    client.create_poll(poll_id, ["a"])
+    assert client.rank(prefers("a"), poll_id, "ann").exact
+    outcome = client.tally(poll_id).outcome
+    assert (outcome.winner_ids, outcome.voter_count) == (["a"], 1)

@@ -45,7 +45,9 @@ async def cast_if_done(session: SessionState) -> None:
     if session.poll and session.stored.state == SESSION_STATE_DONE:
         ballot = session.ballot
         answers = any(token & say.LINK_MASK < say.SKIP for token in ballot.statements)
-        session.stored.blank = not answers and len(ballot.reviewed) < 2
+        # Where there is only one alternative, there is nothing to say.
+        unopposed = len(session.roster.offered) == 1 == session.size
+        session.stored.blank = not (answers or len(ballot.reviewed) > 1 or unopposed)
         if not session.stored.blank:
             await _read_voter(session)
             await casting.cast(session.transaction, session.poll, session.key, session.entry)
