@@ -14,8 +14,6 @@ from askless_service.engine.arrays import Floats
 from askless_service.engine.simulation import share_right
 from benchmarks.populations import Population
 
-# Voters come in waves that each add this share, and a refit that is due ends before the next.
-_GROWTH = 0.3
 _ATTRIBUTES = [
     *(Attribute(name=f"number {at}", min=0, max=1) for at in range(6)),
     Attribute(name="kind", categories=["0", "1", "2"]),
@@ -79,25 +77,26 @@ class KnownPoll:
             self.poll_id, alternatives, attributes=attributes, ballot_mode=ballot_mode
         )
         again = np.flatnonzero(rng.random(voters) < self.disturbances.vote_again).tolist()
-        done, turns = 0, asyncio.Semaphore(at_once)
-        while done < voters:
-            if waiting and done >= voters / 3:
-                await self.client.add_alternatives(self.poll_id, [waiting.pop()])
-                self.offered.append(late)
-            wave = range(done, min(max(int(done * (1 + _GROWTH)), done + 10), voters))
-            await asyncio.gather(*(self._vote(voter, 0, turns) for voter in wave))
-            await self._await_refit()
-            done = wave.stop
+        late_at = voters // 3
+        await self._vote_all(range(late_at), 0, at_once)
+        if waiting:
+            await self.client.add_alternatives(self.poll_id, waiting)
+            self.offered.append(late)
+        await self._vote_all(range(late_at, voters), 0, at_once)
         for voter in again[::2]:
             self.population.utilities[voter] = self.population.utilities[rng.integers(voters)]
-        await asyncio.gather(*(self._vote(voter, 1, turns) for voter in again))
+        await self._vote_all(again, 1, at_once)
         return self._score(await self.client.tally(self.poll_id), size)
 
-    async def _await_refit(self) -> None:
-        while True:
-            if not (await self.client.get_poll(self.poll_id)).refit_status.HasField("next_time"):
-                return
-            await asyncio.sleep(0.01)
+    async def _vote_all(self, voters: Sequence[int], visit: int, at_once: int) -> None:
+        """A refit that some voters make due ends before the next ones come."""
+        for first in range(0, len(voters), at_once):
+            await asyncio.gather(*(self._vote(one, visit) for one in voters[first:][:at_once]))
+            while await self._refit_is_due():  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
+
+    async def _refit_is_due(self) -> bool:
+        return (await self.client.get_poll(self.poll_id)).refit_status.HasField("next_time")
 
     def _alternatives(self) -> list[Alternative]:
         found = [Alternative(id=str(at)) for at in range(self.population.utilities.shape[1])]
@@ -107,23 +106,22 @@ class KnownPoll:
                 alternative.categories["kind"] = str(int(kind))
         return found
 
-    async def _vote(self, voter: int, visit: int, turns: asyncio.Semaphore) -> None:
+    async def _vote(self, voter: int, visit: int) -> None:
         rng = np.random.default_rng([self.seed, voter, visit])
         drops_out = not visit and rng.random() < self.disturbances.drop_out
-        async with turns:
-            started = await self.client.start_session(
-                self.poll_id, voter, settings=self.settings, restart=True
-            )
-            session, forecast = started.session, started.session.expected_questions_left
-            patience = rng.uniform(0.5, max(forecast - 1, 1)) if drops_out else np.inf
-            said = False
-            while session.HasField("query") and session.questions_answered < patience:
-                pick = self._pick(voter, session.query, rng)
-                session, said = await self.client.answer(session, pick), said or pick != Reply.SKIP
-            if cut_short := session.HasField("query"):
-                if rng.random() < 0.5:
-                    return
-                session = await self.client.finish_session(session)
+        started = await self.client.start_session(
+            self.poll_id, voter, settings=self.settings, restart=True
+        )
+        session, forecast = started.session, started.session.expected_questions_left
+        patience = rng.uniform(0.5, max(forecast - 1, 1)) if drops_out else np.inf
+        said = False
+        while session.HasField("query") and session.questions_answered < patience:
+            pick = self._pick(voter, session.query, rng)
+            session, said = await self.client.answer(session, pick), said or pick != Reply.SKIP
+        if cut_short := session.HasField("query"):
+            if rng.random() < 0.5:
+                return
+            session = await self.client.finish_session(session)
         utilities = self.population.utilities[voter].copy()
         ranked = list(map(int, session.ranking.alternative_ids))
         if said:

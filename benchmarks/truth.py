@@ -47,6 +47,7 @@ POPULATIONS: dict[str, Recipe] = {
     "judges": populations.judges,
     "stakeholders": populations.stakeholders,
 }
+_ERRING = ("judges", "stakeholders")
 # Where a goal takes hundreds of questions of a voter, a long list and its voters are cut to these.
 _SHORTER_LIST, _FEW_VOTERS = 36, 20
 # A winner is confidently wrong if claimed at this or more, and this many points behind the best.
@@ -70,7 +71,7 @@ def cells(names: Sequence[str]) -> Iterator[Cell]:
             yield cell
 
 
-async def run(address: str, cell: Cell, recipe: Recipe, seed: int, at_once: int = 16) -> Score:
+async def run(address: str, cell: Cell, recipe: Recipe, seed: int, at_once: int = 20) -> Score:
     population = recipe(np.random.default_rng(seed))
     size = population.utilities.shape[1]
     if size > _SHORTER_LIST and cell.goal not in ("budget", "subsets"):
@@ -89,7 +90,10 @@ def confidently_wrong(score: Score) -> bool:
     return score.winner_claimed >= _CONFIDENT and score.winner_loss > _CLEARLY_BEHIND
 
 
-def report(title: str, groups: dict[str, list[Score]]) -> None:
+def report(title: str, found: dict[Cell, Score], field: str) -> None:
+    groups = defaultdict[str, list[Score]](list)
+    for cell, score in found.items():
+        groups[getattr(cell, field)].append(score)
     columns = ["polls", "estimated", "winner claimed", "right", "confidently wrong", "points lost"]
     columns += ["share error", "questions", "forecast", "accuracy claimed", "real"]
     heading(title, ["", *columns])
@@ -126,11 +130,16 @@ def main() -> None:
             if arguments.only in ", ".join(cell):
                 scores[cell] = runner.run(run(server.address, cell, recipes[cell.population], seed))
                 print(*cell, *(f"{value:.3g}" for value in scores[cell]), sep=", ", flush=True)
+    # Voters who err need tolerate_mistakes. Without it, what they say is their ballot.
+    misplaced = {
+        cell: scores[cell]
+        for cell in scores
+        if cell.population in _ERRING and cell.goal not in ("tolerate mistakes", "voter model")
+    }
+    suited = {cell: score for cell, score in scores.items() if cell not in misplaced}
     for field in Cell._fields:
-        groups = defaultdict[str, list[Score]](list)
-        for cell, score in scores.items():
-            groups[getattr(cell, field)].append(score)
-        report(f"By {field}", groups)
+        report(f"By {field}", suited, field)
+    report("Voters who err, taken at their word", misplaced, "population")
     missed = sum(abs(score.voters_missed) for score in scores.values())
     wrong = sum(score.wrongly_exact for score in scores.values())
     print(f"\nVoters miscounted: {missed}. Rankings wrongly called exact: {wrong}.")

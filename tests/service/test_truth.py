@@ -1,10 +1,19 @@
-"""A quick part of the truth matrix, on populations whose winner no run of luck could change."""
+"""A quick part of the truth matrix. Voters come one at a time, so each run is the same."""
+
+from functools import partial
 
 import pytest
 
 from benchmarks import populations, truth
+from tests.seeding import reseed
 
 REPLACE, ACCUMULATE = truth.MODES
+
+
+@pytest.fixture
+def address(replicas):
+    reseed(replicas[0])
+    return replicas[0]
 
 
 @pytest.mark.parametrize(
@@ -19,8 +28,10 @@ REPLACE, ACCUMULATE = truth.MODES
     ],
     ids=", ".join,
 )
-async def test_the_winner_the_shares_and_the_claims_are_true(replicas, cell):
-    score = await truth.run(replicas[0], cell, truth.POPULATIONS[cell.population], seed=0)
+async def test_the_winner_the_shares_and_the_claims_are_true(address, cell):
+    score = await truth.run(
+        address, cell, partial(truth.POPULATIONS[cell.population], voters=120), 0, at_once=1
+    )
     assert score.estimated
     assert score.winner_right
     assert (score.voters_missed, score.wrongly_exact) == (0, 0)
@@ -29,9 +40,11 @@ async def test_the_winner_the_shares_and_the_claims_are_true(replicas, cell):
     assert score.questions == pytest.approx(score.questions_forecast, rel=0.5)
 
 
-async def test_voter_models_answers_are_counted_as_estimates(replicas):
+async def test_voter_models_answers_are_counted_as_estimates(address):
     cell = truth.Cell("stakeholders", "voter model", "pairs", ACCUMULATE)
-    score = await truth.run(replicas[0], cell, lambda rng: populations.stakeholders(rng, 20), 0)
+    score = await truth.run(
+        address, cell, partial(populations.stakeholders, voters=20), 0, at_once=1
+    )
     assert score.estimated
     assert score.voters_missed == 0
     assert score.share_error < 20

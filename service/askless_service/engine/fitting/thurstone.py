@@ -5,11 +5,14 @@ sessions cut short all serve, and questions that were chosen adaptively cause no
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from askless_service.engine.arrays import Ints
 from askless_service.engine.fitting import thurstone_dense, thurstone_factored
+from askless_service.engine.fitting.means import finish_means
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
@@ -46,7 +49,9 @@ def fit_thurstone(
         start = None
     if size > SHORT_LIST:
         first = thurstone_factored.first_guess(profile, start, rng)
-        return _em(thurstone_factored.improve, first, samples)
+        fit = _em(thurstone_factored.improve, first, samples)
+        inform = partial(thurstone_factored.information, profile=samples[-1])
+        return replace(fit, prior=finish_means(fit.prior, inform)[0])
     count = components or components_for(profile.voters)
     pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
     if count < 2:

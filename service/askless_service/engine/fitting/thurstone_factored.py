@@ -4,6 +4,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
+from askless_service.engine.fitting.means import Curvature, Information
 from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
@@ -58,6 +59,15 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
     return Thurstone(np.ones(1), fitted[:, :, 0], fitted[:, :, 1:], variances[None]), likelihood
 
 
+def information(prior: Thurstone, profile: Profile) -> Information:
+    """What the ballots tell of each alternative's mean and variance, taken one by one."""
+    own = (prior.means[0], prior.factors[0], prior.variances[0])
+    gradient, mean, variance = _information(
+        *own, profile.tokens, profile.starts, profile.counts, profile.noises
+    )
+    return Information(gradient, Curvature(mean), Curvature(variance))
+
+
 @kernel
 def _expect(
     mean: Floats,
@@ -100,3 +110,31 @@ def _expect(
                 for j in range(rank + 1):
                     gram[x, i, j] += count * (cov[i, j] + w[i] * w[j])
     return gram, cross, squares, likelihood
+
+
+@kernel
+def _information(
+    mean: Floats,
+    factors: Floats,
+    variances: Floats,
+    tokens: Ints,
+    starts: Ints,
+    counts: Floats,
+    noises: Floats,
+) -> Floats:
+    """Rows of the gradient, and of the curvatures in each mean and in each variance."""
+    sums = np.zeros((3, len(mean)))
+    for row, count in enumerate(counts):
+        ballot, noise = tokens[starts[row] : starts[row + 1]], noises[row]
+        compared, pairs = constraints(ballot, len(mean), noises[row] > TRUSTED)
+        utility, kept, centre, _, _ = propagate(
+            mean[compared], factors[compared], variances[compared], pairs, noise, _TOLERANCE
+        )
+        for at, x in enumerate(compared):
+            own = utility[at] - mean[x]
+            for i in range(len(centre)):
+                own -= factors[x, i] * centre[i]
+            sums[0, x] += count * own / variances[x]
+            sums[1, x] += count * (1 - kept[at]) / variances[x]
+            sums[2, x] += count * (own**2 / variances[x] + kept[at] - 1) ** 2 / 2
+    return sums

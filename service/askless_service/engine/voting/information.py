@@ -5,15 +5,12 @@ s holds the whitened utilities x and the `covariance_entries` of x xᵀ − I. T
 mean and the covariance of any mixture, and a ballot's score is simply its expected s.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from askless_service.engine.arrays import Floats, Ints, kernel
-from askless_service.engine.evidence import constraints
+from askless_service.engine.arrays import Floats
+from askless_service.engine.fitting import thurstone_factored
+from askless_service.engine.fitting.means import Curvature, Information
 from askless_service.engine.inference.dense import SHORT_LIST
-from askless_service.engine.inference.factored import propagate
-from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -21,31 +18,6 @@ from askless_service.engine.voting.posteriors import moments, scopes
 
 # The products of the scores of this many ballots stand for those of all.
 _MOST_SCORES = 4000
-
-
-class Curvature(NamedTuple):
-    """A symmetric matrix by its eigenvalues and eigenvectors. A diagonal one has no `axes`."""
-
-    values: Floats
-    axes: Floats | None
-
-    @classmethod
-    def of(cls, matrix: Floats) -> "Curvature":
-        values, axes = np.linalg.eigh(matrix)
-        return cls(np.maximum(values, 0), axes)
-
-
-class Information(NamedTuple):
-    """The log likelihood's `gradient` and curvature in the `mean`, and that in the `covariance`.
-
-    The last allows for the mean being unknown. A change c of the covariance's entries takes
-    `c @ coupling` from the gradient. On a long list alternatives are taken one by one.
-    """
-
-    gradient: Floats
-    mean: Curvature
-    covariance: Curvature
-    coupling: Floats | None
 
 
 class Whitening:
@@ -82,11 +54,7 @@ def information(prior: Thurstone, ballots: Profile) -> Information:
     covariance's is the sum of the scores' outer products.
     """
     if prior.size > SHORT_LIST:
-        arrays = (ballots.tokens, ballots.starts, ballots.counts, ballots.noises)
-        gradient, mean, variance = _one_by_one(
-            prior.means[0], prior.factors[0], prior.variances[0], *arrays
-        )
-        return Information(gradient, Curvature(mean, None), Curvature(variance, None), None)
+        return thurstone_factored.information(prior, ballots)
     size, whitening, every = prior.size, Whitening(prior), -(-len(ballots) // _MOST_SCORES)
     root, total, missing = whitening.matrix, np.zeros(size), np.zeros((size, size))
     scores, counts = [], []
@@ -110,31 +78,3 @@ def information(prior: Thurstone, ballots: Profile) -> Information:
         Curvature.of(products[size:, size:] - explained),
         coupling @ root,
     )
-
-
-@kernel
-def _one_by_one(
-    mean: Floats,
-    factors: Floats,
-    variances: Floats,
-    tokens: Ints,
-    starts: Ints,
-    counts: Floats,
-    noises: Floats,
-) -> Floats:
-    """Rows of the gradient, and of the curvatures in each mean and in each variance."""
-    sums = np.zeros((3, len(mean)))
-    for row, count in enumerate(counts):
-        ballot, noise = tokens[starts[row] : starts[row + 1]], noises[row]
-        compared, pairs = constraints(ballot, len(mean), noises[row] > TRUSTED)
-        utility, kept, centre, _, _ = propagate(
-            mean[compared], factors[compared], variances[compared], pairs, noise, TOLERANCE
-        )
-        for at, x in enumerate(compared):
-            own = utility[at] - mean[x]
-            for i in range(len(centre)):
-                own -= factors[x, i] * centre[i]
-            sums[0, x] += count * own / variances[x]
-            sums[1, x] += count * (1 - kept[at]) / variances[x]
-            sums[2, x] += count * (own**2 / variances[x] + kept[at] - 1) ** 2 / 2
-    return sums

@@ -1,0 +1,93 @@
+"""The mean utilities of a fitted prior, finished by Newton's method under a hierarchical prior.
+
+EM crawls where most pairs are unasked, and a fixed prior on the means mistakes noise for a lead.
+Here the ballots also decide how far apart the means lie.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats
+from askless_service.engine.priors.thurstone import Thurstone
+
+# Steps end once one moves no mean by more than the first of these, and none moves by more than
+# the second, beyond which the curvature no longer holds.
+_MOST_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
+# How far the means may lie apart, as a deviation, and the log odds of each: log-normal about 0.25,
+# from a dead heat to a near-unanimous order.
+_SPREADS = np.geomspace(0.02, 10, 28)
+_LOG_SPREAD_ODDS = -0.5 * (np.log(_SPREADS / 0.25) / 1.3) ** 2
+
+
+class Curvature(NamedTuple):
+    """A symmetric matrix by its eigenvalues and eigenvectors. A diagonal one has no `axes`."""
+
+    values: Floats
+    axes: Floats | None = None
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Curvature":
+        values, axes = np.linalg.eigh(matrix)
+        return cls(np.maximum(values, 0), axes)
+
+    def to_axes(self, vectors: Floats) -> Floats:
+        return vectors if self.axes is None else vectors @ self.axes
+
+    def from_axes(self, coordinates: Floats) -> Floats:
+        return coordinates if self.axes is None else coordinates @ self.axes.T
+
+
+class Information(NamedTuple):
+    """The log likelihood's `gradient` and curvature in the `mean`, and that in the `covariance`.
+
+    The last allows for the mean being unknown. A change c of the covariance's entries takes
+    `c @ coupling` from the gradient. On a long list alternatives are taken one by one.
+    """
+
+    gradient: Floats
+    mean: Curvature
+    covariance: Curvature
+    coupling: Floats | None = None
+
+
+class MeanPosterior:
+    """The means, given a quadratic log likelihood about `at` and a prior N(0, spread² I)."""
+
+    def __init__(self, information: Information, at: Floats) -> None:
+        self.information, curvature = information, information.mean
+        pulls = curvature.to_axes(information.gradient) + curvature.values * curvature.to_axes(at)
+        self._variances = 1 / (curvature.values + _SPREADS[:, None] ** -2)
+        self._centres = pulls * self._variances
+        log_odds = (pulls * self._centres + np.log(self._variances / _SPREADS[:, None] ** 2)).sum(1)
+        log_odds = log_odds / 2 + _LOG_SPREAD_ODDS
+        self._shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
+        self.mean = curvature.from_axes(self._shares @ self._centres)
+
+    def errors(self, covariance: Floats, rng: np.random.Generator) -> Floats:
+        """Draws less the mean: one for each row of errors of the covariance's entries."""
+        curvature, coupling = self.information.mean, self.information.coupling
+        spreads = rng.choice(len(_SPREADS), len(covariance), p=self._shares)
+        variances = self._variances[spreads]
+        drawn = self._centres[spreads] + np.sqrt(variances) * rng.standard_normal(variances.shape)
+        if coupling is not None:
+            drawn -= variances * curvature.to_axes(covariance @ coupling)
+        return curvature.from_axes(drawn) - self.mean
+
+
+def finish_means(
+    prior: Thurstone, inform: Callable[[Thurstone], Information]
+) -> tuple[Thurstone, MeanPosterior]:
+    """The prior with all components shifted alike to the posterior mean, and that posterior."""
+    for _ in range(_MOST_STEPS):
+        means = prior.weights @ prior.means
+        means -= means.mean()
+        posterior = MeanPosterior(inform(prior), means)
+        longest = np.abs(posterior.mean - means).max()
+        step = (posterior.mean - means) / max(longest / _LONGEST_STEP, 1)
+        prior = replace(prior, means=prior.means + step)
+        if longest < _SMALL_STEP:
+            break
+    return prior, posterior
