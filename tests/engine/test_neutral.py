@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from askless_service.engine.elicitation import Elicitor, Method
+from askless_service.engine.evidence import BETTER, Evidence
 from askless_service.engine.goal import Goal
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
@@ -28,6 +29,7 @@ EARLY = [
 def test_a_sure_prior_still_shows_every_alternative(method):
     tokens = interview(Elicitor(SURE, method), np.arange(8), np.random.default_rng(0)).tokens
     assert set(np.array(tokens) >> LINK_BITS) == set(range(8))
+    assert Evidence(8, tokens).order[0, 1] == BETTER
 
 
 @pytest.mark.parametrize("method", EARLY)

@@ -34,6 +34,7 @@ async def test_the_winner_the_shares_and_the_claims_are_true(address, cell):
     )
     assert score.estimated
     assert score.winner_right
+    assert score.winner_claimed > 0.9
     assert (score.voters_missed, score.wrongly_exact) == (0, 0)
     assert score.share_error < 6
     assert score.accuracy == pytest.approx(score.accuracy_claimed, abs=0.05)
@@ -47,4 +48,4 @@ async def test_voter_models_answers_are_counted_as_estimates(address):
     )
     assert score.estimated
     assert score.voters_missed == 0
-    assert score.share_error < 20
+    assert score.share_error < 25

@@ -39,7 +39,16 @@ def due(belief: Belief, sure: bool, most: int, rng: np.random.Generator) -> list
         wanted[upsets] |= shown[upsets] < _FOLLOW_UPS
     queue = np.lexsort((rng.random(evidence.size), shown, ~wanted))
     question = first_askable(evidence, queue, most)
-    return question if not sure or wanted[question].any() else []
+    if not sure or wanted[question].any():
+        return question
+    return _leaders(belief) if evidence.questions < min(evidence.size, _ENOUGH_TESTS) else []
+
+
+def _leaders(belief: Belief) -> list[int]:
+    """The prior's best two, if their order is still open. The group's result turns on them."""
+    first, second = np.argsort(belief.prior.weights @ belief.prior.means)[-2:].tolist()
+    asked = np.isin(belief.evidence.stated[:, :2], (first, second)).all(1).any()
+    return [first, second] if belief.evidence.askable[first, second] and not asked else []
 
 
 def spread(belief: Belief, most: int, rng: np.random.Generator) -> list[int]:
