@@ -81,9 +81,7 @@ async def run(address: str, cell: Cell, recipe: Recipe, seed: int, at_once: int 
     disturbances = Disturbances(0.15, 0.1, 0.02, 0.04 * settings.tolerate_mistakes, late=True)
     async with AsyncClient(address) as client:
         poll = KnownPoll(client, f"{cell} {seed}", population, settings, disturbances, seed)
-        score = await poll.run(cell.mode, at_once)
-        await client.delete_poll(poll.poll_id)
-    return score
+        return await poll.run(cell.mode, at_once)
 
 
 def confidently_wrong(score: Score) -> bool:

@@ -42,11 +42,11 @@ def test_many_answers_tell_the_noise(size, level):
     assert level / 4 < found.noise < level * 4
 
 
-@pytest.mark.parametrize(("size", "sessions"), [(20, 8), (80, 1)])
-def test_a_judge_who_errs_by_bradley_terry_gets_the_accuracy_claimed(size, sessions):
+@pytest.mark.parametrize(("size", "shown", "sessions"), [(20, 2, 8), (80, 2, 1), (12, 4, 12)])
+def test_a_judge_who_errs_by_bradley_terry_gets_the_accuracy_claimed(size, shown, sessions):
     rng, elicitor, gaps = (
         np.random.default_rng(2),
-        Elicitor(Uniform(size), Method(fallible=True)),
+        Elicitor(Uniform(size), Method(shown=shown, fallible=True)),
         [],
     )
     for _ in range(sessions):
@@ -55,3 +55,11 @@ def test_a_judge_who_errs_by_bradley_terry_gets_the_accuracy_claimed(size, sessi
             tokens += answer(question, judge.order(0, question, rng)[0])
         gaps.append(belief.accuracy - share_right(belief.ranking(), judge.rankings[0]))
     assert abs(np.mean(gaps)) < 0.03
+
+
+def test_the_surplus_counts_the_outcomes_that_are_no_answer():
+    best, both = answer(range(4), 0), answer(range(4), 0, 3)
+    for tokens, pairs, ratio in ((answer([0, 1], 1), 1, 1), (best, 3, 8 / 4), (both, 4, 16 / 12)):
+        assert noise.log_surplus(np.array(tokens * 2), 2 * pairs) == pytest.approx(
+            2 * math.log(ratio)
+        )

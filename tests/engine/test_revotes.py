@@ -48,13 +48,13 @@ def test_an_unchanged_voter_is_known_no_worse(method):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("change", [np.flip, lambda ranking: np.roll(ranking, 1)])
 def test_a_changed_mind_wins(method, change):
-    rng, right, favourites = np.random.default_rng(1), [], []
+    rng, right, places = np.random.default_rng(1), [], []
     for ranking in Uniform(SIZE).sample(40, rng):
         guess = vote_twice(method, ranking, change(ranking), rng)[1].ranking()
         right.append(share_right(guess, change(ranking)))
-        favourites.append(guess[0] == [ranking[-1]] or guess[1] == [ranking[-1]])
+        places.append(guess.index([ranking[-1]]))
     assert np.mean(right) > 0.89
-    assert np.mean(favourites) > 0.75
+    assert np.mean(places) < 1.5  # The new favourite used to be last.
 
 
 @pytest.mark.parametrize("size", [10, 80])

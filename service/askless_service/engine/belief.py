@@ -9,7 +9,7 @@ from askless_service.engine.arrays import Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import EQUAL, OPEN, Evidence, linear_extension
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.draws import draw, rankings_within
-from askless_service.engine.inference.noise import Inferred, infer
+from askless_service.engine.inference.noise import Inferred, infer, log_surplus
 from askless_service.engine.inference.posterior import Posterior
 from askless_service.engine.priors.thurstone import Thurstone
 
@@ -31,7 +31,9 @@ class Belief:
 
     @cached_property
     def _inferred(self) -> Inferred:
-        return infer(self.prior, self.evidence.constraints(), fallible=self.evidence.fallible)
+        evidence, pairs = self.evidence, self.evidence.constraints()
+        surplus = log_surplus(evidence.tokens, len(pairs)) if evidence.fallible else 0.0
+        return infer(self.prior, pairs, fallible=evidence.fallible, surplus=surplus)
 
     @property
     def posterior(self) -> Posterior:

@@ -39,9 +39,9 @@ class Evidence:
     """
 
     def __init__(self, size: int, tokens: Sequence[int] | Ints = (), fallible: bool = False):
-        self.size, self.fallible = size, fallible
+        self.size, self.fallible, self.tokens = size, fallible, np.asarray(tokens, np.int64)
         self.stated, self.order, self.consistent, self.askable, self.skips, self.questions = _read(
-            np.asarray(tokens, np.int64), size, fallible
+            self.tokens, size, fallible
         )
 
     def constraints(self) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.factored import propagate
+from askless_service.engine.inference.noise import log_surplus, noise_share
 from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TOLERANCE
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
@@ -50,9 +51,14 @@ def _log_evidences(
 ) -> Floats:
     found = np.zeros((len(starts) - 1, len(NOISES)))
     for row in range(len(found)):
-        compared, pairs = constraints(tokens[starts[row] : starts[row + 1]], len(mean), True)
-        own = mean[compared], factors[compared], variances[compared]
+        ballot = tokens[starts[row] : starts[row + 1]]
+        compared, pairs = constraints(ballot, len(mean), True)
+        own, surplus = (
+            (mean[compared], factors[compared], variances[compared]),
+            log_surplus(ballot, len(pairs)),
+        )
         # One answer says nothing of its own noise.
         for level in range(len(NOISES) if len(pairs) > 1 else 0):
-            found[row, level] = propagate(*own, pairs, NOISES[level], TOLERANCE)[4]
+            means, _, _, _, log_evidence = propagate(*own, pairs, NOISES[level], TOLERANCE)
+            found[row, level] = log_evidence + surplus * noise_share(means, pairs, NOISES[level])
     return found
