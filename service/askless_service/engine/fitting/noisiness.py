@@ -20,20 +20,28 @@ _EM_STEPS = 30
 _CHANCE_OF_MORE = 0.4
 
 
-def noise_shares(prior: Thurstone, ballots: Profile) -> Floats:
-    """The share of the poll's fallible voters at each level."""
-    ballots = ballots.where(ballots.fallible)
-    likelihoods, shares = _likelihoods(prior, ballots), NOISE_SHARES
+def fit_noise(prior: Thurstone, ballots: Profile) -> tuple[Floats, Profile]:
+    """The share of the poll's fallible voters at each level, and the ballots with their levels."""
+    fallible = ballots.where(ballots.fallible)
+    likelihoods, shares = _likelihoods(prior, fallible), NOISE_SHARES
     for _ in range(_EM_STEPS):
-        voters = shares * (ballots.counts / (likelihoods @ shares) @ likelihoods)
-        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (ballots.voters + _PSEUDO_COUNT)
-    return shares
+        voters = shares * (fallible.counts / (likelihoods @ shares) @ likelihoods)
+        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (fallible.voters + _PSEUDO_COUNT)
+    return shares, _with_levels(ballots, likelihoods * shares)
 
 
 def with_noisiness(prior: Thurstone, shares: Floats, ballots: Profile) -> Profile:
     """The ballots, each fallible one with its level."""
-    odds = np.cumsum(_likelihoods(prior, ballots.where(ballots.fallible)) * shares, axis=1)
-    levels = np.zeros_like(ballots.noisiness)
+    return _with_levels(ballots, _likelihoods(prior, ballots.where(ballots.fallible)) * shares)
+
+
+def with_usual_noisiness(ballots: Profile) -> Profile:
+    """The ballots, each fallible one with the level of a voter of whom nothing is known."""
+    return _with_levels(ballots, NOISE_SHARES[None])
+
+
+def _with_levels(ballots: Profile, odds: Floats) -> Profile:
+    odds, levels = np.cumsum(odds, axis=1), np.zeros_like(ballots.noisiness)
     levels[ballots.fallible] = np.argmax(odds >= (1 - _CHANCE_OF_MORE) * odds[:, -1:], axis=1)
     return replace(ballots, noisiness=levels)
 

@@ -9,6 +9,7 @@ from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.statements import REST
 
 # A question's cost grows as the square of the factors.
 MOST_FACTORS = 8
@@ -21,7 +22,9 @@ _PULL_ON_MEANS, _PULL_ON_FACTORS, _PULL_ON_VARIANCES = 2.0, 12.0, 12.0
 
 def first_guess(profile: Profile, start: Thurstone | None, rng: np.random.Generator) -> Thurstone:
     """`start`'s first component, with faint random factors added so that new ones can grow."""
-    rank = int(min(MOST_FACTORS, np.sqrt(profile.voters / 4)))
+    # A lone pair says nothing of which tastes go together.
+    telling = (np.diff(profile.starts) > 2) | (profile.links() & 1 << REST > 0)
+    rank = int(min(MOST_FACTORS, np.sqrt(profile.counts[telling].sum() / 4)))
     start = start or Thurstone.independent(np.zeros(profile.size))
     factors = rng.standard_normal((1, profile.size, rank)) * 0.15
     strength = np.square(start.factors[0]).mean(0)

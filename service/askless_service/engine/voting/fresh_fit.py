@@ -8,7 +8,11 @@ import numpy as np
 from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.means import finish_means
-from askless_service.engine.fitting.noisiness import noise_shares, with_noisiness
+from askless_service.engine.fitting.noisiness import (
+    fit_noise,
+    with_noisiness,
+    with_usual_noisiness,
+)
 from askless_service.engine.fitting.thurstone import components_for, fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.sites import NOISE_SHARES
@@ -42,14 +46,15 @@ class FreshFit:
         most = max(_MOST_TOKENS * len(said) // said.length, _FEWEST_BALLOTS)
         ballots, worth = sampling.of_ballots(said, most, rng)
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
-        self.prior, self._noise_shares = _fit(ballots), NOISE_SHARES
+        ballots = with_usual_noisiness(ballots)
+        self.prior, self._noise_shares = _fit(ballots, None), NOISE_SHARES
         # A fit takes noise for difference of opinion until it is told of it, and the reverse.
         for _ in range(_NOISE_ROUNDS if ballots.fallible.any() else 0):
-            self._noise_shares, before = noise_shares(self.prior, ballots), ballots.noisiness
-            ballots = self.with_noisiness(ballots)
+            before = ballots.noisiness
+            self._noise_shares, ballots = fit_noise(self.prior, ballots)
             if np.array_equal(ballots.noisiness, before):
                 break
-            self.prior = _fit(ballots)
+            self.prior = _fit(ballots, self.prior)
         self.prior, self._means = finish_means(self.prior, partial(information, ballots=ballots))
 
     def with_noisiness(self, ballots: Profile) -> Profile:
@@ -75,15 +80,15 @@ def _shares_told(ballots: Profile) -> Floats:
     return np.minimum(np.diff(links[ballots.starts]) / max(log2_factorial(ballots.size), 1), 1)
 
 
-def _fit(ballots: Profile) -> Thurstone:
+def _fit(ballots: Profile, start: Thurstone | None) -> Thurstone:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if ballots.size > SHORT_LIST:
-        return fit_thurstone(ballots).prior
+        return fit_thurstone(ballots, start=start).prior
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
     voters = float(ballots.counts @ np.square(_shares_told(ballots)))
     count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
-    prior = fit_thurstone(ballots, components=count).prior
+    prior = fit_thurstone(ballots, components=count, start=start).prior
     for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):
         prior = thurstone_dense.improve(prior, ballots)[0]
     return prior
