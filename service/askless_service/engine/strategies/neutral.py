@@ -18,6 +18,8 @@ _ENOUGH_TESTS = 16
 # An answer is an upset if the prior gave it less than this chance. Both its alternatives are then
 # shown up to this many times in all, as either may have moved far.
 _UPSET, _FOLLOW_UPS = 0.2, 3
+# After this many questions an upset is more likely the voter's tastes, which are learnt by then.
+_ENOUGH_FOLLOW_UPS = 32
 # Where questions are spread, the group's leading quarter comes up about twice as often as the rest,
 # which each keep four fifths of an even share.
 _LEADING_SHARE, _LEADERS_BONUS = 0.25, 1.2
@@ -33,7 +35,7 @@ def due(belief: Belief, sure: bool, most: int, rng: np.random.Generator) -> list
         return []
     shown = times_shown(evidence)
     wanted = (shown == 0) & (evidence.questions < _ENOUGH_TESTS)
-    if sure:
+    if sure and evidence.questions < _ENOUGH_FOLLOW_UPS:
         answers = strict_pairs(evidence.stated)
         upsets = answers[belief.prior.probabilities(*answers.T.copy()) < _UPSET]
         wanted[upsets] |= shown[upsets] < _FOLLOW_UPS
