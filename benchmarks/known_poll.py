@@ -125,7 +125,7 @@ class KnownPoll:
         utilities = self.population.utilities[voter].copy()
         ranked = list(map(int, session.ranking.alternative_ids))
         if said:
-            self.cast[voter] = utilities, self._level(session, ranked, len(utilities))
+            self.cast[voter] = utilities, self._level(session, ranked, utilities)
         if not cut_short:
             right = share_right([ranked], np.argsort(-utilities))
             self.sessions.append((voter, forecast, session, right))
@@ -139,12 +139,15 @@ class KnownPoll:
             order.reverse()
         return (order[0], order[-1]) if query.ask_worst else order[0]
 
-    def _level(self, session: Session, ranked: Sequence[int], size: int) -> Floats:
-        """One for each pair that a top-k ballot leaves level by design, and else zero."""
-        rest = np.zeros(size)
+    def _level(self, session: Session, ranked: list[int], utilities: Floats) -> Floats:
+        """One for each pair that a top-k ballot leaves level by design, and else zero.
+
+        An alternative that came later would have been unranked too, unless it beats the last.
+        """
+        rest = np.zeros(len(utilities))
         if self.settings.goal.top_k and session.exact:
-            rest[self.offered] = 1
-            rest[list(ranked)] = 0
+            rest[utilities < utilities[ranked[-1]]] = rest[self.offered] = 1
+            rest[ranked] = 0
         return np.outer(rest, rest)
 
     def _score(self, result: TallyResponse, size: int) -> Score:
