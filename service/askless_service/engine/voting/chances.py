@@ -41,7 +41,7 @@ def possible_counts(
 ) -> Iterator[Votes]:
     """The votes as they might be, were the open pairs of the `incomplete` ballots known.
 
-    Each voter's ranking is drawn many times over, once. Each count then takes one error of the
+    Many rankings are drawn for each voter under the fit. Each count then takes one error of the
     fit, reweights the draws as that error would have, and picks one draw for each voter.
     A few voters are counted as picked, beside the `settled` rest. For more, the picks' departure
     from all draws is scaled to the size of the poll and added to the `estimate`.
