@@ -104,13 +104,13 @@ def subsets(size: int = 5000, shown: int = 12) -> None:
     rng = np.random.default_rng(0)
     truth = population(size, rng)
     members = [rng.choice(size, shown, replace=False) for _ in range(50_100)]
-    rankings = [truth.over(own).sample(1, rng) for own in members]
+    rankings = [truth.reindexed(own).sample(1, rng) for own in members]
     ballots = np.array([own[ranking[0]] for own, ranking in zip(members, rankings, strict=True)])
     for voters in (2000, 10_000, 50_000):
         fitted, seconds = timed_fit(Profile.of_rankings(size, ballots[:voters]))
         asked = [
             [
-                mean_questions(prior.over(members[at]), Method(), rankings[at])
+                mean_questions(prior.reindexed(members[at]), Method(), rankings[at])
                 for at in range(-100, 0)
             ]
             for prior in (fitted, truth, Uniform(size))

@@ -156,16 +156,16 @@ def test_weighted_amp_samples_follow_the_posterior(phi):
 @every_family
 def test_reordering_the_list_changes_no_likelihood(family):
     prior, sources, rankings = family(5, 0.4), np.array([3, 0, 4, 1, 2]), all_rankings(5)
-    moved = prior.over(sources).log_likelihood(rankings)
+    moved = prior.reindexed(sources).log_likelihood(rankings)
     assert moved == pytest.approx(prior.log_likelihood(sources[rankings]))
 
 
 @every_family
 def test_a_new_alternative_gets_a_middling_rank(family):
-    prior = family(30, 0.3).over(np.array([-1, *range(20)]))
+    prior = family(30, 0.3).reindexed(np.array([-1, *range(20)]))
     places = np.argsort(prior.sample(500, np.random.default_rng(0)))
     assert 8 < places[:, 0].mean() < 12
-    assert sorted(prior.over(np.array([-1, -1])).insertion_order()) == [0, 1]
+    assert sorted(prior.reindexed(np.array([-1, -1])).insertion_order()) == [0, 1]
 
 
 @every_family

@@ -51,7 +51,9 @@ def test_geometric_weights_beyond_the_range_of_floats():
 
 
 def test_another_list_keeps_weights_and_gives_newcomers_the_median():
-    assert np.exp(PRIOR.over(np.array([2, -1, 1])).log_weights) == pytest.approx([9, 3**0.5, 0.5])
+    assert np.exp(PRIOR.reindexed(np.array([2, -1, 1])).log_weights) == pytest.approx(
+        [9, 3**0.5, 0.5]
+    )
 
 
 def test_the_gaussian_stand_in_matches_every_pair():

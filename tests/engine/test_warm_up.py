@@ -38,7 +38,7 @@ def every_kind_of_session():
     methods = [*(replace(each, goal=few) for each in EXACT), Method(), Method(few, fallible=True)]
     for size in (2, 7, 33):
         for make in PRIORS.values():
-            prior = make(size + 1, rng).over(np.append(rng.permutation(size)[1:], -1))
+            prior = make(size + 1, rng).reindexed(np.append(rng.permutation(size)[1:], -1))
             least_certain(prior, np.ones(size))
             for method in [*methods, Method(Goal(2)), Method(Goal(2), shown=3)]:
                 elicitor = Elicitor(prior, method)

@@ -60,7 +60,7 @@ def forecast(elicitor: Elicitor, rehearse: bool) -> Forecast:
         if size < prior.size:
             prior = Thurstone.standing_in_for(prior)
             places = np.linspace(0, prior.size - 1, size).astype(np.int64)
-            prior = prior.over(prior.insertion_order()[places])
+            prior = prior.reindexed(prior.insertion_order()[places])
         early, late = _rehearse(Elicitor(prior, endless))
     return Forecast(method.goal, method.goal.effort(elicitor.believe([])), early, late)
 

@@ -33,7 +33,9 @@ def stated_prior(message: pb.Prior, ids: Sequence[str]) -> Prior:
     )
     if missing := set(ids).difference(message.alternative_ids):
         raise InvalidError("alternative_ids", f"{quote(min(missing))} is missing")
-    return to_engine(message, message.alternative_ids).over(sources(message.alternative_ids, ids))
+    return to_engine(message, message.alternative_ids).reindexed(
+        sources(message.alternative_ids, ids)
+    )
 
 
 def sources(known: Sequence[str], wanted: Sequence[str]) -> Ints:

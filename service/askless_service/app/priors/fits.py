@@ -92,7 +92,7 @@ async def _fit_rankings(
 ) -> PollFit:
     ids, start = poll.roster.offered_ids, None
     if known := earlier.prior.alternative_ids[:]:
-        start = conversion.to_engine(earlier.prior, known).over(conversion.sources(known, ids))
+        start = conversion.to_engine(earlier.prior, known).reindexed(conversion.sources(known, ids))
     everyone = (await read_profiles(context, poll)).said
     profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
     if len(profile):
@@ -139,12 +139,12 @@ def _fit(
     fit = families.fit(
         family,
         profile,
-        start and start.over(order),
+        start and start.reindexed(order),
         components=request.components,
         standard_errors=request.standard_errors,
     )
     response = pb.FitPriorResponse(
-        prior=conversion.to_message(fit.prior.over(numbers), ids),
+        prior=conversion.to_message(fit.prior.reindexed(numbers), ids),
         ballots_used=round(profile.voters),
         log_likelihood=fit.log_likelihood,
         iterations=fit.iterations,

@@ -211,7 +211,7 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
             conversion.sources(known, roster.offered_ids),
         )
         exposure = np.append(stored.exposure or np.zeros(len(known)), 0.0)[at]
-        return least_certain(prior.over(at), exposure), 8 * len(at)
+        return least_certain(prior.reindexed(at), exposure), 8 * len(at)
 
     key = (poll.head.incarnation, poll.head.revision, poll.usable_prior())
     chances = await context.cache(_SUBSET_CHANCES).get_or_make(key, find_chances)

@@ -46,7 +46,7 @@ class Prior(ABC):
         """
 
     @abstractmethod
-    def over(self, sources: Ints) -> "Prior":
+    def reindexed(self, sources: Ints) -> "Prior":
         """This prior for another list, whose alternative i is `sources[i]` here, or new if -1."""
 
     @abstractmethod

@@ -65,7 +65,7 @@ class Mallows(Prior):
         distances = _slot_distances(self.ranks[chain], self.ranks[newcomer])
         return np.asarray(distances * log(self.phi) - self.log_normalisers[len(chain) + 1])
 
-    def over(self, sources: Ints) -> "Mallows":
+    def reindexed(self, sources: Ints) -> "Mallows":
         """New alternatives go in the middle of the reference."""
         return Mallows(carry_over(self.ranks, sources, 0.5), self.phi)
 

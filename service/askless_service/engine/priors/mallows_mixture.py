@@ -51,8 +51,10 @@ class MallowsMixture(Prior):
         """
         return self._mix([self._log_slots(each, chain, newcomer) for each in self.components])
 
-    def over(self, sources: Ints) -> "MallowsMixture":
-        return MallowsMixture(tuple(each.over(sources) for each in self.components), self.weights)
+    def reindexed(self, sources: Ints) -> "MallowsMixture":
+        return MallowsMixture(
+            tuple(each.reindexed(sources) for each in self.components), self.weights
+        )
 
     def utilities(self) -> Thurstone:
         """One Gaussian for each component that has any weight."""

@@ -48,7 +48,7 @@ class PlackettLuce(Prior):
         slots[1:] += np.cumsum(tails[:-1] - widened[:-1])
         return slots
 
-    def over(self, sources: Ints) -> "PlackettLuce":
+    def reindexed(self, sources: Ints) -> "PlackettLuce":
         """A new alternative gets the median weight."""
         return PlackettLuce(np.append(self.log_weights, np.median(self.log_weights))[sources])
 

@@ -71,7 +71,7 @@ class SinglePeaked(Prior):
         sums = _log_slot_sums(np.argsort(-np.abs(offsets)), log_phi, *runs)
         return np.asarray(sums - self._log_normaliser(size + 1))
 
-    def over(self, sources: Ints) -> "SinglePeaked":
+    def reindexed(self, sources: Ints) -> "SinglePeaked":
         """New alternatives go halfway from an end of the axis to its middle: a middling rank."""
         return SinglePeaked(carry_over(self._spots, sources, 0.25), self.phi)
 

@@ -125,7 +125,7 @@ class Thurstone(Prior):
         slots = np.maximum(np.diff(np.concatenate(([0.0], above, [1.0]))), _SMALLEST_SLOT)
         return np.asarray(given.log_evidence + np.log(slots))
 
-    def over(self, sources: Ints) -> "Thurstone":
+    def reindexed(self, sources: Ints) -> "Thurstone":
         new = sources < 0
         means, factors = self.means.take(sources, 1), self.factors.take(sources, 1)
         variances = self.variances.take(sources, 1)

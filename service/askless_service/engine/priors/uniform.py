@@ -38,7 +38,7 @@ class Uniform(Prior):
     def log_slots(self, chain: Ints, newcomer: int) -> Floats:
         return np.full(len(chain) + 1, -math.lgamma(len(chain) + 2))
 
-    def over(self, sources: Ints) -> "Uniform":
+    def reindexed(self, sources: Ints) -> "Uniform":
         return Uniform(len(sources))
 
     def utilities(self) -> Thurstone:

@@ -123,4 +123,4 @@ async def _fitted(session: SessionState, poll: PollState, ids: list[str]) -> Pri
     whole, known = await context.cache(_PRIORS).get_or_make(
         (poll.head.incarnation, version), decode
     )
-    return whole if known == ids else whole.over(conversion.sources(known, ids))
+    return whole if known == ids else whole.reindexed(conversion.sources(known, ids))
