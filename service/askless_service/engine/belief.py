@@ -40,11 +40,6 @@ class Belief:
         return self._inferred.posterior
 
     @property
-    def noise(self) -> float:
-        """The variance of the noise on this voter's next answer, as far as their answers tell."""
-        return self._inferred.noise
-
-    @property
     def utilities(self) -> Floats:
         """Each alternative's expected utility."""
         return self.posterior.weights @ self.posterior.means

@@ -19,6 +19,7 @@ from askless_service.engine.evidence import (
     translate,
 )
 from askless_service.engine.inference.noise import infer
+from askless_service.engine.inference.posterior import Posterior
 from askless_service.engine.priors.thurstone import Thurstone
 
 # The odds against a change of mind, times the earlier answers at stake for each new one. Taking
@@ -76,12 +77,11 @@ def _amended(
     old: Ints, old_fallible: bool, new: Ints, new_fallible: bool, size: int, replacing: bool
 ) -> tuple[Ints, bool]:
     answers = _answers(new, size, new_fallible)
-    if not old_fallible:
-        known = Evidence(size, old).order[answers[:, 0], answers[:, 1]]
-        if new_fallible and (known == BETTER).all():
+    if not old_fallible and new_fallible:
+        if (Evidence(size, old).order[answers[:, 0], answers[:, 1]] == BETTER).all():
             return old, False
-        if not new_fallible and Evidence(size, np.append(old, new)).consistent:
-            return np.append(old, new), False
+    elif not old_fallible and Evidence(size, np.append(old, new)).consistent:
+        return np.append(old, new), False
     odds = _ODDS_AGAINST_CHANGE if old_fallible or new_fallible else _ODDS_IF_TRUSTED
     moved = _moved(_answers(_weighted(old, old_fallible), size, True), answers, size, odds)
     if moved is None:
@@ -115,26 +115,25 @@ def _moved(old: Ints, new: Ints, size: int, odds: float) -> Bools | None:
     moved, anyone = np.zeros(size, np.bool_), Thurstone.independent(np.zeros(len(members)))
     if not len(old) or not len(new):
         return moved
-    before = infer(anyone, old, fallible=True).posterior
+
+    def given(answers: Ints) -> Posterior:
+        return infer(anyone, answers, fallible=True).posterior
+
+    def log_prediction(kept: Ints, alone: Posterior) -> float:
+        return given(np.vstack((kept, new))).log_evidence - alone.log_evidence
+
+    before = given(old)
     surprises = new[before.probabilities(*new.T.copy()) < _SURPRISING]
     if len(surprises) < 2:
         return moved
-
-    def log_prediction(kept: Ints) -> float:
-        joint, alone = (infer(anyone, p, fallible=True) for p in (np.vstack((kept, new)), kept))
-        return joint.posterior.log_evidence - alone.posterior.log_evidence
-
-    best, penalty, suspects = (
-        log_prediction(old),
-        math.log(odds * max(len(old) / len(new), 1)),
-        list[int](),
-    )
-    afresh = log_prediction(old[:0]) - penalty
+    penalty = math.log(odds * max(len(old) / len(new), 1))
+    best, afresh = log_prediction(old, before), given(new).log_evidence - penalty
+    suspects: list[int] = []
     while len(surprises) > 1 and len(suspects) < _MOST_MOVED:
         blame = np.bincount(surprises.ravel())
         suspects += np.flatnonzero(blame == blame.max()).tolist()
         old, surprises = (rows[~np.isin(rows, suspects).any(1)] for rows in (old, surprises))
-        if (score := log_prediction(old) - penalty * len(suspects)) > best:
+        if (score := log_prediction(old, given(old)) - penalty * len(suspects)) > best:
             best, moved[members[suspects]] = score, True
     return None if afresh > best else moved
 

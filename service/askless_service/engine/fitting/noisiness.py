@@ -61,10 +61,8 @@ def _log_evidences(
     for row in range(len(found)):
         ballot = tokens[starts[row] : starts[row + 1]]
         compared, pairs = constraints(ballot, len(mean), True)
-        own, surplus = (
-            (mean[compared], factors[compared], variances[compared]),
-            log_surplus(ballot, len(pairs)),
-        )
+        own = mean[compared], factors[compared], variances[compared]
+        surplus = log_surplus(ballot, len(pairs))
         # One answer says nothing of its own noise.
         for level in range(len(NOISES) if len(pairs) > 1 else 0):
             means, _, _, _, log_evidence = propagate(*own, pairs, NOISES[level], TOLERANCE)

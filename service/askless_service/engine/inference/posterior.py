@@ -44,6 +44,12 @@ class Dense(NamedTuple):
         """Each component's variance of each utility."""
         return self.covs.diagonal(axis1=1, axis2=2)
 
+    def covariance(self) -> Floats:
+        """That of the whole mixture: within its components, and between their means."""
+        offsets = self.means - self.weights @ self.means
+        between = offsets.T * self.weights @ offsets
+        return np.asarray(np.tensordot(self.weights, self.covs, 1) + between)
+
     def marginal(self, members: Ints) -> "Dense":
         """The joint distribution of a few alternatives, given in ascending order."""
         if len(members) == self.means.shape[1]:

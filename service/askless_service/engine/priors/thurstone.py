@@ -79,11 +79,9 @@ class Thurstone(Prior):
         On a long list it has the factors of the heaviest component, and variances for the rest.
         """
         weights, mean = mixture.weights, mixture.weights @ mixture.means
-        offsets = mixture.means - mean
         if isinstance(mixture, Dense):
-            cov = np.tensordot(weights, mixture.covs, 1) + offsets.T * weights @ offsets
-            return cls.of_covariances(np.ones(1), mean[None], cov[None])
-        factors = mixture.factors[np.argmax(weights), None]
+            return cls.of_covariances(np.ones(1), mean[None], mixture.covariance()[None])
+        factors, offsets = mixture.factors[np.argmax(weights), None], mixture.means - mean
         return cls(
             np.ones(1), mean[None], factors, weights[None] @ (mixture.variances + offsets**2)
         )

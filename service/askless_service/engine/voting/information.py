@@ -11,6 +11,7 @@ from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import thurstone_factored
 from askless_service.engine.fitting.means import Curvature, Information
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.inference.posterior import Dense
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -25,10 +26,8 @@ class Whitening:
 
     def __init__(self, prior: Thurstone) -> None:
         size, self.mean = prior.size, prior.weights @ prior.means
-        offsets, centring = prior.means - self.mean, np.eye(size) - 1 / size
-        cov = (
-            np.tensordot(prior.weights, prior.covariances, 1) + offsets.T * prior.weights @ offsets
-        )
+        centring = np.eye(size) - 1 / size
+        cov = Dense(prior.weights, prior.means, prior.covariances, 0.0).covariance()
         values, axes = np.linalg.eigh(centring @ cov @ centring)
         # The first axis shifts all utilities alike, which no ranking shows.
         self.matrix: Floats = axes[:, 1:] / np.sqrt(values[1:]) @ axes[:, 1:].T
