@@ -68,6 +68,10 @@ def test_blt(read: Read, ballots: Spelt) -> None:
     assert (file.title, file.blank, file.notes) == ("Club", 5, ["'b' withdrew, and is left out."])
 
 
+def test_only_blt_gives_seats(read: Read) -> None:
+    assert (read(BLT).seats, read(ABIF).seats) == (2, 0)
+
+
 def test_abif(read: Read, ballots: Spelt) -> None:
     assert ballots(ABIF) == ["26: A>C=Sue Ye, #1", "27: C>A>Sue Ye, #1", "3: C>A>rest"]
     assert (read(ABIF).title, read(ABIF).blank) == ("Club", 2)

@@ -100,6 +100,8 @@ class BallotFile:
     withdrawn: list[Alternative]
     """Those that ballots may mention, but that are in no result. Only JSON Lines has any."""
     ballot_mode: BallotMode
+    seats: int
+    """How many are to be elected, or 0 if the file does not say. Only BLT does."""
 
     def profiles(self, *, may_conflict: bool = False) -> "Profiles":
         """What a poll with these ballots would count and fit. See `profiles_of`."""
@@ -122,6 +124,7 @@ class BallotBox:
         self.alternatives: dict[str, Alternative] = {}
         self.withdrawn: list[Alternative] = []
         self.ballot_mode: BallotMode | None = None
+        self.seats = 0
         self._source = source
         self._codes: dict[str, str] = {}
         self._folded_codes: dict[str, str] = {}
@@ -223,4 +226,5 @@ class BallotBox:
             self._source.notes,
             self.withdrawn,
             self.ballot_mode or usual,
+            self.seats,
         )

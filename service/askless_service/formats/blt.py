@@ -16,9 +16,10 @@ _QUOTED = r'"(?:[^"\\]|\\.|"")*"'
 
 def read(source: Source, box: BallotBox) -> None:
     lines = (line for line in source.filled_lines() if line[0] != "#")
-    sizes = re.fullmatch(r"(\d+)\s+\d+\s*(#.*)?", next(lines, ""))
+    sizes = re.fullmatch(r"(\d+)\s+(\d+)\s*(#.*)?", next(lines, ""))
     if not sizes or int(sizes[1]) > _MAX_CANDIDATES:
         raise ValueError("expected the numbers of candidates and of seats, like '4 2'")
+    box.seats = int(sizes[2])
     numbers = [str(number + 1) for number in range(int(sizes[1]))]
     words = _next_words(lines)
     withdrawn = set()
