@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from askless_service.store.base import Batch, ConflictError
+from askless_service.store.base import JOURNAL, JOURNAL_PAGE_BYTES, Batch, ConflictError
 from askless_service.store.lease import Lease
 from tests.servers import Cluster, Sentinels, Server, Tls, replicated, valkey
 
@@ -48,6 +48,19 @@ async def test_a_batch_applies_whole(store, space):
     assert await store.get(space, [*writes, b"n", b"no"]) == [*writes.values(), b"%d" % 2**40, None]
     assert await store.log(space, 0, 10) == [b"1", b"2"]
     assert await store.get(space + "x", [b"a"]) == [None]
+
+
+async def test_the_journal_is_one_stream_whatever_its_pages(store, space):
+    page, written = JOURNAL_PAGE_BYTES, b""
+    for size in (1, page - 1, page, 7, 3 * page + 5, page - 12, 2):
+        written += (added := secrets.token_bytes(size))
+        assert await store.commit(space, Batch(journal=bytearray(added))) == {}
+    with pytest.raises(ConflictError):
+        await store.commit(space, Batch({b"a": b"1"}, journal=bytearray(b"lost")))
+    assert await store.get(space, [JOURNAL]) == [b"%d" % len(written)]
+    for start in (0, 5, page - 1, page, 2 * page + 1, len(written), 9 * page):
+        for size in (0, 1, page, 8 * page):
+            assert await store.journal(space, start, start + size) == written[start:][:size]
 
 
 @pytest.mark.parametrize("expected", [{b"a": None}, {b"a": b"other"}, {b"b": b""}, {b"e": None}])

@@ -1,7 +1,10 @@
 """The store's interface. It knows nothing of voting.
 
-A *space* holds records, counters and one append-only log, and is the unit of atomicity. Its name
-is made of letters, digits, "-" and "_". Keys and values are any bytes.
+A *space* holds records, counters, one append-only log and one journal, and is the unit of
+atomicity. Its name is made of letters, digits, "-" and "_". Keys and values are any bytes.
+
+The journal is a stream of bytes that is kept among the records, in pages. Unlike the log's, its
+length is read together with them, and a batch that adds to it touches no second Redis key.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +13,10 @@ from dataclasses import dataclass, field
 
 # Keys that start with this are also kept in order, for `range`. That costs memory.
 ORDERED = b"/"
+# The counter of the journal's bytes. Its pages have this key, followed by their number.
+JOURNAL = b"#journal"
+# With Redis's own header, a page just fits the allocator's class of 1,024 bytes.
+JOURNAL_PAGE_BYTES = 1016
 
 
 class StoreError(Exception):
@@ -44,6 +51,13 @@ class Batch:
     expire_after: float = 0.0
     # Removes the whole space instead of changing it.
     drop: bool = False
+    # Added to the end of the journal.
+    journal: bytearray = field(default_factory=bytearray)
+
+
+def journal_page(position: int) -> bytes:
+    """The key of the page that holds this byte of the journal."""
+    return JOURNAL + b"%d" % (position // JOURNAL_PAGE_BYTES)
 
 
 class Store(ABC):
@@ -66,6 +80,12 @@ class Store(ABC):
     @abstractmethod
     async def log(self, space: str, start: int, limit: int) -> list[bytes]:
         """What was appended, from position `start`. Positions count from zero and never move."""
+
+    async def journal(self, space: str, start: int, end: int) -> bytes:
+        """The journal's bytes between two positions, or as many of them as it has."""
+        skipped = start % JOURNAL_PAGE_BYTES
+        keys = [journal_page(at) for at in range(start - skipped, end, JOURNAL_PAGE_BYTES)]
+        return b"".join(filter(None, await self.get(space, keys)))[skipped:][: end - start]
 
     @abstractmethod
     async def check(self) -> None:

@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from askless_service.store.base import (
+    JOURNAL,
+    JOURNAL_PAGE_BYTES,
     ORDERED,
     Batch,
     ConflictError,
     Store,
     StoreError,
     StoreFullError,
+    journal_page,
 )
 from askless_service.store.batching import Batcher
 
@@ -188,6 +191,17 @@ def _drop(db: sqlite3.Connection, space: str) -> None:
         db.execute(f"DELETE FROM {table} WHERE space = ?", [space])
 
 
+def _journal_writes(db: sqlite3.Connection, space: str, added: bytes) -> dict[bytes, bytes]:
+    """The journal's length and its last pages, with these bytes added."""
+    length = int(_get(db, space, [JOURNAL])[0] or 0)
+    tail = (_get(db, space, [journal_page(length)])[0] or b"") + added
+    pages = {
+        journal_page(length + at): tail[at : at + JOURNAL_PAGE_BYTES]
+        for at in range(0, len(tail), JOURNAL_PAGE_BYTES)
+    }
+    return pages | {JOURNAL: b"%d" % (length + len(added))}
+
+
 def _apply(db: sqlite3.Connection, space: str, batch: Batch) -> dict[bytes, int] | Exception:
     if _get(db, space, list(batch.expected)) != list(batch.expected.values()):
         return ConflictError()
@@ -196,6 +210,8 @@ def _apply(db: sqlite3.Connection, space: str, batch: Batch) -> dict[bytes, int]
         for key, amount in batch.increments.items()
     }
     writes = batch.writes | {key: b"%d" % value for key, value in counters.items()}
+    if batch.journal:
+        writes |= _journal_writes(db, space, bytes(batch.journal))
     db.executemany(
         _PUT, [(space, key, value) for key, value in writes.items() if value is not None]
     )

@@ -10,6 +10,8 @@ from typing import Any
 from redis.exceptions import AskError, ResponseError
 
 from askless_service.store.base import (
+    JOURNAL,
+    JOURNAL_PAGE_BYTES,
     ORDERED,
     Batch,
     ConflictError,
@@ -28,9 +30,9 @@ _REDIRECT_SECONDS = 2.0
 
 # ARGV is a run of (operation, key, value), with the conditions first. A full Redis can refuse
 # only a script's first write, so a batch is never cut short.
-_COMMIT = """
+_COMMIT = f"""
 local records, ordered, log = KEYS[1], KEYS[2], KEYS[3]
-local counters = {}
+local counters = {{}}
 for i = 1, #ARGV, 3 do
   local operation, key, value = ARGV[i], ARGV[i + 1], ARGV[i + 2]
   if operation == 'is' then
@@ -47,6 +49,14 @@ for i = 1, #ARGV, 3 do
     redis.call('ZREM', ordered, key)
   elseif operation == 'add' then
     counters[#counters + 1] = redis.call('HINCRBY', records, key, value)
+  elseif operation == 'journal' then
+    local size = {JOURNAL_PAGE_BYTES}
+    local page = math.floor((redis.call('HINCRBY', records, key, #value) - #value) / size)
+    local tail = (redis.call('HGET', records, key .. page) or '') .. value
+    for at = 1, #tail, size do
+      redis.call('HSET', records, key .. page, string.sub(tail, at, at + size - 1))
+      page = page + 1
+    end
   elseif operation == 'append' then
     redis.call('RPUSH', log, value)
   elseif operation == 'expire' then
@@ -74,6 +84,8 @@ def _commit_command(space: str, records: bytes, batch: Batch) -> Command:
         steps += (b"delete", key, b"") if value is None else (b"put", key, value)
     for key, amount in batch.increments.items():
         steps += (b"add", key, amount)
+    if batch.journal:
+        steps += (b"journal", JOURNAL, bytes(batch.journal))
     on_records = len(steps)
     for key, value in batch.writes.items():
         if key[:1] == ORDERED:
