@@ -59,7 +59,7 @@ def test_posterior_and_evidence_match_importance_sampling(linked: bool) -> None:
     rng, population = np.random.default_rng(0), Population.default(MIXED)
     values = np.array([[9, 0], [7, 1], [8, 2], [2, 0], [4, 1.0]])
     choices = one_voter(values, [(0, 1), (1, 2), (2, 3), (2, 4)], linked)
-    _, mean, root = population.newcomer
+    _, mean, root, *_ = population.newcomer
     weights = mean + rng.standard_normal((400_000, 6)) @ root.T
     utilities = weights @ MIXED.features(values).T
     if linked:

@@ -1,9 +1,12 @@
 """Many voters' comparisons in flat arrays."""
 
 from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.ragged import gather
@@ -35,6 +38,15 @@ class Comparisons:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def keys(self) -> NDArray[np.uint64]:
+        """For each voter, a digest of the values that they compared, in order."""
+        digests = (
+            blake2b(self.values[self.pairs[first:end]].tobytes(), digest_size=8).digest()
+            for first, end in pairwise(self.starts.tolist())
+        )
+        return np.frombuffer(b"".join(digests), "<u8")
 
     def take(self, voters: Ints, counts: Floats) -> "Comparisons":
         """Some of the voters, with new counts."""

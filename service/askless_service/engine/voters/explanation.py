@@ -31,7 +31,7 @@ def accuracies(models: Models, values: Floats) -> Floats:
     found = np.ones(len(models))
     if len(values) < 2:
         return found
-    schema, _, root = models.population.newcomer
+    schema, _, root, *_ = models.population.newcomer
     features = schema.features(values)
     loadings, step = features @ root, max(_BATCH // features.size, 1)
     for first in range(0, len(models), step):

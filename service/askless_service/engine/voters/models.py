@@ -32,6 +32,8 @@ class Model(NamedTuple):
     schema: Schema
     mean: Floats
     root: Floats
+    noise: float = NOISE
+    reliability: float = 1.0
 
     def utilities(self, values: Floats) -> tuple[Floats, Floats]:
         """X w for these alternatives: its mean, and an F whose F Fᵀ is its covariance."""
@@ -96,25 +98,95 @@ class Models:
     means: Floats
     narrowing: Singles
     starts: Ints
+    keys: NDArray[np.uint64]
 
     @classmethod
     def joined(cls, parts: Sequence["Models"]) -> Self:
         """The voters of one part after another. All must come from the same population."""
         starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
         means = np.concatenate([part.means for part in parts])
-        return cls(parts[0].population, means, np.concatenate([p.narrowing for p in parts]), starts)
+        narrowing = np.concatenate([part.narrowing for part in parts])
+        keys = np.concatenate([part.keys for part in parts])
+        return cls(parts[0].population, means, narrowing, starts, keys)
 
     def __len__(self) -> int:
         return len(self.means)
 
     def __getitem__(self, voter: int) -> Model:
-        schema, _, root = self.population.newcomer
+        schema, _, root, *_ = self.population.newcomer
         rows = self.narrowing[self.starts[:-1][voter] : self.starts[1:][voter]]
         return Model(schema, self.means[voter], root - root @ rows.T @ rows)
 
     def take(self, voters: Ints) -> "Models":
         rows, starts = gather(self.starts, voters)
-        return Models(self.population, self.means[voters], self.narrowing.take(rows, 0), starts)
+        return Models(
+            self.population,
+            self.means[voters],
+            self.narrowing.take(rows, 0),
+            starts,
+            self.keys[voters],
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.means.nbytes + self.narrowing.nbytes + self.starts.nbytes + self.keys.nbytes
+
+    @property
+    def noises(self) -> Floats:
+        """Each voter's variance of e."""
+        return np.full(len(self), NOISE)
+
+    @property
+    def reliabilities(self) -> Floats:
+        """Each voter's chance of not answering at random."""
+        return np.ones(len(self))
+
+    def utilities(self, values: Floats) -> Floats:
+        """[voter, alternative]: expected utilities, the very same for equal alternatives."""
+        features = self.population.schema.features(values)
+        distinct, copies = np.unique(features, axis=0, return_inverse=True)
+        return np.asarray((self.means @ distinct.T).take(copies, 1))
+
+    def covariances(self, values: Floats) -> Floats:
+        """[voter, alternative, alternative]: of the utilities, without e."""
+        loadings = self.population.newcomer.utilities(values)[1]
+        factors = self.narrowed(np.broadcast_to(loadings, (len(self), *loadings.shape)))
+        return np.asarray(factors @ factors.mT, np.float64)
+
+    def draws(self, values: Floats, count: int, rng: np.random.Generator) -> Singles:
+        """[voter, draw, alternative]: utilities as each voter might really feel them."""
+        normals = _normals(rng, len(self), count, self.means.shape[1])
+        return self._felt(values, self.narrowed(normals), rng)
+
+    def shared_draws(
+        self, values: Floats, count: int, gains: Floats, rng: np.random.Generator
+    ) -> Singles:
+        """The same, with the errors that all voters share in a draw, times each voter's gain.
+
+        If the population's mean is off by δ and its covariance by E, a voter whose posterior has
+        the mean g and the covariance C, and who is off by ε alone, moves C (δ + E (g + ε / 2)).
+        """
+        population, columns = self.population, self.means.shape[1]
+        whiten = np.linalg.inv(population.newcomer.root)
+        root = whiten @ population.covariance_root
+        mean_root = whiten @ np.linalg.cholesky(population.mean_covariance)
+        own = self.narrowed(_normals(rng, len(self), count, columns) @ root.T)
+        upper = np.triu(_normals(rng, count, columns, columns))
+        half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ root.T
+        levers = ((self.means - population.mean) @ whiten.T)[:, None] + own / 2
+        shared = (levers.transpose(1, 0, 2) @ (half + half.mT)).transpose(1, 0, 2)
+        shared += _normals(rng, count, columns) @ mean_root.T
+        errors = own + gains[:, None, None] * self.narrowed(self.narrowed(shared))
+        distinct, copies = np.unique(values, axis=0, return_inverse=True)
+        misfits = rng.normal(0, population.misfit**0.5, (count, len(distinct)))[:, copies]
+        return np.asarray(
+            self._felt(values, errors, rng) + gains[:, None, None] * misfits, np.float32
+        )
+
+    def _felt(self, values: Floats, errors: Floats | Singles, rng: np.random.Generator) -> Singles:
+        found = errors @ self.population.newcomer.utilities(values)[1].T
+        found += self.utilities(values)[:, None] + NOISE**0.5 * _normals(rng, *found.shape)
+        return np.asarray(found, np.float32)
 
     def narrowed(self, vectors: Floats | Singles) -> Singles:
         """(I − Gᵀ G) x for each x in `vectors[i]`, with voter i's G."""
@@ -123,7 +195,7 @@ class Models:
 
 def voter_models(population: Population, comparisons: Comparisons) -> Models:
     """Each voter's posterior. Counts play no part, and a voter without answers is a newcomer."""
-    schema, mean, root = population.newcomer
+    schema, mean, root, *_ = population.newcomer
     ranks = np.minimum(np.diff(comparisons.starts), schema.columns)
     starts, means = starts_of(ranks), np.tile(mean, (len(comparisons), 1))
     narrowing = np.empty((starts[-1], schema.columns), np.float32)
@@ -134,7 +206,11 @@ def voter_models(population: Population, comparisons: Comparisons) -> Models:
         turns /= np.sqrt(1 + np.sqrt(np.maximum(1 - shares, 0)))[:, None]
         rank = ranks[voters[0]]
         narrowing[starts[voters, None] + np.arange(rank)] = turns.mT[:, -rank:] @ learnt
-    return Models(population, means, narrowing, starts)
+    return Models(population, means, narrowing, starts, comparisons.keys)
+
+
+def _normals(rng: np.random.Generator, *shape: int) -> Singles:
+    return rng.standard_normal(shape, np.float32)
 
 
 @kernel
