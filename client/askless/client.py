@@ -31,7 +31,10 @@ _METHODS = {
     if not method.client_streaming
 }
 # These may read every ballot of a poll, so they get this many times the usual deadline.
-_SLOW, _SLOWER_BY = {"FitPrior", "CommitImport", "DeletePoll", "Tally", "Decide"}, 20
+_SLOW, _SLOWER_BY = (
+    {"FitPrior", "CommitImport", "DeletePoll", "DeleteVoter", "Tally", "Decide", "GetDecision"},
+    20,
+)
 
 # Every call is safe to repeat: those that make something carry a request id.
 _RETRIES = {
@@ -116,6 +119,8 @@ class _Base:
     delete_session = _Operation(operations.delete_session)
     tally = _Operation(operations.tally)
     decide = _Operation(operations.decide)
+    get_decision = _Operation(operations.get_decision)
+    list_decisions = _Operation(operations.list_decisions)
 
     def __init__(
         self,

@@ -312,8 +312,12 @@ def decide(
     weights: Mapping[str, float] | Mapping[int, float] | None = None,
     explain: bool = False,
     overrides: Iterable[str] = (),
+    decision_id: Id = "",
 ) -> Steps[decisions.DecideResponse]:
-    """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions."""
+    """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions.
+
+    With a `decision_id` the decision is kept, and a repeat returns the kept one.
+    """
     decision: decisions.DecideResponse = yield message(
         decisions.DecideRequest,
         poll_id=poll_id,
@@ -322,5 +326,26 @@ def decide(
         electorate=None if weights is None else message(decisions.Electorate, weights=weights),
         explain=explain,
         override_session_ids=overrides,
+        decision_id=decision_id,
     )
     return decision
+
+
+def get_decision(
+    poll_id: Id, decision_id: Id, *, recount: bool = False, keep_as: Id = ""
+) -> Steps[decisions.DecideResponse]:
+    """A kept decision as it was made, or its `recount` now, which `keep_as` keeps as well."""
+    request = message(
+        decisions.GetDecisionRequest,
+        poll_id=poll_id,
+        decision_id=decision_id,
+        recount=recount,
+        keep_as=id_text(keep_as),
+    )
+    return _send(request, "decision")
+
+
+def list_decisions(poll_id: Id) -> Steps[list[decisions.DecideResponse]]:
+    """All kept decisions, oldest first, without their predictions."""
+    request = message(decisions.ListDecisionsRequest, poll_id=poll_id, page_size=1000)
+    return _pages(request, "decisions")

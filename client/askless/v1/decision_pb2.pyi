@@ -113,20 +113,22 @@ class TallyResponse(_message.Message):
     def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DecideRequest(_message.Message):
-    __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids")
+    __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids", "decision_id")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     ELECTORATE_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     OVERRIDE_SESSION_IDS_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     rule: Rule
     electorate: Electorate
     explain: bool
     override_session_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    decision_id: str
+    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
 
 class Electorate(_message.Message):
     __slots__ = ("weights",)
@@ -170,7 +172,7 @@ class Contribution(_message.Message):
     def __init__(self, attribute: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class DecideResponse(_message.Message):
-    __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time")
+    __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time", "electorate", "decision_id", "recount_of")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -180,6 +182,9 @@ class DecideResponse(_message.Message):
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
+    ELECTORATE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    RECOUNT_OF_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
     prior_version: int
@@ -189,4 +194,43 @@ class DecideResponse(_message.Message):
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     attributes: _containers.RepeatedCompositeFieldContainer[_poll_pb2.Attribute]
     time: _timestamp_pb2.Timestamp
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    electorate: Electorate
+    decision_id: str
+    recount_of: str
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., decision_id: _Optional[str] = ..., recount_of: _Optional[str] = ...) -> None: ...
+
+class GetDecisionRequest(_message.Message):
+    __slots__ = ("poll_id", "decision_id", "recount", "keep_as")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    RECOUNT_FIELD_NUMBER: _ClassVar[int]
+    KEEP_AS_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    decision_id: str
+    recount: bool
+    keep_as: str
+    def __init__(self, poll_id: _Optional[str] = ..., decision_id: _Optional[str] = ..., recount: bool = ..., keep_as: _Optional[str] = ...) -> None: ...
+
+class GetDecisionResponse(_message.Message):
+    __slots__ = ("decision",)
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    decision: DecideResponse
+    def __init__(self, decision: _Optional[_Union[DecideResponse, _Mapping]] = ...) -> None: ...
+
+class ListDecisionsRequest(_message.Message):
+    __slots__ = ("poll_id", "page_size", "page_token")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListDecisionsResponse(_message.Message):
+    __slots__ = ("decisions", "next_page_token")
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    decisions: _containers.RepeatedCompositeFieldContainer[DecideResponse]
+    next_page_token: str
+    def __init__(self, decisions: _Optional[_Iterable[_Union[DecideResponse, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...

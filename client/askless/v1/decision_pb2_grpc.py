@@ -45,6 +45,16 @@ class DecisionServiceStub(object):
                 request_serializer=askless_dot_v1_dot_decision__pb2.DecideRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_decision__pb2.DecideResponse.FromString,
                 _registered_method=True)
+        self.GetDecision = channel.unary_unary(
+                '/askless.v1.DecisionService/GetDecision',
+                request_serializer=askless_dot_v1_dot_decision__pb2.GetDecisionRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_decision__pb2.GetDecisionResponse.FromString,
+                _registered_method=True)
+        self.ListDecisions = channel.unary_unary(
+                '/askless.v1.DecisionService/ListDecisions',
+                request_serializer=askless_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
+                _registered_method=True)
 
 
 class DecisionServiceServicer(object):
@@ -65,6 +75,20 @@ class DecisionServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetDecision(self, request, context):
+        """A kept decision with its predictions: as it was made, or made again now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDecisions(self, request, context):
+        """The kept decisions, oldest first, without their predictions or any voter's id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DecisionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +101,16 @@ def add_DecisionServiceServicer_to_server(servicer, server):
                     servicer.Decide,
                     request_deserializer=askless_dot_v1_dot_decision__pb2.DecideRequest.FromString,
                     response_serializer=askless_dot_v1_dot_decision__pb2.DecideResponse.SerializeToString,
+            ),
+            'GetDecision': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDecision,
+                    request_deserializer=askless_dot_v1_dot_decision__pb2.GetDecisionRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_decision__pb2.GetDecisionResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=askless_dot_v1_dot_decision__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_decision__pb2.ListDecisionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +168,60 @@ class DecisionService(object):
             '/askless.v1.DecisionService/Decide',
             askless_dot_v1_dot_decision__pb2.DecideRequest.SerializeToString,
             askless_dot_v1_dot_decision__pb2.DecideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDecision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.DecisionService/GetDecision',
+            askless_dot_v1_dot_decision__pb2.GetDecisionRequest.SerializeToString,
+            askless_dot_v1_dot_decision__pb2.GetDecisionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.DecisionService/ListDecisions',
+            askless_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
+            askless_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

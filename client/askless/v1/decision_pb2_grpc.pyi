@@ -33,6 +33,18 @@ class DecisionServiceStub:
     ]
     """Virtual democracy: each voter's model ranks new alternatives, and a rule decides."""
 
+    GetDecision: grpc.UnaryUnaryMultiCallable[
+        askless.v1.decision_pb2.GetDecisionRequest,
+        askless.v1.decision_pb2.GetDecisionResponse,
+    ]
+    """A kept decision with its predictions: as it was made, or made again now."""
+
+    ListDecisions: grpc.UnaryUnaryMultiCallable[
+        askless.v1.decision_pb2.ListDecisionsRequest,
+        askless.v1.decision_pb2.ListDecisionsResponse,
+    ]
+    """The kept decisions, oldest first, without their predictions or any voter's id."""
+
 class DecisionServiceAsyncStub:
     """From preferences to a group's decision."""
 
@@ -47,6 +59,18 @@ class DecisionServiceAsyncStub:
         askless.v1.decision_pb2.DecideResponse,
     ]
     """Virtual democracy: each voter's model ranks new alternatives, and a rule decides."""
+
+    GetDecision: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.decision_pb2.GetDecisionRequest,
+        askless.v1.decision_pb2.GetDecisionResponse,
+    ]
+    """A kept decision with its predictions: as it was made, or made again now."""
+
+    ListDecisions: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.decision_pb2.ListDecisionsRequest,
+        askless.v1.decision_pb2.ListDecisionsResponse,
+    ]
+    """The kept decisions, oldest first, without their predictions or any voter's id."""
 
 class DecisionServiceServicer(metaclass=abc.ABCMeta):
     """From preferences to a group's decision."""
@@ -66,5 +90,21 @@ class DecisionServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.decision_pb2.DecideResponse, collections.abc.Awaitable[askless.v1.decision_pb2.DecideResponse]]:
         """Virtual democracy: each voter's model ranks new alternatives, and a rule decides."""
+
+    @abc.abstractmethod
+    def GetDecision(
+        self,
+        request: askless.v1.decision_pb2.GetDecisionRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.decision_pb2.GetDecisionResponse, collections.abc.Awaitable[askless.v1.decision_pb2.GetDecisionResponse]]:
+        """A kept decision with its predictions: as it was made, or made again now."""
+
+    @abc.abstractmethod
+    def ListDecisions(
+        self,
+        request: askless.v1.decision_pb2.ListDecisionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.decision_pb2.ListDecisionsResponse, collections.abc.Awaitable[askless.v1.decision_pb2.ListDecisionsResponse]]:
+        """The kept decisions, oldest first, without their predictions or any voter's id."""
 
 def add_DecisionServiceServicer_to_server(servicer: DecisionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

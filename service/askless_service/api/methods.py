@@ -9,12 +9,13 @@ from google.protobuf.message_factory import GetMessageClass
 
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app.backups import export, restore
-from askless_service.app.ballots import imports, reading, voters
+from askless_service.app.ballots import imports, reading
 from askless_service.app.polls import lifecycle, updates
 from askless_service.app.priors import current, refits
-from askless_service.app.results import decisions, tallies
-from askless_service.app.results.voters import get_voter
+from askless_service.app.results import kept_decisions, tallies
+from askless_service.app.results.voters import delete_voter, get_voter
 from askless_service.app.sessions import answer, start
+from askless_service.app.voter_models import kept
 
 SERVICES = [
     elicitation_pb2.DESCRIPTOR.services_by_name["ElicitationService"],
@@ -44,11 +45,13 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "CommitImport": imports.commit_import,
     "ListBallots": reading.list_ballots,
     "GetVoter": get_voter,
-    "DeleteVoter": voters.delete_voter,
+    "DeleteVoter": delete_voter,
     "ExportPoll": export.export_poll,
     "RestorePoll": restore.restore_poll,
     "Tally": tallies.tally,
-    "Decide": decisions.decide,
+    "Decide": kept_decisions.decide,
+    "GetDecision": kept_decisions.get_decision,
+    "ListDecisions": kept.list_decisions,
 }
 
 

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from askless.v1.poll_pb2 import Poll
 from askless.v1.prior_pb2 import Prior
 from askless_service.app import records
+from askless_service.app.backups import decisions
 from askless_service.app.backups.entries import check_entry, require
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.definitions import check_poll
@@ -16,11 +17,13 @@ from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.state import PollState
 from askless_service.app.priors import conversion
 from askless_service.app.priors.refits import KEPT_PRIORS
+from askless_service.app.records.keys import KEPT
 from askless_service.app.records.records_pb2 import (
     BackupPage,
     Definition,
     Entry,
     Receipt,
+    StoredDecision,
     StoredPrior,
 )
 from askless_service.app.runtime import limits
@@ -32,6 +35,7 @@ _KINDS: dict[bytes, type[Message]] = {
     records.RECEIPT: Receipt,
     records.PRIOR: StoredPrior,
     records.STATED_PRIOR: Prior,
+    **decisions.KINDS,
 }
 # The start of the year 9999, as a Timestamp can hold no later year.
 _LATEST_TIME = 253_370_764_800
@@ -41,15 +45,19 @@ def parse(data: bytes) -> tuple[BackupPage, dict[bytes, Message]]:
     """The page, and its records by key."""
     try:
         page = records.decode(BackupPage, data or records.FORMAT)
-        known = all(record.key[:1] in _KINDS and record.value for record in page.records)
+        known = all(_prefix(record.key) in _KINDS and record.value for record in page.records)
         if known and (page.number or page.HasField("definition")):
             found = {
-                one.key: records.decode(_KINDS[one.key[:1]], one.value) for one in page.records
+                one.key: records.decode(_KINDS[_prefix(one.key)], one.value) for one in page.records
             }
             return page, found
     except DecodeError:
         pass
     raise InvalidError("data", "is not a page from ExportPoll")
+
+
+def _prefix(key: bytes) -> bytes:
+    return key[: len(KEPT) + 1] if key.startswith(KEPT) else key[:1]
 
 
 def check(
@@ -71,6 +79,8 @@ def check(
                 _check_prior(poll, record)
             elif isinstance(record, Receipt):
                 require(record.session[:1] in (b"", records.ENTRY), "receipt.session")
+            elif isinstance(record, StoredDecision):
+                decisions.check_decision(key, record, _LATEST_TIME)
     except InvalidError as error:
         raise InvalidError("data", f"is damaged, at {error.message}") from None
 

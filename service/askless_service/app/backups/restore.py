@@ -5,7 +5,7 @@ import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.backups import pages
+from askless_service.app.backups import decisions, pages
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import cast_ballots
 from askless_service.app.polls import refit_schedule
@@ -76,6 +76,7 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
     for key, record in found.items():
         transaction.put(key, record)
     transaction.append(*(key for key in found if key.startswith((ENTRY, RECEIPT))))
+    decisions.index(transaction, found)
     await _recount(transaction, entries)
     restore.pages, restore.done = page.number + 1, page.last
     if page.last:

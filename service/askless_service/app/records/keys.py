@@ -5,6 +5,7 @@ caller's text ever shapes one.
 """
 
 from askless_service.app.records.encoding import digest, to_text
+from askless_service.store.base import ORDERED
 
 # The space that lists all polls and the refits that are due.
 DIRECTORY = "directory"
@@ -16,6 +17,8 @@ STAGED_LISTED = b"staged-listed"
 VOTERS, CHANGES = b"#voters", b"#changes"
 # Prefixes. The log lists every entry and receipt.
 ENTRY, VOTER, STATED_PRIOR, RECEIPT, STAGED, PRIOR = b"E", b"V", b"S", b"R", b"B", b"P"
+# Kept decisions: the records that lead from their ids, and all their others.
+DECISION, KEPT = b"K", ORDERED + b"K"
 
 
 def poll_space(poll_id: str) -> str:

@@ -1,4 +1,5 @@
 from askless.v1 import ballot_pb2 as _ballot_pb2
+from askless.v1 import decision_pb2 as _decision_pb2
 from askless.v1 import elicitation_pb2 as _elicitation_pb2
 from askless.v1 import poll_pb2 as _poll_pb2
 from askless.v1 import prior_pb2 as _prior_pb2
@@ -226,6 +227,26 @@ class StagedListing(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
     expire_time: float
     def __init__(self, expire_time: _Optional[float] = ...) -> None: ...
+
+class StoredDecision(_message.Message):
+    __slots__ = ("summary", "request", "pages", "named", "first_count")
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    PAGES_FIELD_NUMBER: _ClassVar[int]
+    NAMED_FIELD_NUMBER: _ClassVar[int]
+    FIRST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    summary: _decision_pb2.DecideResponse
+    request: bytes
+    pages: int
+    named: bool
+    first_count: bytes
+    def __init__(self, summary: _Optional[_Union[_decision_pb2.DecideResponse, _Mapping]] = ..., request: _Optional[bytes] = ..., pages: _Optional[int] = ..., named: bool = ..., first_count: _Optional[bytes] = ...) -> None: ...
+
+class DecisionStamp(_message.Message):
+    __slots__ = ("stamp",)
+    STAMP_FIELD_NUMBER: _ClassVar[int]
+    stamp: bytes
+    def __init__(self, stamp: _Optional[bytes] = ...) -> None: ...
 
 class BackupPage(_message.Message):
     __slots__ = ("number", "last", "head", "definition", "records")

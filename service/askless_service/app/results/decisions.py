@@ -12,7 +12,8 @@ from askless_service.app.ballots.checking import tiers_of
 from askless_service.app.ballots.conversion import all_values, ids_of
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import check_alternatives
-from askless_service.app.polls.state import PollState, open_poll
+from askless_service.app.polls.state import PollState
+from askless_service.app.records import Transaction
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
@@ -25,6 +26,7 @@ from askless_service.app.voter_models.decisions import (
     add_predictions,
     read_voters,
 )
+from askless_service.app.voter_models.kept import Kept
 from askless_service.engine.voters.decision import OwnVote
 from askless_service.engine.voters.decision import decide as run_decision
 
@@ -32,9 +34,16 @@ from askless_service.engine.voters.decision import decide as run_decision
 _MOST_UTILITIES, _MOST_EXPLAINED = 50_000_000, 5_000_000
 
 
-async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideResponse:
+# What the transaction of `count` must have read with the poll.
+READS = (records.CHANGES,)
+
+
+async def count(
+    transaction: Transaction, poll: PollState, request: pb.DecideRequest, again: Kept | None = None
+) -> pb.DecideResponse:
+    """The decision, with its record if it is explained or has an id. `again` is one to recount."""
+    context = transaction.context
     rule_of(request.rule)
-    poll, transaction = await open_poll(context, request.poll_id, records.CHANGES)
     if not poll.roster.attributes:
         raise PreconditionError("NO_ATTRIBUTES", "Voter models need a poll with attributes.")
     check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
@@ -46,25 +55,30 @@ async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideRespon
         weights = request.electorate.weights.values()
         if not any(weights) or not all(0 <= weight <= 1e15 for weight in weights):
             raise InvalidError("electorate.weights", "must be from 0 to 1e15, and not all 0")
-    overrides = await _overrides(context, poll, request, case)
+    overrides = await _overrides(context, poll, request, case, lenient=bool(again))
 
     voters = await read_voters(transaction, poll)
     response = await asyncio.to_thread(_decide, poll, request, case, voters, overrides)
-    if request.explain:
-        response.time.FromMilliseconds(int(context.clock() * 1000))
+    if request.explain or request.decision_id:
+        response.time.FromMicroseconds(int(context.clock() * 1e6))
     return response
 
 
 async def _overrides(
-    context: Context, poll: PollState, request: pb.DecideRequest, case: Case
+    context: Context, poll: PollState, request: pb.DecideRequest, case: Case, *, lenient: bool
 ) -> dict[str, pb.Prediction]:
-    """By voter, the ranking of the session that stands in for their model."""
+    """By voter, the ranking of the session that stands in for their model.
+
+    If `lenient`, sessions that have been deleted or reopened are passed over.
+    """
     field, session_ids = "override_session_ids", request.override_session_ids
     limits.check_size(field, len(session_ids), limits.BALLOTS_IN_A_BATCH, "sessions")
     sessions = await asyncio.gather(*(find_session(context, id_ or "?") for id_ in session_ids))
     wanted, found = dict(zip(case.ids, case.values.tolist(), strict=True)), {}
     for at, session in enumerate(sessions):
         here = f"{field}[{at}]"
+        if lenient and not (session and session.stored.state == SESSION_STATE_DONE):
+            continue
         if not session or session.transaction.space != poll.space or not session.ballot.voter_id:
             raise InvalidError(here, "is no session of a named voter in this poll")
         ballot, seen = session.ballot, view(session)
@@ -112,7 +126,7 @@ def _decide(
         raise PreconditionError("NO_VOTERS", "Nobody in the electorate has a model yet.")
     cells = len(rows) * len(case.ids)
     limits.check_size("alternatives", cells, _MOST_UTILITIES, "voters × alternatives")
-    if request.explain:
+    if request.explain or request.decision_id:
         unit = "voters × alternatives × attributes"
         limits.check_size("explain", cells * case.values.shape[1], _MOST_EXPLAINED, unit)
     voting = voters.models if len(rows) == len(weights) else voters.models.take(rows)
@@ -126,7 +140,10 @@ def _decide(
     response.outcome.CopyFrom(
         to_outcome(decision.outcome, decision.win_probabilities, case.ids, count)
     )
-    if request.explain:
+    if request.explain or request.decision_id:
+        response.decision_id = request.decision_id
+        if request.HasField("electorate"):
+            response.electorate.CopyFrom(request.electorate)
         response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
         response.alternatives.extend(case.alternatives)
         response.attributes.extend(poll.roster.attributes)

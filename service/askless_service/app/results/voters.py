@@ -1,24 +1,24 @@
-"""What a poll holds on one voter."""
+"""What a poll holds on one voter, and erasing all of it."""
 
 import asyncio
 
 from askless.v1 import poll_pb2 as pb
-from askless_service.app.ballots import casting
+from askless_service.app import records
+from askless_service.app.ballots import casting, voters
 from askless_service.app.ballots.reading import ballots_in
-from askless_service.app.ballots.voters import open_voter
 from askless_service.app.polls.state import read_prior
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
 from askless_service.app.sessions.view import view
-from askless_service.app.voter_models import models
+from askless_service.app.voter_models import kept, models
 from askless_service.app.voter_models.descriptions import describe
 from askless_service.app.voter_models.population import population_of
 
 
 async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
-    poll, transaction, voter = await open_voter(context, request.poll_id, request.voter_id)
+    poll, transaction, voter = await voters.open_voter(context, request.poll_id, request.voter_id)
     if not voter.entries:
         raise NotFoundError("VOTER_NOT_FOUND", f"The poll has no voter {quote(request.voter_id)}.")
     response = pb.GetVoterResponse()
@@ -36,4 +36,11 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     for key in voter.entries:
         if session := session_in(transaction, poll, key):
             response.sessions.append(view(session))
+    return response
+
+
+async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
+    response = await voters.delete_voter(context, request)
+    # Afterwards, as a decision that is being made until then may still count the voter.
+    await kept.erase_voter(context, records.poll_space(request.poll_id), request.voter_id)
     return response
