@@ -66,7 +66,8 @@ def _value(field: FieldDescriptor, value: Any) -> Any:
         return [id_text(one) for one in value]
     if field.message_type and isinstance(value, Mapping):
         if field.message_type.GetOptions().map_entry:
-            return {id_text(key): one for key, one in value.items()}
+            texts = field.message_type.fields_by_name["value"].type == field.TYPE_STRING
+            return {id_text(key): id_text(one) if texts else one for key, one in value.items()}
         return _spelt_out(field.message_type.fields_by_name, value)
     if field.message_type and isinstance(value, list | tuple):
         return [one if isinstance(one, Message) else _value(field, one) for one in value]

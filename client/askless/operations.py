@@ -212,6 +212,7 @@ def start_session(
     prior: Prior | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
     restart: bool = False,
+    tags: Mapping[str, Id] | None = None,
 ) -> Steps[elicitation.StartSessionResponse]:
     """Opens a session, or resumes the voter's open one. The response has its token too."""
     started: elicitation.StartSessionResponse = yield message(
@@ -222,6 +223,7 @@ def start_session(
         prior=prior,
         settings=settings,
         restart=restart,
+        tags=tags,
         request_id=uuid.uuid4().hex,
     )
     return started
@@ -281,10 +283,11 @@ def rank(
     alternatives: Iterable[Named] = (),
     prior: Prior | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
+    tags: Mapping[str, Id] | None = None,
 ) -> Steps[Session]:
     """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
     started = yield from start_session(
-        poll_id, voter_id, alternatives=alternatives, prior=prior, settings=settings
+        poll_id, voter_id, alternatives=alternatives, prior=prior, settings=settings, tags=tags
     )
     session = started.session
     while session.state == elicitation.SESSION_STATE_ASKING:

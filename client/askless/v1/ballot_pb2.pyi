@@ -85,7 +85,14 @@ class Skip(_message.Message):
     def __init__(self, offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Ballot(_message.Message):
-    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends")
+    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends", "tags")
+    class TagsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     RANKINGS_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +107,7 @@ class Ballot(_message.Message):
     ELICITED_FIELD_NUMBER: _ClassVar[int]
     SKIPS_FIELD_NUMBER: _ClassVar[int]
     AMENDS_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
@@ -114,4 +122,5 @@ class Ballot(_message.Message):
     elicited: bool
     skips: _containers.RepeatedCompositeFieldContainer[Skip]
     amends: bool
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ...) -> None: ...
+    tags: _containers.ScalarMap[str, str]
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ..., tags: _Optional[_Mapping[str, str]] = ...) -> None: ...

@@ -97,7 +97,14 @@ class Session(_message.Message):
     def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class StartSessionRequest(_message.Message):
-    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart")
+    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags")
+    class TagsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +112,7 @@ class StartSessionRequest(_message.Message):
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     RESTART_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     voter_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -112,7 +120,8 @@ class StartSessionRequest(_message.Message):
     settings: Settings
     request_id: str
     restart: bool
-    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ...) -> None: ...
+    tags: _containers.ScalarMap[str, str]
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ..., tags: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class StartSessionResponse(_message.Message):
     __slots__ = ("session", "session_token")

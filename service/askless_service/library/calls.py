@@ -38,7 +38,7 @@ _FLAG = re.compile(rf"--({'|'.join(_CHOICES).replace('_', '-')})(?: ([\w-]+))?")
 def fit(request: FitPriorRequest, ballots: Any, /, **options: Any) -> FitResult:
     with _as_value_errors():
         read = _read(ballots, _options(options))
-        ids, said, _ = read.profiles(may_conflict=request.family == PRIOR_FAMILY_PLACKETT_LUCE)
+        ids, said, *_ = read.profiles(may_conflict=request.family == PRIOR_FAMILY_PLACKETT_LUCE)
         fitted = fit_profile(request, ids, said)
     return FitResult(fitted, read.own_ids, map(_in_python, read.notes))
 

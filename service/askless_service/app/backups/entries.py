@@ -8,6 +8,7 @@ import numpy as np
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.prior_pb2 import Prior
 from askless_service.app.ballots.conversion import extra_values, ids_of, members_of
+from askless_service.app.ballots.tags import checked_tags, unpacked
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.settings import MOST_SHOWN, check_settings
 from askless_service.app.priors import conversion
@@ -61,6 +62,12 @@ def _check_ballot(ballot: StoredBallot, roster: Roster) -> None:
     require(ballot.offered <= len(roster), "ballot.offered")
     _check_distinct("ballot.members", ballot.members[:], len(roster))
     require(0 <= ballot.count <= (1 if ballot.voter_id else limits.BALLOT_COUNT), "ballot.count")
+    try:
+        require(
+            not ballot.tags or checked_tags(unpacked(ballot.tags)) == ballot.tags, "ballot.tags"
+        )
+    except ValueError:
+        raise InvalidError("ballot.tags", "are not pairs of texts") from None
     if ballot.extras or ballot.values:
         numbers = len(ballot.extras) * len(roster.attributes)
         require(numbers and len(ballot.values) == 8 * numbers, "ballot.values")

@@ -6,7 +6,7 @@ import secrets
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.backups import decisions, pages
-from askless_service.app.ballots import casting
+from askless_service.app.ballots import casting, tags
 from askless_service.app.ballots.conversion import cast_ballots
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.lifecycle import (
@@ -78,6 +78,10 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
     transaction.append(*(key for key in found if key.startswith((ENTRY, RECEIPT))))
     decisions.index(transaction, found)
     await _recount(transaction, entries)
+    ballots = (ballot for entry in entries.values() for ballot in entry.ballots)
+    await tags.register(
+        transaction, await asyncio.to_thread(tags.index_of, ballots, "data"), "data"
+    )
     restore.pages, restore.done = page.number + 1, page.last
     if page.last:
         await register_poll(transaction, request.poll_id, restore.head)

@@ -7,6 +7,7 @@ import numpy as np
 
 from askless_service.app import records
 from askless_service.app.ballots.conversion import Cast, cast_ballots, in_numbers, members_of
+from askless_service.app.ballots.tags import inherit
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import Transaction
@@ -52,6 +53,18 @@ def counted_keys(poll: PollState, voter: Voter) -> list[bytes]:
     return counted(keys, [at in amending for at in voter.cast], poll.accumulates)
 
 
+def last_cast_keys(voter: Voter) -> list[bytes]:
+    """The entry of the voter's last ballot, which has their tags. Empty if none is cast."""
+    return [voter.entries[at] for at in voter.cast[-1:]]
+
+
+def inherit_tags(transaction: Transaction, voter: Voter, ballot: StoredBallot) -> None:
+    """Gives a ballot its voter's other tags. `last_cast_keys` must have been read."""
+    for key in last_cast_keys(voter):
+        for earlier in (transaction.get(Entry, key) or Entry()).ballots:
+            inherit(ballot, earlier)
+
+
 def enter(voter: Voter, position: int, ballot: StoredBallot) -> None:
     """Notes in a voter's record that the ballot of the entry at this position is cast."""
     voter.cast.append(position)
@@ -66,6 +79,8 @@ async def cast(transaction: Transaction, poll: PollState, key: bytes, entry: Ent
         transaction.count(1, 1)
         return
     voter = voter_of(transaction, ballot.voter_id)
+    await transaction.read(*last_cast_keys(voter))
+    inherit_tags(transaction, voter, ballot)
     ballot.amends = not ranks_all(ballot, said, poll.roster)
     top_only = not (ballot.amends or ballot.reviewed) and said[-1] & say.LINK_MASK == say.REST
     if top_only and not poll.accumulates:
@@ -97,6 +112,7 @@ def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, Store
     voter = voter_of(transaction, voter_id)
     transaction.count(0 if voter.cast else 1, len(ballots))
     for key in in_casting_order(list(ballots), [ballot.sequence for ballot in ballots.values()]):
+        inherit_tags(transaction, voter, ballots[key])
         enter(voter, len(voter.entries), ballots[key])
         voter.entries.append(key)
         ballots[key].sequence = voter.sequence = voter.sequence + 1

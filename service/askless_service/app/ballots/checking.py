@@ -8,6 +8,7 @@ import numpy as np
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot, Choice, Ranking, Skip
 from askless_service.app.ballots.casting import ranks_all
 from askless_service.app.ballots.conversion import set_extras
+from askless_service.app.ballots.tags import checked_tags
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.records.records_pb2 import StoredBallot
@@ -84,7 +85,7 @@ def read_statements(
 ) -> tuple[list[int], bool, bool]:
     """A ballot's statements, and whether they are fallible and elicited.
 
-    Checks every field but the reviewed ranking and the extra alternatives. Statements that
+    Checks every field but the reviewed ranking, extra alternatives and tags. Statements that
     `may_conflict` are taken as fallible if they do.
     """
     tokens: list[int] = []
@@ -138,6 +139,8 @@ def checked(ballot: Ballot, roster: Roster, *, may_conflict: bool = False) -> St
         ballot, wider, may_conflict=may_conflict
     )
     stored.statements.extend(said)
+    if tags := ballot.tags:
+        stored.tags = checked_tags(tags)
     if ballot.HasField("reviewed_ranking"):
         try:
             stored.reviewed.extend(ranking_tokens(ballot.reviewed_ranking, wider))

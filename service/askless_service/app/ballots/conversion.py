@@ -7,6 +7,7 @@ import numpy as np
 
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot, Ranking
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
+from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.attributes import bare, described
 from askless_service.app.polls.roster import Roster
 from askless_service.app.records.records_pb2 import Entry, StoredBallot
@@ -159,6 +160,7 @@ def to_ballot(stored: StoredBallot, said: Sequence[int], roster: Roster) -> Ball
         sequence=stored.sequence,
         elicited=stored.elicited,
         amends=stored.amends,
+        tags=unpacked(stored.tags),
     )
     extras = range(len(ids) - len(stored.extras), len(ids))
     ballot.extra_alternatives.extend(alternative_of(stored, roster, number) for number in extras)

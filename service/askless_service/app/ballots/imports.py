@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
-from askless_service.app.ballots import casting, staging
+from askless_service.app.ballots import casting, staging, tags
 from askless_service.app.ballots.checking import to_stored
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
@@ -20,13 +20,20 @@ from askless_service.app.records import (
     digest,
     retrying,
 )
-from askless_service.app.records.records_pb2 import Entry, Receipt, StagedBatch, StoredBallot
+from askless_service.app.records.records_pb2 import (
+    Entry,
+    Receipt,
+    StagedBatch,
+    StoredBallot,
+    TagIndex,
+)
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 
 # Anonymous ballots share an entry, which costs far less than one each.
 _BALLOTS_IN_AN_ENTRY, _ENTRY_BYTES = 500, 128 * 2**10
+_TAGS_FIELD = "ballots.tags"
 
 
 async def add_ballots(context: Context, request: pb.AddBallotsRequest) -> pb.AddBallotsResponse:
@@ -120,6 +127,7 @@ async def _prepare(
         named=[ballot for ballot in stored if ballot.voter_id],
         anonymous_voters=sum(ballot.count or 1 for ballot in anonymous),
     )
+    batch.tags.CopyFrom(await asyncio.to_thread(tags.index_of, anonymous, _TAGS_FIELD))
     for start, end in _runs(anonymous):
         batch.entries.append(ENTRY + digest(name, f"anonymous {start}"))
         transaction.put(batch.entries[-1], Entry(ballots=anonymous[start:end]))
@@ -142,6 +150,18 @@ async def _admit(
     """Makes prepared ballots count, by one write."""
     named = [ballot for batch in batches for ballot in batch.named]
     await transaction.read(*{records.voter_key(ballot.voter_id) for ballot in named})
+
+    def survey() -> tuple[list[bytes], TagIndex]:
+        voters = (casting.voter_of(transaction, id_) for id_ in {one.voter_id for one in named})
+        index = tags.index_of(named, _TAGS_FIELD)
+        for batch in batches:
+            tags.merge(index, batch.tags)
+            tags.check_index(index, _TAGS_FIELD)
+        return [key for voter in voters for key in casting.last_cast_keys(voter)], index
+
+    earlier, index = await asyncio.to_thread(survey)
+    await transaction.read(*earlier)
+    await tags.register(transaction, index, _TAGS_FIELD)
     transaction.append(RECEIPT + name)
     for batch in batches:
         transaction.append(*batch.entries)

@@ -1,6 +1,7 @@
 """The end of every ballot's path: one row for each voter, over the alternatives on offer."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from askless.v1.ballot_pb2 import Ballot
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.checking import checked, read_statements
 from askless_service.app.ballots.conversion import Cast, in_numbers
+from askless_service.app.ballots.groups import TagColumn, TagColumnBuilder
 from askless_service.app.ballots.reading import voters_ballots
+from askless_service.app.ballots.tags import checked_tags, inherit
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records.records_pb2 import StoredBallot
@@ -24,11 +27,13 @@ class Profiles(NamedTuple):
     """What voters `said`, which a fit reads, and the same with their reviews in place.
 
     The two are one object where nobody reviewed anything: `Profiles(ids, profile, profile)`.
+    `tags` has the same rows as they do. It may be None if no voter has any.
     """
 
     ids: Sequence[str]
     said: Profile
     counted: Profile
+    tags: TagColumn | None = None
 
 
 class _Collector:
@@ -39,9 +44,11 @@ class _Collector:
         self._numbers = np.array(roster.renumbering(roster.offered), np.int64)
         self.said, self._reviewed = ProfileBuilder(self._size), ProfileBuilder(self._size)
         self._reviewed_rows: list[int] = []
+        self.tags = TagColumnBuilder()
 
     def add(self, ballots: list[Cast]) -> None:
         (first, said), count = ballots[0], ballots[0][0].count or 1
+        self.tags.add(ballots[-1][0].tags)
         if len(ballots) == 1 and not first.reviewed:
             same = not (self._roster.withdrawn or first.members or first.extras)
             tokens = list(said[:]) if same else in_numbers(first, said, self._numbers)
@@ -72,7 +79,7 @@ class _Collector:
             said = counted = said.renumbered(np.arange(self._size))
         if self._reviewed_rows:
             counted = said.replacing(np.array(self._reviewed_rows), self._reviewed.build())
-        return Profiles(self._roster.offered_ids, said, counted)
+        return Profiles(self._roster.offered_ids, said, counted, self.tags.build())
 
 
 def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
@@ -127,6 +134,7 @@ def _collect(
                     ballot, roster, may_conflict=may_conflict
                 )
                 collector.said.add(tokens, ballot.count or 1, fallible, elicited)
+                collector.tags.add(checked_tags(tags) if (tags := ballot.tags) else b"")
             elif (stored := checked(ballot, roster, may_conflict=may_conflict)).voter_id:
                 named.setdefault(stored.voter_id, []).append(stored)
             else:
@@ -135,6 +143,8 @@ def _collect(
         raise error.within(f"ballots[{at}]") from None
     for own in named.values():
         cast = casting.in_casting_order(own, [one.sequence for one in own])
+        for earlier, later in pairwise(cast):
+            inherit(later, earlier)
         cast = casting.counted(cast, [one.amends for one in cast], accumulates)
         collector.add([(one, one.statements) for one in cast])
     return collector.build(), list(named)

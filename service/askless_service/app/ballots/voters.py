@@ -4,7 +4,7 @@ import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.ballots import casting, staging
+from askless_service.app.ballots import casting, staging, tags
 from askless_service.app.ballots.reading import listed_casts
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
@@ -48,6 +48,7 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
         transaction.delete(records.stated_prior_key(key))
         transaction.put(key, anonymous.get(key, Entry()))
     transaction.delete(records.voter_key(request.voter_id))
+    await tags.forget_voter(transaction, request.voter_id)
     # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
     if voter.sequence:
         transaction.count(-1 if voter.cast and not kept else 0, 1)
@@ -61,7 +62,8 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
 
 
 def _anonymous(entry: Entry) -> Entry:
-    """The entry's ballot, without its voter's id or its session."""
+    """The entry's ballot, without its voter's id, tags or session."""
     for ballot, said in listed_casts(entry):
         ballot.statements[:], ballot.voter_id = said[:], ""
+        ballot.ClearField("tags")
     return Entry(ballots=entry.ballots)

@@ -53,7 +53,7 @@ def fit_ballots(request: pb.FitPriorRequest) -> pb.FitPriorResponse:
         if not getattr(request, field):
             raise InvalidError(field, "needs at least one, or a poll_id")
     luce = request.family == PRIOR_FAMILY_PLACKETT_LUCE
-    ids, said, _ = profiles_of(request.ballots, Roster(request.alternatives), may_conflict=luce)
+    ids, said, *_ = profiles_of(request.ballots, Roster(request.alternatives), may_conflict=luce)
     return fit_profile(request, ids, said)
 
 

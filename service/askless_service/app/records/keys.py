@@ -13,6 +13,7 @@ DIRECTORY = "directory"
 HEAD, DEFINITION, LEASE, RESTORE = b"head", b"definition", b"lease", b"restore"
 # Present once every staged batch of the poll has a listing. 0.1.0 made none.
 STAGED_LISTED = b"staged-listed"
+TAGS = b"tags"
 # Counters: the voters whose ballots count, and the ballots ever cast or withdrawn.
 VOTERS, CHANGES = b"#voters", b"#changes"
 # Prefixes. The log lists every entry and receipt.

@@ -87,7 +87,7 @@ class StoredPopulation(_message.Message):
     def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
-    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends")
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     STATEMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +101,7 @@ class StoredBallot(_message.Message):
     VALUES_FIELD_NUMBER: _ClassVar[int]
     ELICITED_FIELD_NUMBER: _ClassVar[int]
     AMENDS_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     statements: _containers.RepeatedScalarFieldContainer[int]
@@ -114,7 +115,8 @@ class StoredBallot(_message.Message):
     values: bytes
     elicited: bool
     amends: bool
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ...) -> None: ...
+    tags: bytes
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("ballots", "session")
@@ -204,6 +206,32 @@ class Voter(_message.Message):
     amending: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class TagIndex(_message.Message):
+    __slots__ = ("names",)
+    class NamesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: TagValues
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[TagValues, _Mapping]] = ...) -> None: ...
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    names: _containers.MessageMap[int, TagValues]
+    def __init__(self, names: _Optional[_Mapping[int, TagValues]] = ...) -> None: ...
+
+class TagValues(_message.Message):
+    __slots__ = ("holders",)
+    class HoldersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    HOLDERS_FIELD_NUMBER: _ClassVar[int]
+    holders: _containers.ScalarMap[int, int]
+    def __init__(self, holders: _Optional[_Mapping[int, int]] = ...) -> None: ...
+
 class Receipt(_message.Message):
     __slots__ = ("request", "session")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
@@ -213,14 +241,16 @@ class Receipt(_message.Message):
     def __init__(self, request: _Optional[bytes] = ..., session: _Optional[bytes] = ...) -> None: ...
 
 class StagedBatch(_message.Message):
-    __slots__ = ("entries", "anonymous_voters", "named")
+    __slots__ = ("entries", "anonymous_voters", "named", "tags")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     ANONYMOUS_VOTERS_FIELD_NUMBER: _ClassVar[int]
     NAMED_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedScalarFieldContainer[bytes]
     anonymous_voters: int
     named: _containers.RepeatedCompositeFieldContainer[StoredBallot]
-    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., anonymous_voters: _Optional[int] = ..., named: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ...) -> None: ...
+    tags: TagIndex
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., anonymous_voters: _Optional[int] = ..., named: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., tags: _Optional[_Union[TagIndex, _Mapping]] = ...) -> None: ...
 
 class StagedListing(_message.Message):
     __slots__ = ("expire_time",)

@@ -45,7 +45,7 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     from askless_service.engine.voting.counting import leaves_unasked
     from askless_service.engine.voting.tally import tally as run
 
-    ids, said, counted = profiles
+    ids, said, counted, _ = profiles
     if not counted.voters:
         raise PreconditionError("NO_BALLOTS", "There are no ballots to count.")
     if not ids:

@@ -9,7 +9,7 @@ import numpy as np
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import records
-from askless_service.app.ballots import casting
+from askless_service.app.ballots import casting, tags
 from askless_service.app.ballots.conversion import ids_of, set_extras
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives, labelled
@@ -54,6 +54,7 @@ async def start_session(
     for field in ("voter_id", "request_id"):
         limits.check_id(field, getattr(request, field), optional=True)
     check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
+    tags.checked_tags(request.tags)
     starter = STARTER_API_KEY if role is Role.API_KEY else STARTER_SESSION_KEY
     # A repeat gets the session's token, so session keys have request ids of their own.
     scope = () if role is Role.API_KEY else ("session key",)
@@ -70,7 +71,7 @@ async def _start(
     context: Context, request: pb.StartSessionRequest, name: bytes, starter: Starter
 ) -> SessionState:
     """The new, resumed or repeated session. `name` stands for the voter and the request id."""
-    request_digest = digest(*request.alternatives, request.prior, request.settings, size=8)
+    request_digest = _digest_of(request)
     poll, voter_id, receipt_key = None, request.voter_id, RECEIPT + name
     if request.poll_id:
         voter_keys = [records.voter_key(voter_id)] if voter_id else []
@@ -115,6 +116,12 @@ async def _start(
     return session
 
 
+def _digest_of(request: pb.StartSessionRequest) -> bytes:
+    """Stands for what the request asks. A field that 0.1.0 lacked counts only where it is set."""
+    later = [tags.packed(request.tags)] if request.tags else []
+    return digest(*request.alternatives, request.prior, request.settings, *later, size=8)
+
+
 def _checked_repeat(
     session: SessionState | None, request_digest: bytes, restart: bool, *, resumed: bool
 ) -> SessionState:
@@ -157,6 +164,9 @@ async def _new_session(
         stored.settings.CopyFrom(settings)
     if poll:
         ballot.voter_id, stored.prior_version = request.voter_id, poll.usable_prior()
+        ballot.tags = tags.packed(request.tags)
+        index = tags.index_of([ballot], "tags")
+        await tags.register(transaction, index, "tags", trusted=stored.starter == STARTER_API_KEY)
         members = (
             _named(poll.roster, request.alternatives, ballot)
             if request.alternatives
@@ -235,6 +245,7 @@ async def _resume_or_take_turn(poll: PollState, session: SessionState) -> Sessio
     turns.take_turn(session, voter)
     transaction.put(records.voter_key(session.ballot.voter_id), voter)
     if guiding:
+        casting.inherit_tags(transaction, voter, session.ballot)
         entries = (transaction.get(Entry, key) or Entry() for key in guiding)
         await questioner_of(session).recall(casts_in(entries))
     return None
