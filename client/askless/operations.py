@@ -115,9 +115,9 @@ def _pages(request: Any, field: str) -> Steps[list[Any]]:
             return found
 
 
-def list_polls() -> Steps[list[Poll]]:
-    """All polls, without their alternatives."""
-    return _pages(polls.ListPollsRequest(page_size=1000), "polls")
+def list_polls(id_prefix: str = "") -> Steps[list[Poll]]:
+    """All polls, or those whose ids start with `id_prefix`, without their alternatives."""
+    return _pages(polls.ListPollsRequest(page_size=1000, id_prefix=id_prefix), "polls")
 
 
 def list_ballots(poll_id: Id) -> Steps[list[Ballot]]:

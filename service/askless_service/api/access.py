@@ -24,10 +24,11 @@ _FOR_SESSION_KEYS = _FOR_TOKENS | {"StartSession", "DeleteSession"}
 
 
 class Caller(NamedTuple):
-    """Only the holder of a session token has a `session_id`."""
+    """Only the holder of a session token has a `session_id`, and only a key has a `prefix`."""
 
     role: Role
     session_id: str = ""
+    prefix: str = ""
 
     @property
     def request_bytes(self) -> int:
@@ -49,8 +50,9 @@ def _hashed(key: str) -> bytes:
 
 class Access:
     def __init__(self, config: Config) -> None:
-        self._keys = {_hashed(key): Caller(Role.API_KEY) for key in config.api_keys}
-        self._keys |= {_hashed(key): Caller(Role.SESSION_KEY) for key in config.session_keys}
+        self._keys = {
+            _hashed(key.secret): Caller(key.role, prefix=key.prefix) for key in config.all_keys()
+        }
         # For each session, the time by which its token's calls so far would be paid for.
         self._paid_by = LRUCache[str, float](_MOST_METERED_TOKENS)
 

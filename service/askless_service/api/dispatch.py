@@ -10,6 +10,7 @@ from askless_service.api.access import Access, Caller
 from askless_service.api.config import Config
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, Rpc
+from askless_service.api.prefixes import confined
 from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
@@ -67,6 +68,8 @@ class Dispatcher:
             too_large = size > limits.TOKEN_REQUEST_BYTES and self._bytes > _MOST_BYTES_IN_FLIGHT
             if self._calls[by_token] > self._most_calls or too_large:
                 raise BusyError("OVERLOADED", "The service has too many calls under way.")
+            if caller.prefix:
+                request = await confined(self._context, request, caller.prefix)
             if is_answer and self._answers > 1:
                 await self._gather()
             if caller.role is Role.API_KEY:

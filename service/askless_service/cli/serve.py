@@ -21,6 +21,10 @@ _PORT = click.IntRange(0, 65535)
 @option("--api-key-file", type=FILE, help="API keys, one on each line.")
 @option("--session-key", multiple=True, metavar="KEY", help="May only run sessions.")
 @option("--session-key-file", type=FILE, help="Session keys, one on each line.")
+@option("--prefix-key", multiple=True, metavar="PREFIX=KEY", help="An API key for some polls only.")
+@option("--prefix-key-file", type=FILE, help="Such keys, one on each line.")
+@option("--prefix-session-key", multiple=True, metavar="PREFIX=KEY", help="Such a session key.")
+@option("--prefix-session-key-file", type=FILE, help="Such session keys, one on each line.")
 @option("--tls-cert", type=FILE, help="The certificate chain, as PEM.")
 @option("--tls-key", type=FILE, help="Its private key, as PEM.")
 @option("--tls-client-ca", type=FILE, help="Require client certificates that this CA signed.")
@@ -37,12 +41,9 @@ _PORT = click.IntRange(0, 65535)
 @option("--refits/--no-refits", default=True, help="Do due refits here, or leave them to `worker`.")
 def serve(**values: Any) -> None:
     """Run the service."""
-    config = Config(
-        api_keys=_keys(values.pop("api_key"), values.pop("api_key_file")),
-        session_keys=_keys(values.pop("session_key"), values.pop("session_key_file")),
-        cors_origins=words(values.pop("cors_origin")),
-        **values,
-    )
+    for kind in ("api_key", "session_key", "prefix_key", "prefix_session_key"):
+        values[f"{kind}s"] = _keys(values.pop(kind), values.pop(f"{kind}_file"))
+    config = Config(cors_origins=words(values.pop("cors_origin")), **values)
     try:
         processes.run(config, _announce)
     except StartError as error:

@@ -90,13 +90,15 @@ async def get_poll(context: Context, request: pb.GetPollRequest) -> pb.GetPollRe
 
 async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListPollsResponse:
     size = limits.page_size(request.page_size, 1000)
+    limits.check_id("id_prefix", request.id_prefix, optional=True)
+    first = _LISTED + request.id_prefix.encode()
     try:
-        after = records.from_text(request.page_token) or _LISTED
-        if not after.startswith(_LISTED):
+        after = records.from_text(request.page_token) or first
+        if not after.startswith(first):
             raise ValueError
     except ValueError:
-        raise InvalidError("page_token", "is not from ListPolls") from None
-    keys = await context.store.range(DIRECTORY, after, _LISTED + b"\xff", size + 1)
+        raise InvalidError("page_token", "is not from ListPolls with this id_prefix") from None
+    keys = await context.store.range(DIRECTORY, after, first + b"\xff", size + 1)
     ids = [key[len(_LISTED) : -_SUFFIX_BYTES - 1].decode() for key in keys[:size]]
     transactions = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
     polls = await asyncio.gather(
@@ -107,6 +109,7 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
             view_of(poll, transaction, alternatives=False)
             for key, poll, transaction in zip(keys, polls, transactions, strict=False)
             if poll and key == _listing(poll.config.id, poll.head)
+            if poll.config.id.startswith(request.id_prefix)
         ],
         next_page_token=records.to_text(keys[size - 1]) if len(keys) > size else "",
     )
