@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import ClassVar
 
+import httptools
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -49,7 +50,8 @@ class _Connection(HttpToolsProtocol):
         if self in self._open:
             self._open.move_to_end(self)
         self._header_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(data)
         if self._header_bytes > _HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response("The headers are too large.")
         elif not self.cycle or self.cycle.more_body or self.cycle.response_complete:
@@ -57,11 +59,41 @@ class _Connection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
         super().on_body(body)
+
+    def _parse(self, data: bytes) -> None:
+        """Ignores an offer to change protocols, such as `Upgrade: h2c`, as RFC 9110 allows.
+
+        The parser would skip the body of such a request, so a new one reads it without the offer.
+        """
+        while True:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as offer:
+                if self.parser.get_method() == b"CONNECT":
+                    break
+                data = self._head_without_upgrade() + data[offer.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            except httptools.HttpParserError:
+                break
+        self.send_400_response("This is no HTTP/1.1 request. gRPC has a port of its own.")
+
+    def _head_without_upgrade(self) -> bytes:
+        version = self.parser.get_http_version().encode()
+        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)
+        fields = (b"%s: %s" % field for field in self.headers if field[0] != b"upgrade")
+        return b"\r\n".join([start, *fields, b"", b""])
 
     def _await_more(self) -> None:
         self.timeout_keep_alive_task = self.loop.call_later(_SILENT_SECONDS, self.transport.close)

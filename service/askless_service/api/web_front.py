@@ -12,6 +12,7 @@ from askless_service.api.web_calls import Calls, Receive, Scope, Send
 _Headers = Sequence[tuple[bytes, bytes]]
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z\d+.-]*://([\w.-]+|\[[\da-f:]+\])(:\d+)?", re.ASCII)
+_GRPC = re.compile(rb"application/grpc(?!-web)", re.IGNORECASE)
 _VARY = (b"vary", b"origin")
 _EXPOSE = (b"access-control-expose-headers", b"grpc-status, grpc-message, grpc-status-details-bin")
 _PREFLIGHT = [
@@ -78,6 +79,8 @@ class Front:
         elif scope["path"] == "/health":
             healthy = self._is_serving()
             await _reply(send, *((200, "SERVING\n") if healthy else (503, "NOT_SERVING\n")))
+        elif any(name == b"content-type" and _GRPC.match(kind) for name, kind in scope["headers"]):
+            await _reply(send, 415, "gRPC has a port of its own. Use Connect or gRPC-Web here.\n")
         else:
             await self._calls.serve(scope, receive, send)
 
