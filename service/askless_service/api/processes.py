@@ -30,7 +30,7 @@ def run(config: Config, ready: Callable[[Config], None]) -> None:
     with ExitStack() as stack:
         if config.metrics_port is not None:
             config = replace(
-                config, metrics_port=_serve_metrics(config, config.metrics_port, stack)
+                config, metrics_port=_serve_all_metrics(config, config.metrics_port, stack)
             )
         if config.workers == 1:
             _serve(config, ready)
@@ -48,12 +48,18 @@ def _serve(config: Config, ready: Callable[[Config], None]) -> None:
     uvloop.run(serve(config, ready))
 
 
-def _serve_metrics(config: Config, port: int, stack: ExitStack) -> int:
+def _serve_all_metrics(config: Config, port: int, stack: ExitStack) -> int:
+    """The port that serves the metrics of all serving processes together."""
     registry = REGISTRY
     if config.workers > 1:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="askless-metrics-"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"], registry = folder, CollectorRegistry()
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return serve_metrics(config, port, registry)
+
+
+def serve_metrics(config: Config, port: int, registry: CollectorRegistry = REGISTRY) -> int:
+    """The port on which a thread now serves Prometheus's metrics. Raises StartError."""
     try:
         return start_http_server(port, config.host, registry)[0].server_port
     except OSError as error:
