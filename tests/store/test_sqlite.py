@@ -5,6 +5,7 @@ import multiprocessing
 import resource
 import sqlite3
 import subprocess
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
@@ -93,3 +94,35 @@ async def test_an_expired_space_stays_gone_behind_a_backlog(tmp_path, open_store
     await asyncio.sleep(0.01)
     await store.commit(names[-1], Batch(writes={b"new": b""}))
     assert await store.get(names[-1], [b"old", b"new"]) == [None, b""]
+
+
+async def test_no_connection_checkpoints_while_another_writes(tmp_path, open_store, monkeypatch):
+    """Before 3.51.3, SQLite can then lose the write: sqlite.org/wal.html#walresetbug."""
+    writer, scrubber = open_store(tmp_path), open_store(tmp_path)
+    await writer.commit("s", Batch(writes={b"k": b"only in the log"}))
+    begun, go_on = threading.Event(), threading.Event()
+    monkeypatch.setattr(sqlite, "SCRUB_SECONDS", 0)
+    monkeypatch.setattr(sqlite, "_sweep", lambda *_: begun.set() or go_on.wait(90))
+
+    def is_checkpointed():
+        return b"only in the log" in subprocess.check_output(["cat", tmp_path / "askless.sqlite"])
+
+    write = asyncio.create_task(writer.commit("s", COUNT))
+    try:
+        await asyncio.to_thread(begun.wait, 90)
+        await scrubber.check()
+        assert not is_checkpointed()
+    finally:
+        go_on.set()
+    assert await write == {b"n": 1}
+    await scrubber.check()
+    assert is_checkpointed()
+
+
+async def test_no_connection_writes_while_another_checkpoints(tmp_path, open_store, monkeypatch):
+    """SQLite's own locks allow that, as a commit checkpoints once it has let go of them."""
+    first, second = open_store(tmp_path), open_store(tmp_path)
+    monkeypatch.setattr(sqlite, "LOCK_SECONDS", 0.05)
+    with first._lock.taken(0), pytest.raises(StoreError, match="locked"):
+        await second.commit("s", COUNT)
+    assert await second.commit("s", COUNT) == {b"n": 1}

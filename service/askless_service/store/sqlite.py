@@ -21,6 +21,7 @@ from askless_service.store.base import (
     journal_page,
 )
 from askless_service.store.batching import Batcher
+from askless_service.store.write_lock import WriteLock
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -33,8 +34,11 @@ CREATE TABLE IF NOT EXISTS expiry (space TEXT PRIMARY KEY, time REAL) WITHOUT RO
 CREATE INDEX IF NOT EXISTS expiry_by_time ON expiry (time);
 """
 _IN_LIVE_SPACE = "space = ?1 AND NOT EXISTS (SELECT 1 FROM expiry WHERE space = ?1 AND time <= ?2)"
-_PUT = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
-_KEYS_PER_QUERY = 10_000
+# Before 3.35 an upsert must name its conflict, and before 3.32 a query takes 999 values.
+_PUT = """
+INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (space, key) DO UPDATE SET value = excluded.value
+"""
+_KEYS_PER_QUERY = 990
 # Expired spaces go this many at a time, so that no transaction is long.
 _SWEPT_SPACES = 200
 # How long a write waits for another process's, and how long once that has been in vain.
@@ -58,7 +62,10 @@ def _translated() -> Iterator[None]:
 
 
 def _create_tables(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for a lock to switch to WAL, so processes that race there try again."""
+    """SQLite does not wait for a lock to switch to WAL, so processes that race there try again.
+
+    This needs no WriteLock: it writes only until the tables exist, and nobody checkpoints sooner.
+    """
     deadline = time.monotonic() + 6 * LOCK_SECONDS
     while True:
         try:
@@ -81,6 +88,7 @@ class SqliteStore(Store):
             self._writer = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             _create_tables(self._writer)
             self._reader = sqlite3.connect(path, isolation_level=None)
+            self._lock = WriteLock(folder / "askless.lock")
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._batcher = Batcher[tuple[str, Batch], dict[bytes, int]](
             lambda group: asyncio.wrap_future(self._thread.submit(self._commit_all, group))
@@ -132,11 +140,13 @@ class SqliteStore(Store):
         self._thread.shutdown()
         self._reader.close()
         self._writer.close()
+        self._lock.close()
 
     def _commit_all(self, group: list[tuple[str, Batch]]) -> list[dict[bytes, int] | Exception]:
         try:
-            with _translated(), self._writer as db:
-                _wait_for_locks(db, _PATIENCE_SECONDS if self._failing else LOCK_SECONDS)
+            seconds = _PATIENCE_SECONDS if self._failing else LOCK_SECONDS
+            with _translated(), self._lock.taken(seconds), self._writer as db:
+                _wait_for_locks(db, seconds)
                 db.execute("BEGIN IMMEDIATE")
                 _sweep(db, {space for space, _ in group})
                 results = [_apply(db, space, batch) for space, batch in group]
@@ -148,7 +158,7 @@ class SqliteStore(Store):
 
     def _scrub(self) -> None:
         """Empties the write-ahead log. If a reader or the disk is in the way, a later try will."""
-        with suppress(sqlite3.Error):
+        with suppress(sqlite3.Error), self._lock.taken(_PATIENCE_SECONDS):
             _wait_for_locks(self._writer, _PATIENCE_SECONDS)
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
