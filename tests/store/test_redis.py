@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from askless_service.store.base import Batch, StoreError, StoreFullError
+from askless_service.store.base import Batch, ConflictError, StoreError, StoreFullError
+from askless_service.store.overdraft import even_if_full
 from askless_service.store.redis import link
 from askless_service.store.redis.url import parse
 from tests import servers
@@ -64,6 +65,7 @@ def test_a_url_is_read():
         "rediss://localhost?ssl_include_verify_flags=hunter2",
         "redis://localhost?retry_on_timeout=true",
         "redis://localhost?db=-1",
+        "redis://localhost?check_eviction=hunter2",
         "redis+sentinel://:hunter2@localhost",
         "redis+cluster://:hunter2@localhost/1",
     ],
@@ -169,6 +171,17 @@ async def test_a_full_redis_still_reads_and_drops_and_then_recovers(server, open
     server.call("CONFIG", "SET", "maxmemory", 0)
     await store.check()
     assert server.admin.keys() == ["askless:{kept}:records"]
+
+
+async def test_a_full_redis_takes_an_overdraft_but_keeps_its_conditions(server, open_store):
+    store = open_store(server.url)
+    server.call("CONFIG", "SET", "maxmemory", 1)
+    batch = Batch({b"/k": None}, {b"/k": b"v"}, {b"n": 1}, [b"logged"])
+    assert await even_if_full(store.commit)("s", batch) == {b"n": 1}
+    with pytest.raises(ConflictError):
+        await even_if_full(store.commit)("s", batch)
+    with pytest.raises(StoreFullError):
+        await store.commit("s", COUNT)
 
 
 async def test_a_restart_is_ridden_out(server, open_store):

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from collections.abc import Sequence
 
 from redis import exceptions
 
@@ -28,14 +29,30 @@ _MEANINGS = {
     "TRYAGAIN": "a slot is being moved",
     "WRONGPASS": "the user or the password is wrong",
 }
+_NO_REPLICAS = "replicas=0 to the Redis URL, with which a failover can lose the latest answers"
+# Commands that some hosts take away, and how to do without each.
+_DISPENSABLE = {
+    "WAIT": _NO_REPLICAS,
+    "INFO replication": _NO_REPLICAS,
+    "INFO memory": "check_eviction=false to the Redis URL, once you know that it evicts no keys",
+}
+# OpenSSL's codes for a certificate that is self-signed, or whose issuer is not known.
+_UNKNOWN_AUTHORITY = (18, 19, 20, 21)
 
 
-def refusal_error(refusal: exceptions.RedisError) -> StoreError:
-    """What an error reply means."""
+def code_of(refusal: exceptions.RedisError) -> str:
+    wrapped = _WRAPPED.match(str(refusal))
+    return wrapped[1] if wrapped else refusal.status_code or "ERR"
+
+
+def refusal_error(refusal: exceptions.RedisError, command: Sequence[object] = ()) -> StoreError:
+    """What an error reply to `command` means."""
     if "cluster support disabled" in str(refusal):
         return StoreError("This Redis is no cluster, so its URL must not have +cluster.")
-    wrapped = _WRAPPED.match(str(refusal))
-    code = wrapped[1] if wrapped else refusal.status_code or "ERR"
+    code = code_of(refusal)
+    for name, remedy in _DISPENSABLE.items():
+        if code in ("ERR", "NOPERM") and name.split() == list(command[: len(name.split())]):
+            return StoreError(f"Redis refused {name} with {code}. Allow it, or add {remedy}.")
     if code in _FULL:
         return StoreFullError(_FULL[code])
     meaning = _MEANINGS.get(code, "see its log and INFO errorstats")
@@ -50,6 +67,11 @@ def store_error(error: BaseException, *addresses: Address) -> StoreError:
         match cause:
             case exceptions.RedisError() if cause.status_code:
                 return refusal_error(cause)
+            case ssl.SSLCertVerificationError() if cause.verify_code in _UNKNOWN_AUTHORITY:
+                reason = (
+                    f"TLS failed with {cause.verify_message}. Name its authority in the Redis "
+                    "URL's ssl_ca_certs or, if the host gives out none, add ssl_cert_reqs=none"
+                )
             case ssl.SSLError():
                 reason = f"TLS failed with {getattr(cause, 'verify_message', cause.reason)}"
             case TimeoutError() | exceptions.TimeoutError():

@@ -35,6 +35,8 @@ def tls_context(
     )
     context.check_hostname = ssl_check_hostname and ssl_cert_reqs != "none"
     context.verify_mode = _VERIFY_MODES[ssl_cert_reqs]
+    # Python 3.13 turned this on, and it refuses Google's certificates for a missing extension.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     for flag in ssl_include_verify_flags:
         context.verify_flags |= flag
     for flag in ssl_exclude_verify_flags:

@@ -3,28 +3,18 @@
 import asyncio
 import time
 from bisect import bisect_right
-from functools import cache
-from itertools import count
 
-from redis.crc import key_slot
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS
 from redis.exceptions import AskError
 
 from askless_service.store.base import StoreError
 from askless_service.store.redis.discovery import discovery_for
+from askless_service.store.redis.names import slot_of, space_in
 from askless_service.store.redis.primary import Primary
 from askless_service.store.redis.url import Address, Url
 
 # While a primary is down, every failed call asks for a new map.
 _REFRESH_GAP_SECONDS = 0.1
-
-
-def slot_of(space: str) -> int:
-    return key_slot(space.encode())
-
-
-@cache
-def _space_in(slot: int) -> str:
-    return next(space for number in count() if slot_of(space := f"check{number}") == slot)
 
 
 class Topology:
@@ -47,10 +37,7 @@ class Topology:
 
     def samples(self) -> list[str]:
         """A space on each primary."""
-        if len(self._owners) == 1:
-            return ["check"]
-        starts = dict(zip(self._owners, self._starts, strict=True))
-        return [_space_in(start) for start in starts.values()]
+        return [space_in(primary.end_slots[0]) for primary in set(self._owners)]
 
     def redirected(self, refusal: AskError, source: Primary) -> Primary | None:
         """The primary that a MOVED or an ASK names."""
@@ -81,6 +68,12 @@ class Topology:
             self._primaries[address] = Primary(address, self._url)
         return self._primaries[address]
 
+    def _note_end_slots(self) -> None:
+        lowest: dict[Primary, int] = {}
+        ends = [*self._starts[1:], REDIS_CLUSTER_HASH_SLOTS]
+        for primary, start, end in zip(self._owners, self._starts, ends, strict=True):
+            primary.end_slots = (end - 1, lowest.setdefault(primary, start))
+
     async def _refresh(self) -> None:
         await asyncio.sleep(self._next_refresh - time.monotonic())
         try:
@@ -90,6 +83,7 @@ class Topology:
         else:
             self._starts = sorted(found)
             self._owners = [self._primary(found[start]) for start in self._starts]
+            self._note_end_slots()
             for primary in set(self._primaries.values()).difference(self._owners):
                 # It holds nothing now, and is let go once it has no work left.
                 if primary.idle:

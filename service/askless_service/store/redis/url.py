@@ -42,7 +42,14 @@ _FORMS = (
     "with rediss for TLS. Percent-encode any of / ? # in a password."
 )
 _TLS_OPTIONS = tuple(inspect.signature(tls_context).parameters)
-_OPTIONS = ("db", "replicas", "sentinel_username", "sentinel_password", *_TLS_OPTIONS)
+_OPTIONS = (
+    "db",
+    "replicas",
+    "check_eviction",
+    "sentinel_username",
+    "sentinel_password",
+    *_TLS_OPTIONS,
+)
 _CONNECTION_OPTIONS = {
     # A write that is sent again could be applied twice.
     "retry": Retry(NoBackoff(), 0),
@@ -77,6 +84,7 @@ class Url:
     name: str
     # How many replicas must hold a write. None is one wherever one is connected.
     replicas: int | None
+    checks_eviction: bool
 
 
 def parse(text: str) -> Url:
@@ -99,6 +107,7 @@ def parse(text: str) -> Url:
         Login(connection_class, shared | sentinel_user),
         unquote(path.groupdict().get("name", "")),
         _number(options, "replicas"),
+        _flag(options, "check_eviction"),
     )
 
 
@@ -140,6 +149,13 @@ def _transport(
     except (KeyError, TypeError, ValueError):
         problem = "ssl_cert_reqs, ssl_min_version or ssl_ca_data"
         raise StoreError(f"The Redis URL's {problem} is not valid.") from None
+
+
+def _flag(options: dict[str, Any], name: str) -> bool:
+    """True unless the option says otherwise."""
+    if (value := options.get(name, "true").lower()) not in ("true", "false"):
+        raise StoreError(f"The Redis URL's option {name} must be true or false.")
+    return bool(value == "true")
 
 
 def _number(options: dict[str, Any], name: str) -> int | None:
