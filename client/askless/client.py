@@ -1,8 +1,10 @@
 """The blocking and the asyncio client."""
 
+import asyncio
 import inspect
 import json
-from collections.abc import Callable, Coroutine, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from types import MethodType
 from typing import Any, Generic, ParamSpec, Self, TypeVar, get_args, overload
 
@@ -11,7 +13,8 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from askless import operations
-from askless.errors import error_of_call
+from askless.errors import AsklessError, error_of_call
+from askless.events import PAUSE_SECONDS, EventFeed
 from askless.names import Id, id_text
 from askless.operations import Steps
 from askless.streaming import AnswerStream
@@ -106,6 +109,8 @@ class _Base:
     delete_poll = _Operation(operations.delete_poll)
     add_ballots = _Operation(operations.add_ballots)
     list_ballots = _Operation(operations.list_ballots)
+    list_sessions = _Operation(operations.list_sessions)
+    list_events = _Operation(operations.list_events)
     get_prior = _Operation(operations.get_prior)
     fit_prior = _Operation(operations.fit_prior)
     get_voter = _Operation(operations.get_voter)
@@ -153,6 +158,8 @@ class _Base:
     def _send(self, request: Message) -> Any:
         name = request.DESCRIPTOR.full_name
         timeout = self._timeout * (_SLOWER_BY if _METHODS[name].name in _SLOW else 1)
+        if isinstance(request, poll_pb2.ListEventsRequest) and 0 < request.wait_seconds < 3600:
+            timeout += request.wait_seconds
         return self._stubs[name](request, timeout=timeout, metadata=self._metadata)
 
 
@@ -177,6 +184,23 @@ class Client(_Base):
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
+
+    def each_event(
+        self, poll_id: Id, cursor: str = "", *, follow: bool = False
+    ) -> Iterator[poll_pb2.Event]:
+        """A poll's events in order: from its first, from "now", or after an event's `cursor`.
+
+        With `follow` it goes on to wait for new ones, through any outage, for ever.
+        """
+        feed = EventFeed(poll_id, cursor, follow)
+        while not feed.ended:
+            try:
+                page = self.call(feed.request)
+            except AsklessError as error:
+                feed.outlast(error)
+                time.sleep(PAUSE_SECONDS)
+            else:
+                yield from feed.take(page)
 
     def _run(self, steps: Steps[_Result]) -> _Result:
         reply = None
@@ -217,6 +241,21 @@ class AsyncClient(_Base):
             return await self._send(request)
         except grpc.RpcError as error:
             raise error_of_call(error) from None
+
+    async def each_event(
+        self, poll_id: Id, cursor: str = "", *, follow: bool = False
+    ) -> AsyncIterator[poll_pb2.Event]:
+        """`Client.each_event`, for `async for`."""
+        feed = EventFeed(poll_id, cursor, follow)
+        while not feed.ended:
+            try:
+                page = await self.call(feed.request)
+            except AsklessError as error:
+                feed.outlast(error)
+                await asyncio.sleep(PAUSE_SECONDS)
+            else:
+                for event in feed.take(page):
+                    yield event
 
     async def _run(self, steps: Steps[_Result]) -> _Result:
         reply = None

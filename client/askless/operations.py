@@ -127,6 +127,28 @@ def list_ballots(poll_id: Id) -> Steps[list[Ballot]]:
     )
 
 
+def list_sessions(
+    poll_id: Id, state: "elicitation.SessionState | str | None" = None
+) -> Steps[list[Session]]:
+    """A poll's sessions, oldest first: all, or those in a state such as "asking"."""
+    request = message(polls.ListSessionsRequest, poll_id=poll_id, state=state, page_size=1000)
+    return _pages(request, "sessions")
+
+
+def list_events(
+    poll_id: Id, cursor: str = "", *, wait_seconds: float = 0, page_size: int = 0
+) -> Steps[polls.ListEventsResponse]:
+    """One page of a poll's events, and the cursor for the next. See also `each_event`."""
+    page: polls.ListEventsResponse = yield message(
+        polls.ListEventsRequest,
+        poll_id=poll_id,
+        cursor=cursor,
+        wait_seconds=wait_seconds,
+        page_size=page_size,
+    )
+    return page
+
+
 def add_ballots(
     poll_id: Id,
     ballots: Iterable[Cast],

@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/ballot.proto\x12\naskless.v1\"\xe9\x02\n\x0b\x41lternative\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x35\n\x07numbers\x18\x03 \x03(\x0b\x32$.askless.v1.Alternative.NumbersEntry\x12;\n\ncategories\x18\x04 \x03(\x0b\x32\'.askless.v1.Alternative.CategoriesEntry\x12\x37\n\x08metadata\x18\x05 \x03(\x0b\x32%.askless.v1.Alternative.MetadataEntry\x1a.\n\x0cNumbersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0f\x43\x61tegoriesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9b\x01\n\x07Ranking\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t\x12\r\n\x05ranks\x18\x02 \x03(\x05\x12&\n\x08unranked\x18\x03 \x01(\x0e\x32\x14.askless.v1.Unranked\x12\x13\n\x0boffered_ids\x18\x04 \x03(\t\x12+\n\x0foffered_all_but\x18\x05 \x01(\x0b\x32\x12.askless.v1.AllBut\"\x15\n\x06\x41llBut\x12\x0b\n\x03ids\x18\x01 \x03(\t\"1\n\x06\x43hoice\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\x12\x12\n\nchosen_ids\x18\x02 \x03(\t\"\x1b\n\x04Skip\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\"\xea\x03\n\x06\x42\x61llot\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x12%\n\x08rankings\x18\x03 \x03(\x0b\x32\x13.askless.v1.Ranking\x12#\n\x07\x63hoices\x18\x04 \x03(\x0b\x32\x12.askless.v1.Choice\x12\x33\n\x12\x65xtra_alternatives\x18\x05 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x10\n\x08\x66\x61llible\x18\x06 \x01(\x08\x12-\n\x10reviewed_ranking\x18\x07 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x18\n\x0b\x63onsistency\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08sequence\x18\n \x01(\x03\x12\x11\n\tquestions\x18\x0b \x01(\x05\x12\x10\n\x08\x65licited\x18\x0c \x01(\x08\x12\x1f\n\x05skips\x18\r \x03(\x0b\x32\x10.askless.v1.Skip\x12\x0e\n\x06\x61mends\x18\x0e \x01(\x08\x12*\n\x04tags\x18\x0f \x03(\x0b\x32\x1c.askless.v1.Ballot.TagsEntry\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_consistency*N\n\x08Unranked\x12\x18\n\x14UNRANKED_UNSPECIFIED\x10\x00\x12\x12\n\x0eUNRANKED_WORSE\x10\x01\x12\x14\n\x10UNRANKED_UNKNOWN\x10\x02\x42H\n\naskless.v1B\x0b\x42\x61llotProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/ballot.proto\x12\naskless.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe9\x02\n\x0b\x41lternative\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x35\n\x07numbers\x18\x03 \x03(\x0b\x32$.askless.v1.Alternative.NumbersEntry\x12;\n\ncategories\x18\x04 \x03(\x0b\x32\'.askless.v1.Alternative.CategoriesEntry\x12\x37\n\x08metadata\x18\x05 \x03(\x0b\x32%.askless.v1.Alternative.MetadataEntry\x1a.\n\x0cNumbersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0f\x43\x61tegoriesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9b\x01\n\x07Ranking\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t\x12\r\n\x05ranks\x18\x02 \x03(\x05\x12&\n\x08unranked\x18\x03 \x01(\x0e\x32\x14.askless.v1.Unranked\x12\x13\n\x0boffered_ids\x18\x04 \x03(\t\x12+\n\x0foffered_all_but\x18\x05 \x01(\x0b\x32\x12.askless.v1.AllBut\"\x15\n\x06\x41llBut\x12\x0b\n\x03ids\x18\x01 \x03(\t\"1\n\x06\x43hoice\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\x12\x12\n\nchosen_ids\x18\x02 \x03(\t\"\x1b\n\x04Skip\x12\x13\n\x0boffered_ids\x18\x01 \x03(\t\"\x99\x04\n\x06\x42\x61llot\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x12%\n\x08rankings\x18\x03 \x03(\x0b\x32\x13.askless.v1.Ranking\x12#\n\x07\x63hoices\x18\x04 \x03(\x0b\x32\x12.askless.v1.Choice\x12\x33\n\x12\x65xtra_alternatives\x18\x05 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x10\n\x08\x66\x61llible\x18\x06 \x01(\x08\x12-\n\x10reviewed_ranking\x18\x07 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x18\n\x0b\x63onsistency\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08sequence\x18\n \x01(\x03\x12\x11\n\tquestions\x18\x0b \x01(\x05\x12\x10\n\x08\x65licited\x18\x0c \x01(\x08\x12\x1f\n\x05skips\x18\r \x03(\x0b\x32\x10.askless.v1.Skip\x12\x0e\n\x06\x61mends\x18\x0e \x01(\x08\x12*\n\x04tags\x18\x0f \x03(\x0b\x32\x1c.askless.v1.Ballot.TagsEntry\x12-\n\tcast_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_consistency*N\n\x08Unranked\x12\x18\n\x14UNRANKED_UNSPECIFIED\x10\x00\x12\x12\n\x0eUNRANKED_WORSE\x10\x01\x12\x14\n\x10UNRANKED_UNKNOWN\x10\x02\x42H\n\naskless.v1B\x0b\x42\x61llotProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,26 +41,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ALTERNATIVE_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_BALLOT_TAGSENTRY']._loaded_options = None
   _globals['_BALLOT_TAGSENTRY']._serialized_options = b'8\001'
-  _globals['_UNRANKED']._serialized_start=1157
-  _globals['_UNRANKED']._serialized_end=1235
-  _globals['_ALTERNATIVE']._serialized_start=40
-  _globals['_ALTERNATIVE']._serialized_end=401
-  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_start=255
-  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_end=301
-  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_start=303
-  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_end=352
-  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_start=354
-  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_end=401
-  _globals['_RANKING']._serialized_start=404
-  _globals['_RANKING']._serialized_end=559
-  _globals['_ALLBUT']._serialized_start=561
-  _globals['_ALLBUT']._serialized_end=582
-  _globals['_CHOICE']._serialized_start=584
-  _globals['_CHOICE']._serialized_end=633
-  _globals['_SKIP']._serialized_start=635
-  _globals['_SKIP']._serialized_end=662
-  _globals['_BALLOT']._serialized_start=665
-  _globals['_BALLOT']._serialized_end=1155
-  _globals['_BALLOT_TAGSENTRY']._serialized_start=1096
-  _globals['_BALLOT_TAGSENTRY']._serialized_end=1139
+  _globals['_UNRANKED']._serialized_start=1237
+  _globals['_UNRANKED']._serialized_end=1315
+  _globals['_ALTERNATIVE']._serialized_start=73
+  _globals['_ALTERNATIVE']._serialized_end=434
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_start=288
+  _globals['_ALTERNATIVE_NUMBERSENTRY']._serialized_end=334
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_start=336
+  _globals['_ALTERNATIVE_CATEGORIESENTRY']._serialized_end=385
+  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_start=387
+  _globals['_ALTERNATIVE_METADATAENTRY']._serialized_end=434
+  _globals['_RANKING']._serialized_start=437
+  _globals['_RANKING']._serialized_end=592
+  _globals['_ALLBUT']._serialized_start=594
+  _globals['_ALLBUT']._serialized_end=615
+  _globals['_CHOICE']._serialized_start=617
+  _globals['_CHOICE']._serialized_end=666
+  _globals['_SKIP']._serialized_start=668
+  _globals['_SKIP']._serialized_end=695
+  _globals['_BALLOT']._serialized_start=698
+  _globals['_BALLOT']._serialized_end=1235
+  _globals['_BALLOT_TAGSENTRY']._serialized_start=1176
+  _globals['_BALLOT_TAGSENTRY']._serialized_end=1219
 # @@protoc_insertion_point(module_scope)

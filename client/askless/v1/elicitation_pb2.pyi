@@ -1,5 +1,6 @@
 from askless.v1 import ballot_pb2 as _ballot_pb2
 from askless.v1 import prior_pb2 as _prior_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -71,7 +72,7 @@ class Query(_message.Message):
     def __init__(self, id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., ask_worst: bool = ...) -> None: ...
 
 class Session(_message.Message):
-    __slots__ = ("id", "query", "state", "ranking", "exact", "accuracy", "questions_answered", "expected_questions_left", "alternatives", "undo_query_id", "revision")
+    __slots__ = ("id", "query", "state", "ranking", "exact", "accuracy", "questions_answered", "expected_questions_left", "alternatives", "undo_query_id", "revision", "voter_id", "create_time", "update_time")
     ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +84,9 @@ class Session(_message.Message):
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     UNDO_QUERY_ID_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_TIME_FIELD_NUMBER: _ClassVar[int]
     id: str
     query: Query
     state: SessionState
@@ -94,7 +98,10 @@ class Session(_message.Message):
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     undo_query_id: str
     revision: int
-    def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ...) -> None: ...
+    voter_id: str
+    create_time: _timestamp_pb2.Timestamp
+    update_time: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ..., voter_id: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class StartSessionRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags")

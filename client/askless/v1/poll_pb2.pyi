@@ -23,6 +23,17 @@ class RefitMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REFIT_MODE_ON_CHANGE: _ClassVar[RefitMode]
     REFIT_MODE_SCHEDULED: _ClassVar[RefitMode]
     REFIT_MODE_MANUAL: _ClassVar[RefitMode]
+
+class EventType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EVENT_TYPE_UNSPECIFIED: _ClassVar[EventType]
+    EVENT_TYPE_BALLOT_CAST: _ClassVar[EventType]
+    EVENT_TYPE_BALLOT_WITHDRAWN: _ClassVar[EventType]
+    EVENT_TYPE_BALLOTS_ADDED: _ClassVar[EventType]
+    EVENT_TYPE_VOTER_ERASED: _ClassVar[EventType]
+    EVENT_TYPE_REFIT: _ClassVar[EventType]
+    EVENT_TYPE_POLL_CLOSED: _ClassVar[EventType]
+    EVENT_TYPE_POLL_RESTORED: _ClassVar[EventType]
 BALLOT_MODE_UNSPECIFIED: BallotMode
 BALLOT_MODE_REPLACE: BallotMode
 BALLOT_MODE_ACCUMULATE: BallotMode
@@ -30,6 +41,14 @@ REFIT_MODE_UNSPECIFIED: RefitMode
 REFIT_MODE_ON_CHANGE: RefitMode
 REFIT_MODE_SCHEDULED: RefitMode
 REFIT_MODE_MANUAL: RefitMode
+EVENT_TYPE_UNSPECIFIED: EventType
+EVENT_TYPE_BALLOT_CAST: EventType
+EVENT_TYPE_BALLOT_WITHDRAWN: EventType
+EVENT_TYPE_BALLOTS_ADDED: EventType
+EVENT_TYPE_VOTER_ERASED: EventType
+EVENT_TYPE_REFIT: EventType
+EVENT_TYPE_POLL_CLOSED: EventType
+EVENT_TYPE_POLL_RESTORED: EventType
 
 class Poll(_message.Message):
     __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives", "etag")
@@ -298,6 +317,64 @@ class ListBallotsResponse(_message.Message):
     next_page_token: str
     import_starts: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., import_starts: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ListSessionsRequest(_message.Message):
+    __slots__ = ("poll_id", "state", "page_size", "page_token")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    state: _elicitation_pb2.SessionState
+    page_size: int
+    page_token: str
+    def __init__(self, poll_id: _Optional[str] = ..., state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSessionsResponse(_message.Message):
+    __slots__ = ("sessions", "next_page_token")
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
+    next_page_token: str
+    def __init__(self, sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("type", "cursor", "time", "session_id", "voter_id", "count", "prior_version")
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    type: EventType
+    cursor: str
+    time: _timestamp_pb2.Timestamp
+    session_id: str
+    voter_id: str
+    count: int
+    prior_version: int
+    def __init__(self, type: _Optional[_Union[EventType, str]] = ..., cursor: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., session_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., count: _Optional[int] = ..., prior_version: _Optional[int] = ...) -> None: ...
+
+class ListEventsRequest(_message.Message):
+    __slots__ = ("poll_id", "cursor", "wait_seconds", "page_size")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    WAIT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    cursor: str
+    wait_seconds: float
+    page_size: int
+    def __init__(self, poll_id: _Optional[str] = ..., cursor: _Optional[str] = ..., wait_seconds: _Optional[float] = ..., page_size: _Optional[int] = ...) -> None: ...
+
+class ListEventsResponse(_message.Message):
+    __slots__ = ("events", "cursor")
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    cursor: str
+    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class GetPriorRequest(_message.Message):
     __slots__ = ("poll_id",)

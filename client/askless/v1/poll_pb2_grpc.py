@@ -90,6 +90,16 @@ class PollServiceStub(object):
                 request_serializer=askless_dot_v1_dot_poll__pb2.ListBallotsRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_poll__pb2.ListBallotsResponse.FromString,
                 _registered_method=True)
+        self.ListSessions = channel.unary_unary(
+                '/askless.v1.PollService/ListSessions',
+                request_serializer=askless_dot_v1_dot_poll__pb2.ListSessionsRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.ListSessionsResponse.FromString,
+                _registered_method=True)
+        self.ListEvents = channel.unary_unary(
+                '/askless.v1.PollService/ListEvents',
+                request_serializer=askless_dot_v1_dot_poll__pb2.ListEventsRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.ListEventsResponse.FromString,
+                _registered_method=True)
         self.GetPrior = channel.unary_unary(
                 '/askless.v1.PollService/GetPrior',
                 request_serializer=askless_dot_v1_dot_poll__pb2.GetPriorRequest.SerializeToString,
@@ -197,6 +207,21 @@ class PollServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSessions(self, request, context):
+        """The poll's sessions, finished or not, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEvents(self, request, context):
+        """What has happened in the poll, in order. Each event is written in the same commit as its
+        change, so going on from a cursor misses none and repeats none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPrior(self, request, context):
         """The prior that new sessions use.
         """
@@ -292,6 +317,16 @@ def add_PollServiceServicer_to_server(servicer, server):
                     servicer.ListBallots,
                     request_deserializer=askless_dot_v1_dot_poll__pb2.ListBallotsRequest.FromString,
                     response_serializer=askless_dot_v1_dot_poll__pb2.ListBallotsResponse.SerializeToString,
+            ),
+            'ListSessions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSessions,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.ListSessionsRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.ListSessionsResponse.SerializeToString,
+            ),
+            'ListEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEvents,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.ListEventsRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.ListEventsResponse.SerializeToString,
             ),
             'GetPrior': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPrior,
@@ -617,6 +652,60 @@ class PollService(object):
             '/askless.v1.PollService/ListBallots',
             askless_dot_v1_dot_poll__pb2.ListBallotsRequest.SerializeToString,
             askless_dot_v1_dot_poll__pb2.ListBallotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSessions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/ListSessions',
+            askless_dot_v1_dot_poll__pb2.ListSessionsRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.ListSessionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/ListEvents',
+            askless_dot_v1_dot_poll__pb2.ListEventsRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.ListEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

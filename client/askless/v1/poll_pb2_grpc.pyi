@@ -87,6 +87,20 @@ class PollServiceStub:
     ]
     """The ballots that count, oldest session or import first."""
 
+    ListSessions: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListSessionsRequest,
+        askless.v1.poll_pb2.ListSessionsResponse,
+    ]
+    """The poll's sessions, finished or not, oldest first."""
+
+    ListEvents: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListEventsRequest,
+        askless.v1.poll_pb2.ListEventsResponse,
+    ]
+    """What has happened in the poll, in order. Each event is written in the same commit as its
+    change, so going on from a cursor misses none and repeats none.
+    """
+
     GetPrior: grpc.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.GetPriorRequest,
         askless.v1.poll_pb2.GetPriorResponse,
@@ -191,6 +205,20 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.ListBallotsResponse,
     ]
     """The ballots that count, oldest session or import first."""
+
+    ListSessions: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListSessionsRequest,
+        askless.v1.poll_pb2.ListSessionsResponse,
+    ]
+    """The poll's sessions, finished or not, oldest first."""
+
+    ListEvents: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListEventsRequest,
+        askless.v1.poll_pb2.ListEventsResponse,
+    ]
+    """What has happened in the poll, in order. Each event is written in the same commit as its
+    change, so going on from a cursor misses none and repeats none.
+    """
 
     GetPrior: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.GetPriorRequest,
@@ -318,6 +346,24 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.ListBallotsResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ListBallotsResponse]]:
         """The ballots that count, oldest session or import first."""
+
+    @abc.abstractmethod
+    def ListSessions(
+        self,
+        request: askless.v1.poll_pb2.ListSessionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.ListSessionsResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ListSessionsResponse]]:
+        """The poll's sessions, finished or not, oldest first."""
+
+    @abc.abstractmethod
+    def ListEvents(
+        self,
+        request: askless.v1.poll_pb2.ListEventsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.ListEventsResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ListEventsResponse]]:
+        """What has happened in the poll, in order. Each event is written in the same commit as its
+        change, so going on from a cursor misses none and repeats none.
+        """
 
     @abc.abstractmethod
     def GetPrior(

@@ -66,7 +66,9 @@ class Dispatcher:
         try:
             caller.check(method.name, getattr(request, "session_id", ""))
             too_large = size > limits.TOKEN_REQUEST_BYTES and self._bytes > _MOST_BYTES_IN_FLIGHT
-            if self._calls[by_token] > self._most_calls or too_large:
+            # Waiting calls have a limit of their own, so that they cannot shut out the rest.
+            waiting = 0 if by_token else self._context.watches.calls
+            if self._calls[by_token] - waiting > self._most_calls or too_large:
                 raise BusyError("OVERLOADED", "The service has too many calls under way.")
             if caller.prefix:
                 request = await confined(self._context, request, caller.prefix)

@@ -10,11 +10,11 @@ from google.protobuf.message_factory import GetMessageClass
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app.backups import export, restore
 from askless_service.app.ballots import imports, reading
-from askless_service.app.polls import lifecycle, updates
+from askless_service.app.polls import event_listing, lifecycle, updates
 from askless_service.app.priors import current, refits
 from askless_service.app.results import kept_decisions, tallies
 from askless_service.app.results.voters import delete_voter, get_voter
-from askless_service.app.sessions import answer, start
+from askless_service.app.sessions import answer, listing, start
 from askless_service.app.voter_models import kept
 
 SERVICES = [
@@ -44,6 +44,8 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "StageBallots": imports.stage_ballots,
     "CommitImport": imports.commit_import,
     "ListBallots": reading.list_ballots,
+    "ListSessions": listing.list_sessions,
+    "ListEvents": event_listing.list_events,
     "GetVoter": get_voter,
     "DeleteVoter": delete_voter,
     "ExportPoll": export.export_poll,

@@ -20,6 +20,8 @@ _COMMANDS = {
     "export": "export",
     "tally": "tally",
     "report": "report",
+    "sessions": "sessions",
+    "events": "events",
     "refit": "refit",
     "worker": "worker",
     "health": "health",

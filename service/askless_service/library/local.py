@@ -70,6 +70,7 @@ class _Service:
                 await asyncio.wait_for(self._stopping.wait(), _UPKEEP_SECONDS)
         unfinished = asyncio.all_tasks() - {asyncio.current_task()}
         refits.cancel()
+        context.watches.drain()
         await asyncio.wait(unfinished)
         await context.close()
 

@@ -12,7 +12,7 @@ from askless_service.app.ballots.tags import checked_tags, unpacked
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.settings import MOST_SHOWN, check_settings
 from askless_service.app.priors import conversion
-from askless_service.app.records import session_ids
+from askless_service.app.records import session_ids, times
 from askless_service.app.records.records_pb2 import (
     Entry,
     StoredBallot,
@@ -42,6 +42,7 @@ def check_entry(key: bytes, entry: Entry, roster: Roster, stated: Prior | None) 
     """`stated` is the prior that the page holds for the entry's session."""
     alone = entry.HasField("session") or any(b.voter_id or b.erased_voter_id for b in entry.ballots)
     require(len(entry.ballots) == 1 or not alone, "entry.ballots")
+    require(entry.create_time < times.LONGEST, "entry.create_time")
     for ballot in entry.ballots:
         _check_ballot(ballot, roster)
     if entry.HasField("session"):
@@ -60,6 +61,7 @@ def _size(ballot: StoredBallot) -> int:
 
 def _check_ballot(ballot: StoredBallot, roster: Roster) -> None:
     require(ballot.offered <= len(roster), "ballot.offered")
+    require(ballot.cast_time < times.LATEST, "ballot.cast_time")
     _check_distinct("ballot.members", ballot.members[:], len(roster))
     require(0 <= ballot.count <= (1 if ballot.voter_id else limits.BALLOT_COUNT), "ballot.count")
     try:
@@ -92,6 +94,8 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
         whole = answer[-1] & say.LINK_MASK != say.REST
         require(whole and 2 <= len(answer) <= MOST_SHOWN, "ballot.statements")
     require(len(session.query_nonces) == len(answers) + bool(pending), "session.query_nonces")
+    require(len(session.answer_ticks) <= len(answers), "session.answer_ticks")
+    require(times.TICK * sum(session.answer_ticks) <= session.age < times.LONGEST, "session.age")
     require(size <= limits.SESSION_ALTERNATIVES and (size or session.made_up), "ballot.offered")
     if session.made_up:
         learns = session.settings.strategy == pb.STRATEGY_LEARN_VOTER_MODEL

@@ -1,7 +1,10 @@
 """A poll as pages."""
 
+import re
+
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
+from askless_service.app.backups import event_log
 from askless_service.app.polls.state import open_poll
 from askless_service.app.records import ENTRY
 from askless_service.app.records.keys import KEPT
@@ -18,7 +21,11 @@ async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.Exp
     poll, _ = await open_poll(context, request.poll_id)
     # A token ends with how many alternatives the pages so far have defined.
     # Past the log, that is followed by the key of the last record of kept decisions so far.
-    token, past_log, after = request.page_token.partition("~")
+    # It starts with how many events they have held.
+    events, _, token = request.page_token.rpartition(":")
+    if not re.fullmatch(r"\d{0,12}", events, re.ASCII):
+        raise InvalidError("page_token", "is not from an earlier page of this poll")
+    token, past_log, after = token.partition("~")
     token, _, known = (token or f"-{len(poll.roster)}").rpartition("-")
     position, number = poll.read_page_token(token or request.page_token)
     page = BackupPage(number=number)
@@ -33,12 +40,13 @@ async def export_poll(context: Context, request: pb.ExportPollRequest) -> pb.Exp
         position = await _fill(context, poll.space, page, position)
     if past_log or page.last:
         past_log, after = "~", await _fill_decisions(context, poll.space, page, after)
+    copied = await event_log.fill(context, poll, page, int(events or 0))
     now, _ = await open_poll(context, request.poll_id)
     if now.head.incarnation != poll.head.incarnation:
         raise AbortedError("POLL_CHANGED", "The poll was deleted and made again. Start again.")
     if str(len(now.roster)) != known:
         page.definition.CopyFrom(now.definition)
-    token = f"{poll.page_token(position, number + 1)}-{len(now.roster)}{past_log}{after}"
+    token = f"{copied}:{poll.page_token(position, number + 1)}-{len(now.roster)}{past_log}{after}"
     return pb.ExportPollResponse(
         data=records.encode(page), next_page_token="" if page.last else token
     )

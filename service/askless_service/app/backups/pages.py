@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from askless.v1.poll_pb2 import Poll
 from askless.v1.prior_pb2 import Prior
 from askless_service.app import records
-from askless_service.app.backups import decisions
+from askless_service.app.backups import decisions, event_log
 from askless_service.app.backups.entries import check_entry, require
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.definitions import check_poll
@@ -17,6 +17,7 @@ from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.state import PollState
 from askless_service.app.priors import conversion
 from askless_service.app.priors.refits import KEPT_PRIORS
+from askless_service.app.records import times
 from askless_service.app.records.keys import KEPT
 from askless_service.app.records.records_pb2 import (
     BackupPage,
@@ -37,8 +38,7 @@ _KINDS: dict[bytes, type[Message]] = {
     records.STATED_PRIOR: Prior,
     **decisions.KINDS,
 }
-# The start of the year 9999, as a Timestamp can hold no later year.
-_LATEST_TIME = 253_370_764_800
+_LATEST_TIME = times.LATEST // 1000
 
 
 def parse(data: bytes) -> tuple[BackupPage, dict[bytes, Message]]:
@@ -70,6 +70,7 @@ def check(
         if page.HasField("definition"):
             _check_definition(poll, earlier, now)
         _check_head(poll, found)
+        event_log.check(page)
         for key, record in found.items():
             if isinstance(record, Entry):
                 stated = found.get(records.stated_prior_key(key))

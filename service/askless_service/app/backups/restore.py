@@ -5,7 +5,7 @@ import secrets
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.backups import decisions, pages
+from askless_service.app.backups import decisions, event_log, pages
 from askless_service.app.ballots import casting, tags
 from askless_service.app.ballots.conversion import cast_ballots
 from askless_service.app.polls import refit_schedule
@@ -82,6 +82,7 @@ async def restore_poll(context: Context, request: pb.RestorePollRequest) -> pb.R
     await tags.register(
         transaction, await asyncio.to_thread(tags.index_of, ballots, "data"), "data"
     )
+    event_log.restore(transaction, page)
     restore.pages, restore.done = page.number + 1, page.last
     if page.last:
         await register_poll(transaction, request.poll_id, restore.head)

@@ -5,12 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from askless.v1.poll_pb2 import EVENT_TYPE_BALLOT_CAST, EVENT_TYPE_BALLOT_WITHDRAWN
 from askless_service.app import records
 from askless_service.app.ballots.conversion import Cast, cast_ballots, in_numbers, members_of
 from askless_service.app.ballots.tags import inherit
+from askless_service.app.polls import events
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
-from askless_service.app.records import Transaction
+from askless_service.app.records import Transaction, times
 from askless_service.app.records.records_pb2 import Entry, StoredBallot, Voter
 from askless_service.engine import statements as say
 from askless_service.engine.evidence import OPEN, Evidence, stated_pairs
@@ -75,6 +77,7 @@ def enter(voter: Voter, position: int, ballot: StoredBallot) -> None:
 async def cast(transaction: Transaction, poll: PollState, key: bytes, entry: Entry) -> None:
     """Counts the ballot of a done session. The caller writes its entry afterwards."""
     ballot, said = next(cast_ballots(entry))
+    events.record_of(transaction, EVENT_TYPE_BALLOT_CAST, key, times.touch(entry, transaction.now))
     if not ballot.voter_id:
         transaction.count(1, 1)
         return
@@ -116,12 +119,15 @@ def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, Store
         enter(voter, len(voter.entries), ballots[key])
         voter.entries.append(key)
         ballots[key].sequence = voter.sequence = voter.sequence + 1
-        transaction.put(key, Entry(ballots=[ballots[key]]))
+        transaction.put(key, Entry(ballots=[ballots[key]], create_time=transaction.now))
+        events.record_of(transaction, EVENT_TYPE_BALLOT_CAST, key)
     transaction.put(records.voter_key(voter_id), voter)
 
 
-def withdraw(transaction: Transaction, key: bytes, ballot: StoredBallot) -> None:
-    """Takes a cast ballot back. One that it had replaced counts again."""
+def withdraw(transaction: Transaction, key: bytes, entry: Entry) -> None:
+    """Takes a session's cast ballot back. One that it had replaced counts again."""
+    ballot, age = entry.ballots[0], times.touch(entry, transaction.now)
+    events.record_of(transaction, EVENT_TYPE_BALLOT_WITHDRAWN, key, age)
     if not ballot.voter_id:
         transaction.count(-1, 1)
         return

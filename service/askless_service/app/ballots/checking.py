@@ -11,6 +11,7 @@ from askless_service.app.ballots.conversion import set_extras
 from askless_service.app.ballots.tags import checked_tags
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives
+from askless_service.app.records import times
 from askless_service.app.records.records_pb2 import StoredBallot
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, quote
@@ -146,6 +147,11 @@ def checked(ballot: Ballot, roster: Roster, *, may_conflict: bool = False) -> St
             stored.reviewed.extend(ranking_tokens(ballot.reviewed_ranking, wider))
         except InvalidError as error:
             raise error.within("reviewed_ranking") from None
+    if ballot.HasField("cast_time"):
+        milliseconds = 1000 * ballot.cast_time.seconds + ballot.cast_time.nanos // 10**6
+        if not 0 <= milliseconds < times.LATEST:
+            raise InvalidError("cast_time", "must be in the years 1970 to 9998")
+        stored.cast_time = milliseconds
     if ballot.voter_id:
         stored.voter_id, stored.sequence = ballot.voter_id, ballot.sequence
         stored.amends = ballot.amends or (stored.elicited and not ranks_all(stored, said, roster))

@@ -9,7 +9,7 @@ from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting, staging, tags
 from askless_service.app.ballots.checking import to_stored
-from askless_service.app.polls import refit_schedule
+from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import (
     CHANGES,
@@ -166,8 +166,13 @@ async def _admit(
     for batch in batches:
         transaction.append(*batch.entries)
         transaction.count(batch.anonymous_voters, batch.anonymous_voters)
+    if anonymous := sum(batch.anonymous_voters for batch in batches):
+        events.record(transaction, pb.EVENT_TYPE_BALLOTS_ADDED, anonymous)
 
     def cast_named() -> None:
+        for batch in batches:
+            for key in batch.entries:
+                events.note_change(transaction, key)
         by_voter: dict[str, dict[bytes, StoredBallot]] = {}
         for at, ballot in enumerate(named):
             key = ENTRY + digest(name, f"named {at}")

@@ -12,16 +12,16 @@ from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import Cast, cast_ballots, to_ballot
 from askless_service.app.polls.state import PollState, open_poll
-from askless_service.app.records import decoded, session_ids
+from askless_service.app.records import decoded, session_ids, times
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import resolved
 
 # A reply stays within the 4 MiB that gRPC clients accept by default.
-_PAGE_BYTES = 3 * 2**20
+PAGE_BYTES = 3 * 2**20
 _ENTRIES_AT_ONCE = 200
-_MOST_SCANNED = 20_000
+MOST_SCANNED = 20_000
 
 
 async def entries(
@@ -46,6 +46,8 @@ def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> Iter
     """An entry's cast ballots, as callers see them."""
     for cast in islice(listed_casts(entry), skip, None):
         ballot = to_ballot(*cast, poll.roster)
+        if cast_time := times.cast_time(entry, cast[0]):
+            times.set_time(ballot.cast_time, cast_time)
         if entry.HasField("session"):
             ballot.session_id = session_ids.session_id(poll.space, key)
             ballot.questions = len(entry.session.query_nonces)
@@ -59,7 +61,7 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
     poll, _ = await open_poll(context, request.poll_id)
     # A position in the log, and how many of that entry's ballots were already listed.
     start, skip = poll.read_page_token(request.page_token)
-    response, position, room = pb.ListBallotsResponse(), start, _PAGE_BYTES
+    response, position, room = pb.ListBallotsResponse(), start, PAGE_BYTES
     async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
         replaced = await _replaced(context, poll, page)
         for key, entry in page:
@@ -75,7 +77,7 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
             position, skip = position + 1, 0
             if len(entry.ballots) > 1:
                 await asyncio.sleep(0)
-        if position - start >= _MOST_SCANNED:
+        if position - start >= MOST_SCANNED:
             response.next_page_token = poll.page_token(position, 0)
             break
     return response

@@ -6,7 +6,7 @@ from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting, staging, tags
 from askless_service.app.ballots.reading import listed_casts
-from askless_service.app.polls import refit_schedule
+from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import Transaction, retrying
 from askless_service.app.records.records_pb2 import Entry, Voter
@@ -47,6 +47,8 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     for key in voter.entries:
         transaction.delete(records.stated_prior_key(key))
         transaction.put(key, anonymous.get(key, Entry()))
+        events.note_change(transaction, key)
+    events.record(transaction, pb.EVENT_TYPE_VOTER_ERASED)
     transaction.delete(records.voter_key(request.voter_id))
     await tags.forget_voter(transaction, request.voter_id)
     # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
@@ -65,5 +67,6 @@ def _anonymous(entry: Entry) -> Entry:
     """The entry's ballot, without its voter's id, tags or session."""
     for ballot, said in listed_casts(entry):
         ballot.statements[:], ballot.voter_id = said[:], ""
+        ballot.ClearField("cast_time")
         ballot.ClearField("tags")
     return Entry(ballots=entry.ballots)

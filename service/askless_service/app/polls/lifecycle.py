@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
-from askless_service.app.polls import refit_schedule
+from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.attributes import fill_ranges
 from askless_service.app.polls.definitions import CHANGEABLE, apply_fields, check_poll
 from askless_service.app.polls.roster import Roster
@@ -120,6 +120,7 @@ async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.Close
     poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
     if not poll.head.closed:
         poll.head.closed = True
+        events.record(transaction, pb.EVENT_TYPE_POLL_CLOSED)
         transaction.put(HEAD, poll.head)
         await transaction.commit()
         poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)

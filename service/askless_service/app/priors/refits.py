@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import partial
 
 from askless.v1 import elicitation_pb2 as pb
+from askless.v1.poll_pb2 import EVENT_TYPE_REFIT
 from askless_service.app import records
 from askless_service.app.ballots import staging
-from askless_service.app.polls import refit_schedule
+from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll, read_poll
 from askless_service.app.priors import fits
 from askless_service.app.records import CHANGES, HEAD, Transaction, retrying
@@ -111,6 +112,7 @@ def _install(poll: PollState, transaction: Transaction, fit: fits.PollFit) -> No
     head.status.ballots_used = fit.response.ballots_used
     fit.stored.prior.version = fit.response.prior.version = head.prior_version
     transaction.put(records.prior_key(head.prior_version), fit.stored)
+    events.record(transaction, EVENT_TYPE_REFIT, head.prior_version)
     poll.drop_priors(transaction, before=head.prior_version + 1 - KEPT_PRIORS)
 
 

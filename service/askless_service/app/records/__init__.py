@@ -10,11 +10,13 @@ from askless_service.app.records.encoding import (
     to_text,
 )
 from askless_service.app.records.keys import (
+    ANSWERS,
     CHANGES,
     DEFINITION,
     DIRECTORY,
     ENTRY,
     HEAD,
+    LAST_EVENT,
     LEASE,
     PRIOR,
     RECEIPT,
@@ -32,12 +34,14 @@ from askless_service.app.records.keys import (
 from askless_service.app.records.transaction import Transaction, retrying
 
 __all__ = [
+    "ANSWERS",
     "CHANGES",
     "DEFINITION",
     "DIRECTORY",
     "ENTRY",
     "FORMAT",
     "HEAD",
+    "LAST_EVENT",
     "LEASE",
     "PRIOR",
     "RECEIPT",

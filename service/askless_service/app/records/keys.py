@@ -16,6 +16,8 @@ STAGED_LISTED = b"staged-listed"
 TAGS = b"tags"
 # Counters: the voters whose ballots count, and the ballots ever cast or withdrawn.
 VOTERS, CHANGES = b"#voters", b"#changes"
+# The changes to sessions that count unfinished, and a checksum of the newest event.
+ANSWERS, LAST_EVENT = b"#answers", b"#last-event"
 # Prefixes. The log lists every entry and receipt.
 ENTRY, VOTER, STATED_PRIOR, RECEIPT, STAGED, PRIOR = b"E", b"V", b"S", b"R", b"B", b"P"
 # Kept decisions: the records that lead from their ids, and all their others.

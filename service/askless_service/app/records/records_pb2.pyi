@@ -87,7 +87,7 @@ class StoredPopulation(_message.Message):
     def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
-    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags")
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags", "cast_time")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     STATEMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -102,6 +102,7 @@ class StoredBallot(_message.Message):
     ELICITED_FIELD_NUMBER: _ClassVar[int]
     AMENDS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    CAST_TIME_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     statements: _containers.RepeatedScalarFieldContainer[int]
@@ -116,18 +117,23 @@ class StoredBallot(_message.Message):
     elicited: bool
     amends: bool
     tags: bytes
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ...) -> None: ...
+    cast_time: int
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ..., cast_time: _Optional[int] = ...) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ("ballots", "session")
+    __slots__ = ("ballots", "session", "create_time", "deleted_session")
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    DELETED_SESSION_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[StoredBallot]
     session: StoredSession
-    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ...) -> None: ...
+    create_time: int
+    deleted_session: bool
+    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ..., create_time: _Optional[int] = ..., deleted_session: bool = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +157,9 @@ class StoredSession(_message.Message):
     RESTART_FIELD_NUMBER: _ClassVar[int]
     BLANK_FIELD_NUMBER: _ClassVar[int]
     PREVIOUS_FALLIBLE_FIELD_NUMBER: _ClassVar[int]
+    AGE_FIELD_NUMBER: _ClassVar[int]
+    ANSWER_TICKS_FIELD_NUMBER: _ClassVar[int]
+    BEGAN_EARLIER_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
@@ -174,7 +183,10 @@ class StoredSession(_message.Message):
     restart: bool
     blank: bool
     previous_fallible: bool
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ...) -> None: ...
+    age: int
+    answer_ticks: _containers.RepeatedScalarFieldContainer[int]
+    began_earlier: bool
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")
@@ -279,18 +291,20 @@ class DecisionStamp(_message.Message):
     def __init__(self, stamp: _Optional[bytes] = ...) -> None: ...
 
 class BackupPage(_message.Message):
-    __slots__ = ("number", "last", "head", "definition", "records")
+    __slots__ = ("number", "last", "head", "definition", "records", "events")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_FIELD_NUMBER: _ClassVar[int]
     RECORDS_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     number: int
     last: bool
     head: Head
     definition: Definition
     records: _containers.RepeatedCompositeFieldContainer[KeyedRecord]
-    def __init__(self, number: _Optional[int] = ..., last: bool = ..., head: _Optional[_Union[Head, _Mapping]] = ..., definition: _Optional[_Union[Definition, _Mapping]] = ..., records: _Optional[_Iterable[_Union[KeyedRecord, _Mapping]]] = ...) -> None: ...
+    events: bytes
+    def __init__(self, number: _Optional[int] = ..., last: bool = ..., head: _Optional[_Union[Head, _Mapping]] = ..., definition: _Optional[_Union[Definition, _Mapping]] = ..., records: _Optional[_Iterable[_Union[KeyedRecord, _Mapping]]] = ..., events: _Optional[bytes] = ...) -> None: ...
 
 class KeyedRecord(_message.Message):
     __slots__ = ("key", "value")

@@ -9,10 +9,10 @@ from typing import ParamSpec, TypeVar
 from google.protobuf.message import Message
 
 from askless_service.app.records.encoding import Record, decode, encode
-from askless_service.app.records.keys import CHANGES, VOTERS
+from askless_service.app.records.keys import ANSWERS, CHANGES, LAST_EVENT, VOTERS
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError
-from askless_service.store.base import Batch, ConflictError
+from askless_service.store.base import JOURNAL, Batch, ConflictError
 from askless_service.store.lease import Lease
 
 _Parameters = ParamSpec("_Parameters")
@@ -20,6 +20,8 @@ _Result = TypeVar("_Result")
 
 # The longest pause grows by one step with each attempt: about a second in all, on average.
 _ATTEMPTS, _BACKOFF_STEP_SECONDS = 30, 0.005
+# Numbers that all voters write, so no commit may depend on them.
+_COUNTERS = frozenset({VOTERS, CHANGES, ANSWERS, JOURNAL, LAST_EVENT})
 
 
 class Transaction:
@@ -28,7 +30,13 @@ class Transaction:
     def __init__(self, context: Context, space: str) -> None:
         self.context, self.space = context, space
         self.counters: dict[bytes, int] = {}
-        self._batch = Batch()
+        self._batch, self._now = Batch(), 0
+
+    @property
+    def now(self) -> int:
+        """The one time of all its changes, in Unix milliseconds."""
+        self._now = self._now or int(self.context.clock() * 1000)
+        return self._now
 
     async def read(self, *keys: bytes, still: bytes = b"") -> None:
         """Fetches the records that are not in hand yet, all as of one instant.
@@ -41,7 +49,7 @@ class Transaction:
             if still and values.pop() != expected[still]:
                 raise ConflictError
             for key, value in zip(wanted, values, strict=True):
-                if key in (VOTERS, CHANGES):
+                if key in _COUNTERS:
                     self.counters[key] = int(value or 0)
                 else:
                     expected[key] = value
@@ -70,6 +78,10 @@ class Transaction:
     def append(self, *keys: bytes) -> None:
         """Lists these records at the end of the space's log."""
         self._batch.appends += keys
+
+    def add_to_journal(self, event: bytes, checksum: int) -> None:
+        self._batch.journal += event
+        self._batch.writes[LAST_EVENT] = b"%d" % checksum
 
     def count(self, voters: int, changes: int) -> None:
         """Notes how the number of voters moves, and how many ballots were cast or withdrawn."""

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from askless_service.app.runtime.caches import Cache, CacheSpec, Key, Value
+from askless_service.app.runtime.watches import Watches
 from askless_service.app.runtime.workers import Workers
 from askless_service.store.location import Location
 
@@ -24,6 +25,7 @@ class Context:
         self.location, self.clock = location, clock
         self.store = location.open()
         self.workers = workers or Workers()
+        self.watches = Watches(self.store)
         self.refit_due = asyncio.Event()
         self._caches: dict[object, Cache[Any, Any]] = {}
 

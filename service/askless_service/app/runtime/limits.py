@@ -15,6 +15,8 @@ BALLOTS_IN_A_BATCH = 10_000
 BATCHES_IN_AN_IMPORT = 10_000
 NAMED_VOTERS_IN_AN_IMPORT = 100_000
 BALLOT_COUNT = 10**10
+# ListEvents calls that wait at once in one process, and for how long each may.
+WAITING_CALLS, WAIT_SECONDS = 1_000, 60
 # The tags of a voter and of a whole poll, the values of one tag, and the size of a name or value.
 TAG_NAMES, TAG_VALUES, TAG_BYTES = 16, 1_000, 128
 

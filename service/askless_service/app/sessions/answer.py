@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Ranking
 from askless_service.app.ballots.checking import ranking_tokens
-from askless_service.app.polls import refit_schedule
+from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.roster import Roster
-from askless_service.app.records import retrying
+from askless_service.app.records import retrying, times
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
@@ -51,6 +51,7 @@ async def answer(
     else:
         turns.check_writable(session)
         session.ballot.statements.extend(statement)
+        times.note_answer(session.entry, session.transaction.now)
         del session.stored.pending[:]
         await questioner_of(session).advance()
         await turns.cast_if_done(session)
@@ -73,6 +74,7 @@ async def undo(
         question, nonce = session.question_at(last), stored.query_nonces[last]
         del ballot.statements[-len(question) :], ballot.reviewed[:], stored.result[:]
         del stored.query_nonces[last:], stored.undone[: 1 - _REMEMBERED_UNDOS]
+        del stored.answer_ticks[-1:]
         stored.undone.append(request.query_id)
         stored.exact = False
         stored.ClearField("consistency")
@@ -112,7 +114,8 @@ async def delete_session(
         if session.poll:
             session.poll.check_open()
             await turns.withdraw_if_cast(session)
-            transaction.put(session.key, Entry())
+            events.note_change(transaction, session.key)
+            transaction.put(session.key, Entry(deleted_session=True))
             transaction.delete(session.stated_prior_key)
         else:
             transaction.drop_space()

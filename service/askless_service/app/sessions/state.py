@@ -12,7 +12,7 @@ from askless_service.app.ballots.conversion import alternative_of, members_of
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, read_poll
-from askless_service.app.records import Transaction, session_ids
+from askless_service.app.records import Transaction, session_ids, times
 from askless_service.app.records.records_pb2 import STARTER_API_KEY, STARTER_SESSION_KEY, Entry
 from askless_service.app.runtime import metrics
 from askless_service.app.runtime.caches import CacheSpec
@@ -141,6 +141,7 @@ class SessionState:
             del self.stored.pending[:], self.stored.query_nonces[-1]
 
     def put(self) -> None:
+        times.touch(self.entry, self.transaction.now)
         self.stored.revision += 1
         self.transaction.put(self.key, self.entry)
 

@@ -56,7 +56,7 @@ async def cast_if_done(session: SessionState) -> None:
 async def withdraw_if_cast(session: SessionState) -> None:
     if session.poll and session.stored.state == SESSION_STATE_DONE and not session.stored.blank:
         await _read_voter(session)
-        casting.withdraw(session.transaction, session.key, session.ballot)
+        casting.withdraw(session.transaction, session.key, session.entry)
     session.stored.blank = False
 
 

@@ -5,6 +5,7 @@ from itertools import permutations
 
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.app.ballots.conversion import ids_of, to_ranking
+from askless_service.app.records import times
 from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions.state import ORDER_BITS, SessionState
 from askless_service.engine import statements as say
@@ -22,6 +23,11 @@ def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
     message = pb.Session(
         id=session.id, state=stored.state, questions_answered=answered, revision=stored.revision
     )
+    if role is Role.API_KEY:
+        message.voter_id = session.ballot.voter_id
+        if not stored.began_earlier:
+            times.set_time(message.create_time, session.entry.create_time)
+        times.set_time(message.update_time, times.update_time(session.entry))
     if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
         message.undo_query_id = session.query_id(answered - 1)
     if estimates or (stored.exact and not stored.settings.goal.top_k):
