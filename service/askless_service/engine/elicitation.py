@@ -9,10 +9,11 @@ import numpy as np
 from askless_service.engine import statements
 from askless_service.engine.arrays import Ints
 from askless_service.engine.belief import Belief
-from askless_service.engine.evidence import Evidence
+from askless_service.engine.evidence import WORSE, Evidence
 from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.returning import Confirming
 from askless_service.engine.priors.uniform import (
     SAFEGUARD,
     SAFEGUARD_FOR_ACCURACY,
@@ -21,6 +22,7 @@ from askless_service.engine.priors.uniform import (
 )
 from askless_service.engine.strategies import neutral
 from askless_service.engine.strategies.checks import check
+from askless_service.engine.strategies.confirming import confirm
 from askless_service.engine.strategies.insertion import Insertion, insert
 from askless_service.engine.strategies.merging import merge_insert
 from askless_service.engine.strategies.pairs import best_pair
@@ -74,10 +76,14 @@ def answer(question: Sequence[int], best: int, worst: int | None = None) -> list
 
 
 class Elicitor:
-    """Asks by one method under one prior. It holds nothing of any voter, so voters can share it."""
+    """Asks by one method under one prior. It holds nothing of a session, so voters can share it.
 
-    def __init__(self, prior: Prior, method: Method) -> None:
+    `kept` are trusted statements of an earlier session, which stand before any new answers.
+    """
+
+    def __init__(self, prior: Prior, method: Method, kept: Sequence[int] = ()) -> None:
         self.prior, self.method = prior, method
+        self._kept, self._kept_statements = np.array(kept, np.int64), len([*statements.split(kept)])
         goal = method.goal
         safeguard = SAFEGUARD_FOR_ACCURACY if 0 < goal.accuracy < 1 else SAFEGUARD
         self._utilities = safeguarded(prior, safeguard)
@@ -90,6 +96,21 @@ class Elicitor:
         self._inserts = (
             method.algorithm_1 or sorts_long or (sorts and prior.sorts_best_by_insertion)
         )
+        confirms = sorts and not method.algorithm_1
+        self._earlier = prior.earlier if confirms and isinstance(prior, Confirming) else []
+        self._kept_ranking = self._ranking_to_add_to() if len(kept) else []
+
+    def _ranking_to_add_to(self) -> list[int]:
+        """Those that the kept answers place, best first, if the others are best inserted there."""
+        evidence, goal = self.believe([]).evidence, self.method.goal
+        placed = np.flatnonzero(evidence.placed())
+        mostly = 2 * len(placed) > evidence.size or 0 < goal.top_k <= len(placed)
+        by_pairs = self.method.shown == 2 and not goal.settles_for_a_guess
+        if not (mostly and by_pairs) and len(placed) < evidence.size - 1:
+            return []
+        beaten_by = np.count_nonzero(evidence.order[placed] == WORSE, axis=1)
+        ranking: list[int] = placed[np.argsort(beaten_by, kind="stable")].tolist()
+        return ranking
 
     @cached_property
     def _insertion_order(self) -> Ints:
@@ -103,7 +124,10 @@ class Elicitor:
 
     def believe(self, tokens: Sequence[int] | Ints) -> Belief:
         """What is known and believed after these answers."""
-        return Belief(self._utilities, Evidence(self.prior.size, tokens, self.method.fallible))
+        if kept := self._kept_statements:
+            tokens = np.concatenate((self._kept, np.asarray(tokens, np.int64)))
+        size, fallible = self.prior.size, self.method.fallible
+        return Belief(self._utilities, Evidence(size, tokens, fallible, kept))
 
     def ask(self, belief: Belief, state: Insertion, rng: np.random.Generator) -> list[int]:
         """The alternatives to show next, or none if the session is over. Advances `state`."""
@@ -116,6 +140,8 @@ class Elicitor:
                 return pair
             if (question := neutral.due(belief, sure, method.shown, rng)) or sure:
                 return question
+        if pair := self._ask_returning(evidence, state):
+            return pair
         if self._spreads:
             return neutral.spread(belief, method.shown, rng)
         if self._merges:
@@ -133,6 +159,23 @@ class Elicitor:
         if goal.max_questions and not goal.accuracy and not method.fallible:
             return best_pair(belief, goal.settles_for_a_guess, rng, _VARIETY)
         return best_pair(belief, goal.settles_for_a_guess or method.fallible, rng)
+
+    def _ask_returning(self, evidence: Evidence, state: Insertion) -> list[int]:
+        """The next pair, if any, that confirms a ranking or fits the others into a known one."""
+        search = (evidence.size - 1).bit_length()
+        if self._kept_ranking:
+            known, most = self._kept_ranking, search + 1
+        elif self._earlier:
+            pair, known = confirm(self._earlier, evidence)
+            if not known:
+                return pair
+            # Most moves are short, so the search has room to look nearby first.
+            most = 2 * search
+        else:
+            return []
+        others = self._insertion_order[~np.isin(self._insertion_order, known)]
+        order, top_k = np.concatenate((known, others)), self.method.goal.top_k
+        return insert(self.prior, order, evidence, state, most_questions=most, top_k=top_k)
 
     def result(self, belief: Belief) -> Result:
         """The ranking as it stands. With a top-k goal it ends with the tier that holds place k."""

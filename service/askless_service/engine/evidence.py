@@ -35,18 +35,30 @@ class Evidence:
     `order[a, b]` is OPEN, BETTER, WORSE or EQUAL. Where statements conflict the later one wins,
     and `consistent` is false. Fallible statements imply nothing, so they leave every pair open.
     `askable[a, b]` says that a pair is open, and was neither skipped nor called a tie.
-    `skips` counts the skipped questions that showed each alternative.
+    `skips` counts the skipped questions that showed each alternative. `questions` counts the
+    statements, but for the first `kept`, which are from earlier sessions.
     """
 
-    def __init__(self, size: int, tokens: Sequence[int] | Ints = (), fallible: bool = False):
+    def __init__(
+        self, size: int, tokens: Sequence[int] | Ints = (), fallible: bool = False, kept: int = 0
+    ):
         self.size, self.fallible, self.tokens = size, fallible, np.asarray(tokens, np.int64)
-        self.stated, self.order, self.consistent, self.askable, self.skips, self.questions = _read(
+        self.stated, self.order, self.consistent, self.askable, self.skips, statements = _read(
             self.tokens, size, fallible
         )
+        self.questions = statements - kept
 
     def constraints(self) -> Ints:
         """Rows (better, worse): the Hasse diagram of hard answers, or all fallible ones."""
         return strict_pairs(self.stated) if self.fallible else covers(self.stated, self.order)
+
+    def placed(self) -> Bools:
+        """Which alternatives are open against fewer than half of all, unlike a new one."""
+        return np.asarray(2 * np.count_nonzero(self.order == OPEN, axis=1) < self.size)
+
+    def established(self) -> Ints:
+        """The alternatives whose place is certain, as they are open against none."""
+        return np.flatnonzero((self.order != OPEN).all(axis=1))
 
     def tiers(self) -> list[list[int]]:
         """The top of the ranking as far as it is established: groups of equals, best first."""

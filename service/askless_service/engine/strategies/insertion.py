@@ -35,11 +35,19 @@ class Insertion:
 
 
 def insert(
-    prior: Prior, order: Ints, evidence: Evidence, state: Insertion, bisect: bool
+    prior: Prior,
+    order: Ints,
+    evidence: Evidence,
+    state: Insertion,
+    bisect: bool = False,
+    *,
+    most_questions: int = 0,
+    top_k: int = 0,
 ) -> list[int]:
     """The next pair, or none once every alternative has had its turn. Advances `state`.
 
-    An alternative that ties with one in the chain, or that skips leave unplaced, stays out of it.
+    An alternative that ties with one in the chain, or that skips leave unplaced, stays out of it,
+    as does any below the `top_k`. Each gets at most `most_questions`, however wrong the prior.
     """
     while state.taken < len(order):
         newcomer, chain = int(order[state.taken]), state.chain
@@ -60,13 +68,26 @@ def insert(
             )
             state.repeats += known - (rival >= 0)
         if any_askable:
+            if most_questions:
+                asked = np.count_nonzero(evidence.stated[:, :2] == newcomer)
+                askable = _near_the_middle(askable, most_questions - asked)
             if rival < 0 or not askable[rival - first]:
                 rival = first + _split(state.slots[first : first + len(askable) + 1], askable)
             return [newcomer, int(chain[rival])]
         if placed:
-            state.chain = np.concatenate((chain[:first], [newcomer], chain[first:]))
+            state.chain = np.concatenate((chain[:first], [newcomer], chain[first:]))[
+                : top_k or None
+            ]
         state.taken, state.slots, state.low, state.high = state.taken + 1, np.empty(0), 0.0, 1.0
     return []
+
+
+def _near_the_middle(askable: Bools, questions: int) -> Bools:
+    """The askable rivals with which a binary search can end in so many questions, or soonest."""
+    above = np.arange(1, len(askable) + 1)
+    wider_side = np.maximum(above, above[::-1])
+    widest = max(2.0 ** (questions - 1), wider_side[askable].min())
+    return np.asarray(askable & (wider_side <= widest))
 
 
 @kernel
