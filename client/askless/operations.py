@@ -235,8 +235,13 @@ def start_session(
     settings: Settings | Mapping[str, Any] | None = None,
     restart: bool = False,
     tags: Mapping[str, Id] | None = None,
+    keep_answers: bool = False,
+    reconsider_ids: Iterable[Id] = (),
 ) -> Steps[elicitation.StartSessionResponse]:
-    """Opens a session, or resumes the voter's open one. The response has its token too."""
+    """Opens a session, or resumes the voter's open one. The response has its token too.
+
+    With `keep_answers` the voter's earlier answers stand, but for those on `reconsider_ids`.
+    """
     started: elicitation.StartSessionResponse = yield message(
         elicitation.StartSessionRequest,
         poll_id=poll_id,
@@ -245,6 +250,8 @@ def start_session(
         prior=prior,
         settings=settings,
         restart=restart,
+        keep_answers=keep_answers,
+        reconsider_ids=reconsider_ids,
         tags=tags,
         request_id=uuid.uuid4().hex,
     )
@@ -306,10 +313,19 @@ def rank(
     prior: Prior | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
     tags: Mapping[str, Id] | None = None,
+    keep_answers: bool = False,
+    reconsider_ids: Iterable[Id] = (),
 ) -> Steps[Session]:
     """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
     started = yield from start_session(
-        poll_id, voter_id, alternatives=alternatives, prior=prior, settings=settings, tags=tags
+        poll_id,
+        voter_id,
+        alternatives=alternatives,
+        prior=prior,
+        settings=settings,
+        tags=tags,
+        keep_answers=keep_answers,
+        reconsider_ids=reconsider_ids,
     )
     session = started.session
     while session.state == elicitation.SESSION_STATE_ASKING:

@@ -184,3 +184,10 @@ def test_reflection_refuses_a_made_up_token(address, web, poll):
     with pytest.raises(grpc.RpcError) as failure:
         reflect(token[:-20] + "A" * 20)
     assert failure.value.code().name == "UNAUTHENTICATED"
+
+
+def test_it_cannot_keep_a_voters_answers_whether_or_not_there_are_any(client, web, poll):
+    client.add_ballots(poll, [ranked("fedcba", voter_id="ann")])
+    for voter in ("ann", "nobody"):
+        with refused("PERMISSION_DENIED", "KEEP_ANSWERS_NOT_ALLOWED"):
+            web.start_session(poll, voter, keep_answers=True)

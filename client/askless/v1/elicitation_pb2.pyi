@@ -72,7 +72,7 @@ class Query(_message.Message):
     def __init__(self, id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., ask_worst: bool = ...) -> None: ...
 
 class Session(_message.Message):
-    __slots__ = ("id", "query", "state", "ranking", "exact", "accuracy", "questions_answered", "expected_questions_left", "alternatives", "undo_query_id", "revision", "voter_id", "create_time", "update_time")
+    __slots__ = ("id", "query", "state", "ranking", "exact", "accuracy", "questions_answered", "expected_questions_left", "alternatives", "undo_query_id", "revision", "voter_id", "create_time", "update_time", "guessed_ids")
     ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,7 @@ class Session(_message.Message):
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     UPDATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    GUESSED_IDS_FIELD_NUMBER: _ClassVar[int]
     id: str
     query: Query
     state: SessionState
@@ -101,10 +102,11 @@ class Session(_message.Message):
     voter_id: str
     create_time: _timestamp_pb2.Timestamp
     update_time: _timestamp_pb2.Timestamp
-    def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ..., voter_id: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    guessed_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ..., voter_id: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., guessed_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StartSessionRequest(_message.Message):
-    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags")
+    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags", "keep_answers", "reconsider_ids")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -120,6 +122,8 @@ class StartSessionRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     RESTART_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    KEEP_ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    RECONSIDER_IDS_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     voter_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -128,7 +132,9 @@ class StartSessionRequest(_message.Message):
     request_id: str
     restart: bool
     tags: _containers.ScalarMap[str, str]
-    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ..., tags: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    keep_answers: bool
+    reconsider_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., keep_answers: bool = ..., reconsider_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StartSessionResponse(_message.Message):
     __slots__ = ("session", "session_token")

@@ -27,6 +27,8 @@ _PATIENCE_SECONDS = 2
 @click.argument("alternatives", nargs=-1)
 @click.option("--poll", default="", help="Vote in this poll.")
 @click.option("--voter", default="", help="Who votes. The same voter resumes where they stopped.")
+@click.option("--keep-answers", is_flag=True, help="Ask the voter only what they have not said.")
+@click.option("--reconsider", multiple=True, metavar="ID", help="The same, but place this anew.")
 @click.option("--strategy", type=click.Choice(list(STRATEGIES)), help="How questions are chosen.")
 @settings_options
 @with_client
@@ -35,6 +37,8 @@ def ask(
     alternatives: tuple[str, ...],
     poll: str,
     voter: str,
+    keep_answers: bool,
+    reconsider: tuple[str, ...],
     strategy: str | None,
     settings: Settings,
 ) -> None:
@@ -53,7 +57,12 @@ def ask(
             if not poll and not server_named:
                 client = stack.enter_context(local())
             started = client.start_session(
-                poll, voter, alternatives=alternatives, settings=settings
+                poll,
+                voter,
+                alternatives=alternatives,
+                settings=settings,
+                keep_answers=keep_answers or bool(reconsider),
+                reconsider_ids=reconsider,
             )
         click.echo(
             "Press a number, or t for a tie, s to skip, u to undo, f to finish now, q to quit."
@@ -130,5 +139,7 @@ def _show_result(session: Session) -> None:
     count = session.questions_answered
     guessed = "" if session.exact else f", partly estimated ({session.accuracy:.0%} of pairs right)"
     click.echo(f"\nYour ranking after {count} question{'s' * (count != 1)}{guessed}:")
+    some_guessed = len(session.guessed_ids) < len(session.alternatives)
     for place, alternative in zip(places(session.ranking), session.alternatives, strict=True):
-        click.echo(f"{place:>4}. {printable(alternative.label)}")
+        mark = " (a guess)" if some_guessed and alternative.id in session.guessed_ids else ""
+        click.echo(f"{place:>4}. {printable(alternative.label)}{mark}")

@@ -15,6 +15,7 @@ from askless_service.engine.evidence import (
     Evidence,
     constraints,
     localised,
+    resolved,
     restated,
     translate,
 )
@@ -54,6 +55,19 @@ def combine(ballots: Sequence[Said], size: int, *, replacing: bool) -> tuple[lis
     for new, (_, flag) in zip(later, ballots[1:], strict=True):
         held, fallible = _amended(held, fallible, new, flag, len(mentioned), replacing)
     return say.renumber(held, mentioned).tolist(), fallible
+
+
+def without(said: Said, forgotten: Sequence[int], size: int) -> list[int]:
+    """A ballot less all that it says of the `forgotten`. What it implies through them stays."""
+    tokens, fallible = np.array(said[0], np.int64), said[1]
+    if not len(tokens):
+        return []
+    tokens, numbers = say.spell_out(tokens), np.arange(size)
+    numbers[list(forgotten)] = -1
+    kept: list[int] = translate(
+        tokens if fallible else resolved(tokens), numbers, fallible
+    ).tolist()
+    return kept
 
 
 def _one_truncated(ballots: Sequence[Said]) -> list[int]:

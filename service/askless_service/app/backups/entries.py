@@ -104,6 +104,8 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
     require(session.result or not session.exact, "session.result")
     _check_tokens("session.result", session.result[:], size, _ONE_RANKING)
     _check_tokens("session.previous_ballot", session.previous_ballot[:], size, _RENUMBERED)
+    _check_tokens("session.kept", session.kept[:], size, _STATEMENTS)
+    _check_distinct("session.established", session.established[:], size)
     _check_insertion(session.insertion, size)
 
 

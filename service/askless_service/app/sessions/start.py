@@ -31,7 +31,7 @@ from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
 from askless_service.app.runtime.roles import Role
-from askless_service.app.sessions import turns
+from askless_service.app.sessions import keeping, turns
 from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import SessionState, session_in
 from askless_service.app.sessions.view import view
@@ -55,6 +55,7 @@ async def start_session(
         limits.check_id(field, getattr(request, field), optional=True)
     check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
     tags.checked_tags(request.tags)
+    keeping.check_request(request, role)
     starter = STARTER_API_KEY if role is Role.API_KEY else STARTER_SESSION_KEY
     # A repeat gets the session's token, so session keys have request ids of their own.
     scope = () if role is Role.API_KEY else ("session key",)
@@ -100,7 +101,7 @@ async def _start(
     session = await _new_session(transaction, poll, request, stored)
     if not poll:
         transaction.put(receipt_key, Receipt(session=key))
-    elif voter_id and (resumed := await _resume_or_take_turn(poll, session)):
+    elif voter_id and (resumed := await _resume_or_take_turn(poll, session, request)):
         if request.request_id:
             transaction.put(receipt_key, Receipt(session=resumed.key))
             transaction.append(receipt_key)
@@ -119,6 +120,8 @@ async def _start(
 def _digest_of(request: pb.StartSessionRequest) -> bytes:
     """Stands for what the request asks. A field that 0.1.0 lacked counts only where it is set."""
     later = [tags.packed(request.tags)] if request.tags else []
+    if request.keep_answers:
+        later.append(digest("keep_answers", *sorted(set(request.reconsider_ids))))
     return digest(*request.alternatives, request.prior, request.settings, *later, size=8)
 
 
@@ -228,11 +231,13 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
     return sorted(_rng.choice(roster.offered, subset_size, replace=False, p=chances).tolist())
 
 
-async def _resume_or_take_turn(poll: PollState, session: SessionState) -> SessionState | None:
+async def _resume_or_take_turn(
+    poll: PollState, session: SessionState, request: pb.StartSessionRequest
+) -> SessionState | None:
     """The voter's open session, if it is to be resumed. Otherwise the new one becomes theirs."""
     transaction, stored = session.transaction, session.stored
     voter = casting.voter_of(transaction, session.ballot.voter_id)
-    guided = not (session.by_session_key or stored.stated_prior)
+    guided = request.keep_answers or not (session.by_session_key or stored.stated_prior)
     guiding = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:] if guided else []
     await transaction.read(*turns.newest_keys(voter), *guiding)
     for earlier in () if stored.restart else turns.displaced_by(session, voter):
@@ -246,6 +251,9 @@ async def _resume_or_take_turn(poll: PollState, session: SessionState) -> Sessio
     transaction.put(records.voter_key(session.ballot.voter_id), voter)
     if guiding:
         casting.inherit_tags(transaction, voter, session.ballot)
-        entries = (transaction.get(Entry, key) or Entry() for key in guiding)
-        await questioner_of(session).recall(casts_in(entries))
+    said = casts_in(transaction.get(Entry, key) or Entry() for key in guiding)
+    if request.keep_answers:
+        await questioner_of(session).keep(said, keeping.reconsidered(session, request))
+    elif said:
+        await questioner_of(session).recall(said)
     return None

@@ -46,4 +46,7 @@ def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
         listed = [number for tier in say.groups(shown) for number in tier]
         count = len(message.ranking.alternative_ids)
         message.alternatives.extend(map(session.alternative, listed[:count]))
+        if not (stored.exact or session.ballot.reviewed):
+            established = set(stored.established)
+            message.guessed_ids.extend(ids[at] for at in listed[:count] if at not in established)
     return message

@@ -32,7 +32,7 @@ class Asker:
     memo_key: object | None
 
 
-# By all that shapes one: the prior's source, the size, the method and the previous ballot.
+# By all that shapes one: the prior's source, the size, the method and the earlier answers.
 _ASKERS = CacheSpec[Hashable, Asker](mebibytes=96)
 # By the poll's incarnation and the prior's version: the prior, and its alternatives' ids.
 _PRIORS = CacheSpec[tuple[bytes, int], tuple[Prior, list[str]]](mebibytes=32)
@@ -51,7 +51,8 @@ async def asker_of(session: SessionState) -> Asker:
 async def _find(session: SessionState) -> Asker:
     stored, poll = session.stored, session.poll
     method, previous_ballot = method_of(stored.settings), tuple(stored.previous_ballot)
-    fallible = stored.previous_fallible
+    fallible, unchanged = stored.previous_fallible, stored.previous_unchanged
+    kept = tuple(stored.kept)
     source: Hashable = stored.stated_prior or None
     if poll and not source and (stored.prior_version or poll.roster.attributes):
         whose = session.key if stored.personal else None
@@ -61,21 +62,22 @@ async def _find(session: SessionState) -> Asker:
 
     async def make() -> tuple[Asker, int]:
         prior, common = await _prior(session)
-        common &= not previous_ballot
+        common &= not (previous_ballot or kept)
         # Where pairs stay unasked, random jitter should spread the voters' questions over them.
         memo_key = object() if common and not method.stops_early else None
 
         def build() -> Asker:
-            elicitor = Elicitor(
-                returning(prior, previous_ballot, fallible) if previous_ballot else prior, method
-            )
+            own = prior
+            if previous_ballot:
+                own = returning(prior, previous_ballot, fallible, unchanged=unchanged)
+            elicitor = Elicitor(own, method, kept)
             return Asker(elicitor, forecast(elicitor, rehearse=common), memo_key)
 
         asker = await asyncio.to_thread(build)
-        return asker, asker.elicitor.nbytes + 40 * (len(previous_ballot) + session.size)
+        return asker, asker.elicitor.nbytes + 40 * (len(previous_ballot + kept) + session.size)
 
     return await session.transaction.context.cache(_ASKERS).get_or_make(
-        (source, session.size, method, previous_ballot, fallible), make
+        (source, session.size, method, previous_ballot, fallible, unchanged, kept), make
     )
 
 

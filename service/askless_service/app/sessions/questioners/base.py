@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from askless_service.app.ballots.conversion import Cast
+from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.sessions.state import SessionState
 
 
@@ -19,6 +20,16 @@ class Questioner(ABC):
     @abstractmethod
     async def recall(self, earlier: list[Cast]) -> None:
         """Lets the voter's earlier ballots, oldest first, guide a session that is starting."""
+
+    async def keep(self, earlier: list[Cast], reconsidered: list[int]) -> None:
+        """As `recall`, but takes the ballots as given, except on the `reconsidered`.
+
+        This serves a kind of session that always adds to the voter's earlier ones.
+        """
+        if reconsidered:
+            raise InvalidError("reconsider_ids", "goes only with a session that learns a ranking")
+        if earlier:
+            await self.recall(earlier)
 
     @abstractmethod
     async def _next_question(self) -> list[int]:

@@ -11,9 +11,10 @@ from askless_service.app.records.records_pb2 import StoredInsertion
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.askers import Asker, asker_of
 from askless_service.app.sessions.questioners.base import Questioner
+from askless_service.engine import statements as say
 from askless_service.engine.belief import Belief
 from askless_service.engine.inference.dense import SHORT_LIST
-from askless_service.engine.revotes import combine
+from askless_service.engine.revotes import combine, without
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.strategies.insertion import Insertion
 
@@ -24,6 +25,9 @@ _rng = np.random.default_rng()
 # forecast, by the asker's `memo_key` and the answers. Past this many tokens few sessions agree.
 _LONGEST_OPENING = 24
 _OPENINGS = CacheSpec[tuple[object, ...], tuple[list[int], float, float]](mebibytes=32)
+
+# What only an open session needs. Kept answers stay, as an undo brings the questions back.
+_SPENT = "questions_left", "previous_ballot", "previous_fallible", "previous_unchanged", "insertion"
 
 _Result = TypeVar("_Result")
 
@@ -43,10 +47,24 @@ class RankingQuestioner(Questioner):
                 (tokens, ballot.fallible and not ballot.reviewed)
                 for ballot, said in earlier
                 if (tokens := in_numbers(ballot, ballot.reviewed or said, numbers))
+                # A top-k ballot without its k reads as a skip of the rest, who were never asked.
+                if [token & say.LINK_MASK for token in tokens[:2]] != [say.SKIP, say.REST]
             ]
             return combine(ballots, session.size, replacing=replacing)
 
         stored.previous_ballot[:], stored.previous_fallible = await asyncio.to_thread(combined)
+
+    async def keep(self, earlier: list[Cast], reconsidered: list[int]) -> None:
+        if not earlier:
+            return
+        await self.recall(earlier)
+        session, stored = self.session, self.session.stored
+        said = stored.previous_ballot[:], stored.previous_fallible
+        kept = await asyncio.to_thread(without, said, reconsidered, session.size)
+        if stored.previous_fallible or session.ballot.fallible:
+            stored.previous_ballot[:], stored.previous_unchanged = kept, True
+        else:
+            stored.previous_ballot[:], stored.kept[:] = [], kept
 
     async def _next_question(self) -> list[int]:
         stored, said = self.session.stored, self.session.ballot.statements
@@ -98,9 +116,10 @@ class RankingQuestioner(Questioner):
         stored, result = self.session.stored, asker.elicitor.result(belief)
         stored.result[:] = result.statement(self.session.size)
         stored.exact, stored.accuracy = result.exact, belief.accuracy
+        stored.established[:] = [] if result.exact else belief.evidence.established().tolist()
         if belief.evidence.fallible and (share := consistency(belief.evidence)) is not None:
             stored.consistency = share
-        for spent in ("questions_left", "previous_ballot", "previous_fallible", "insertion"):
+        for spent in _SPENT:
             stored.ClearField(spent)
 
 
