@@ -5,9 +5,10 @@ import resource
 import pytest
 
 from askless import Client
+from askless.v1.poll_pb2 import StageBallotsRequest
 from tests.faults.proxy import Proxy
 from tests.servers import eventually
-from tests.service.voters import complete, counted, prefers, refused
+from tests.service.voters import complete, counted, prefers, ranked, refused
 
 VOTER = prefers("dbca")
 
@@ -57,6 +58,25 @@ def test_redis_is_full_even_as_the_service_starts(redis, serve):
         client.delete_poll("other")
         redis.call("CONFIG", "SET", "maxmemory", 0)
         finish(service, client, session)
+
+
+def test_a_full_redis_still_erases_and_closes(redis, serve):
+    (service,) = serve(redis.url)
+    with Client(service.address) as client:
+        nightly = {"mode": "REFIT_MODE_SCHEDULED", "cron": "0 3 * * *"}
+        client.create_poll("poll", list("abcd"), refit=nightly)
+        client.add_ballots("poll", [ranked("abcd", voter_id=name) for name in ("ann", "bo", "cy")])
+        staged = [ranked("abcd", voter_id="ann")]
+        client.call(StageBallotsRequest(poll_id="poll", import_id="file", ballots=staged))
+        session = client.rank(VOTER, "poll", "di")
+        redis.call("CONFIG", "SET", "maxmemory", 1)
+        client.delete_voter("poll", "ann")
+        client.delete_session(session.id)
+        assert client.close_poll("poll").closed
+        client.delete_voter("poll", "bo")
+        assert sorted(ballot.voter_id for ballot in client.list_ballots("poll")) == ["", "cy"]
+        client.delete_poll("poll")
+        assert redis.admin.keys() == []
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

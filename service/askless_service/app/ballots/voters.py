@@ -12,6 +12,7 @@ from askless_service.app.records import Transaction, retrying
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
+from askless_service.store.overdraft import even_if_full
 
 
 async def open_voter(
@@ -27,6 +28,7 @@ async def open_voter(
     return poll, transaction, voter
 
 
+@even_if_full
 @retrying
 async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
     limits.check_id("voter_id", request.voter_id)

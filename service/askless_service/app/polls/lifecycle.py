@@ -25,6 +25,7 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AlreadyExistsError, InvalidError, quote
 from askless_service.store.base import ORDERED, Batch, ConflictError
+from askless_service.store.overdraft import even_if_full
 
 _LISTED = ORDERED + b"poll"
 _SUFFIX_BYTES = 6
@@ -115,6 +116,7 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
     )
 
 
+@even_if_full
 @retrying
 async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.ClosePollResponse:
     poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
@@ -127,10 +129,12 @@ async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.Close
     return pb.ClosePollResponse(poll=view_of(poll, transaction))
 
 
+@even_if_full
 async def delete_poll(context: Context, request: pb.DeletePollRequest) -> pb.DeletePollResponse:
     poll, _ = await open_poll(context, request.poll_id)
     await _drop(context, poll)
     await context.store.commit(DIRECTORY, Batch(writes={_listing(poll.config.id, poll.head): None}))
+    await refit_schedule.forget(context, poll.space, poll.head.scheduled_time)
     return pb.DeletePollResponse()
 
 

@@ -1,9 +1,11 @@
 """When each poll's next refit is due, and the list of those times that all replicas share.
 
 The list is only a reminder: the poll's own records decide. An item stays on it until the refit
-is published, so if a worker dies, another finds the item and takes over.
+is published, so if a worker dies, another finds the item and takes over. Items are kept a second
+time, by poll, so that a deleted poll's can be found.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -20,7 +22,9 @@ from askless_service.engine.fitting.schedule import changes_until_refit
 from askless_service.store.base import ORDERED, Batch
 
 _PREFIX = ORDERED + b"due"
+_BY_POLL = ORDERED + b"reminders"
 _TIME_BYTES = 8
+_ITEMS_AT_ONCE = 1000
 
 
 def next_cron_time(refit: pb.Refit, now: float) -> float:
@@ -39,7 +43,9 @@ def next_cron_time(refit: pb.Refit, now: float) -> float:
     if len(refit.cron.split()) != 5:
         raise InvalidError("cron", "needs five fields, as in '30 2 * * *'")
     try:
-        return next(CronSim(refit.cron, datetime.fromtimestamp(now, zone))).timestamp()
+        times = map(datetime.timestamp, CronSim(refit.cron, datetime.fromtimestamp(now, zone)))
+        # In the hour that repeats when the clocks go back, the first may lie in its first run.
+        return next(time for time in times if time > now)
     except (CronSimError, StopIteration) as error:
         raise InvalidError("cron", f"{quote(refit.cron)}: {str(error) or 'never comes'}") from None
 
@@ -60,6 +66,17 @@ def _key(time: float, space: str = "") -> bytes:
     return _PREFIX + int(time * 1000).to_bytes(_TIME_BYTES) + space.encode()
 
 
+def _write(keys: Iterable[bytes], value: bytes | None) -> Batch:
+    """Lists items, or with None removes them. One for at once needs no help to be found."""
+    batch = Batch()
+    for key in keys:
+        batch.writes[key] = value
+        time, space = key[len(_PREFIX) :][:_TIME_BYTES], key[len(_PREFIX) + _TIME_BYTES :]
+        if any(time):
+            batch.writes[_BY_POLL + space + time] = value
+    return batch
+
+
 async def remind(context: Context, poll: PollState, changes: int) -> None:
     """Lists the poll's next refit, if one is called for."""
     if (time := due_time(poll, changes)) is not None:
@@ -68,9 +85,31 @@ async def remind(context: Context, poll: PollState, changes: int) -> None:
 
 async def remind_at(context: Context, space: str, time: float) -> None:
     """Has a worker look at the poll at this time, and do whatever is due by then."""
-    await context.store.commit(records.DIRECTORY, Batch(writes={_key(time, space): b""}))
+    await context.store.commit(records.DIRECTORY, _write([_key(time, space)], b""))
     if time <= context.clock():
         context.refit_due.set()
+    elif not await _has_poll(context, space):
+        # It was deleted meanwhile, perhaps too early to find this item.
+        await forget(context, space)
+
+
+async def forget(context: Context, space: str, *times: float) -> None:
+    """Removes the items of a deleted poll, and any at `times`: 0.1.0 kept none by poll."""
+    keys = [_key(time, space) for time in (0, *times)]
+    after = own = _BY_POLL + space.encode()
+    while page := await context.store.range(
+        records.DIRECTORY, after, own + b"\xff", _ITEMS_AT_ONCE
+    ):
+        keys += [_PREFIX + key.removeprefix(own) + space.encode() for key in page]
+        after = page[-1]
+    await context.store.commit(records.DIRECTORY, _write(keys, None))
+    if await _has_poll(context, space):
+        # A new poll has taken the id, and some of the items may have been its own.
+        await context.store.commit(records.DIRECTORY, _write(keys, b""))
+
+
+async def _has_poll(context: Context, space: str) -> bool:
+    return await context.store.get(space, [records.HEAD]) != [None]
 
 
 async def commit(transaction: Transaction, poll: PollState | None) -> None:
@@ -100,4 +139,4 @@ async def move_on(context: Context, key: bytes, space: str) -> None:
         if poll := await read_poll(transaction, records.CHANGES):
             await remind(context, poll, transaction.counters[records.CHANGES])
         if not removed:
-            await context.store.commit(records.DIRECTORY, Batch(writes={key: None}))
+            await context.store.commit(records.DIRECTORY, _write([key], None))

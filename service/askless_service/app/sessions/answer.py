@@ -24,6 +24,7 @@ from askless_service.app.sessions.state import (
 from askless_service.app.sessions.view import view
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import answer as picked
+from askless_service.store.overdraft import even_if_full
 
 # A retried Undo is recognised for this many undos after it.
 _REMEMBERED_UNDOS = 8
@@ -104,6 +105,7 @@ async def finish_session(
     return pb.FinishSessionResponse(session=view(session, role))
 
 
+@even_if_full
 @retrying
 async def delete_session(
     context: Context, request: pb.DeleteSessionRequest, role: Role = Role.API_KEY
