@@ -11,7 +11,7 @@ from tests.servers import LOGIN
 class Proxy(ThreadingTCPServer):
     """`on_commit` is called when Redis has replied to a commit, and says whether to pass that on.
 
-    If not, the connection is cut.
+    If not, the connection is cut. `on_request` is shown what is about to reach Redis.
     """
 
     daemon_threads = True
@@ -19,6 +19,7 @@ class Proxy(ThreadingTCPServer):
     def __init__(self, redis, relay=None):
         super().__init__(("127.0.0.1", 0), relay or _Relay)
         self.redis, self.on_commit = redis, lambda: True
+        self.on_request = lambda _: None
         self.url = f"redis://{LOGIN}127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -44,5 +45,6 @@ class _Relay(BaseRequestHandler):
         with suppress(OSError):
             while request := self.request.recv(2**16):
                 self.committing |= b"EVALSHA" in request
+                self.server.on_request(request)
                 redis.sendall(request)
             redis.shutdown(socket.SHUT_RDWR)
