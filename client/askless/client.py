@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from types import MethodType
@@ -13,6 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from askless import operations
+from askless.channels import Options, open_channel
 from askless.errors import AsklessError, error_of_call
 from askless.events import PAUSE_SECONDS, EventFeed
 from askless.names import Id, id_text
@@ -38,25 +38,6 @@ _SLOW, _SLOWER_BY = (
     {"FitPrior", "CommitImport", "DeletePoll", "DeleteVoter", "Tally", "Decide", "GetDecision"},
     20,
 )
-
-# Every call is safe to repeat: those that make something carry a request id.
-_RETRIES = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.25s",
-    "maxBackoff": "3s",
-    "backoffMultiplier": 2.5,
-    "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED"],
-}
-_OPTIONS = [
-    (
-        "grpc.service_config",
-        json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]}),
-    ),
-    ("grpc.per_rpc_retry_buffer_size", 64 * 2**20),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 2000),
-    ("grpc.max_receive_message_length", -1),
-]
 
 
 class _Operation(Generic[_Parameters, _Result]):
@@ -134,16 +115,14 @@ class _Base:
         key: str = "",
         credentials: grpc.ChannelCredentials | None = None,
         timeout: float = 30.0,
+        options: Options = (),
     ) -> None:
         """`key` is an API key or a session token, and `credentials` turn TLS on.
 
-        `timeout` is each call's deadline in seconds, retries included.
+        `timeout` is each call's deadline in seconds, retries included. `options` are gRPC's
+        channel arguments, which replace the client's own of the same name.
         """
-        self._channel = (
-            self._grpc.secure_channel(address, credentials, _OPTIONS)
-            if credentials
-            else self._grpc.insecure_channel(address, _OPTIONS)
-        )
+        self._channel = open_channel(self._grpc, address, credentials, options)
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
         self._timeout = timeout
         self._stubs = {
@@ -233,7 +212,7 @@ class AsyncClient(_Base):
     async def call(self, request: Message) -> Any:
         """Sends any request of askless.v1 to its RPC, and returns the response."""
         if isinstance(request, elicitation_pb2.AnswerRequest):
-            if self._answers is None or self._answers.ended:
+            if self._answers is None or not self._answers.usable:
                 self._answers = AnswerStream(self._channel, self._metadata)
             if response := await self._answers.send(request, self._timeout):
                 return response

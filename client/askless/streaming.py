@@ -15,19 +15,23 @@ from askless.v1.elicitation_pb2_grpc import ElicitationServiceStub
 _WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
 # Answers that are waiting travel in one message. Half the service's window keeps two under way.
 _MORE = 31
+# A stream stays on its connection, even one that the service has asked its clients to leave.
+STREAM_SECONDS = 60
 
 
 class AnswerStream:
-    """Replies come in the order of the requests. Once it has `ended`, open another."""
+    """Replies come in the order of the requests. Once it is not `usable`, open another."""
 
     def __init__(self, channel: Any, metadata: tuple[tuple[str, str], ...]) -> None:
-        self.ended = False
-        self._requests = asyncio.Queue[pb.AnswerRequest]()
+        self.usable = True
+        # None ends them.
+        self._requests = asyncio.Queue[pb.AnswerRequest | None]()
         self._waiting = deque[asyncio.Future[pb.StreamAnswersResponse | None]]()
         self._group_sizes = deque[int]()
         stub: Any = ElicitationServiceStub(channel)
         self._call = stub.StreamAnswers(self._outgoing(), metadata=metadata)
         self._reader = asyncio.create_task(self._read())
+        self._expiry = asyncio.get_running_loop().call_later(STREAM_SECONDS, self._retire)
 
     async def send(self, request: pb.AnswerRequest, seconds: float) -> pb.AnswerResponse | None:
         """None means that the answer should be sent again by itself, which is always safe."""
@@ -47,19 +51,25 @@ class AnswerStream:
         return pb.AnswerResponse(session=reply.session)
 
     def end(self) -> None:
-        self.ended = True
         self._call.cancel()
+        self._expiry.cancel()
+        while not self._requests.empty():
+            self._requests.get_nowait()
         # gRPC leaves `_outgoing` waiting if the service ended the call first.
-        self._requests.put_nowait(pb.AnswerRequest())
+        self._retire()
         while self._waiting:
             self._deliver(None)
 
+    def _retire(self) -> None:
+        """Takes no more answers. The service ends the call once it has replied to those sent."""
+        self.usable = False
+        self._requests.put_nowait(None)
+
     async def _outgoing(self) -> AsyncIterator[pb.StreamAnswersRequest]:
-        while True:
-            first = await self._requests.get()
-            if self.ended:
-                return
-            more = [self._requests.get_nowait() for _ in range(min(self._requests.qsize(), _MORE))]
+        while (first := await self._requests.get()) is not None:
+            # The None of a retired stream stays in the queue.
+            waiting = self._requests.qsize() - (not self.usable)
+            more: list[Any] = [self._requests.get_nowait() for _ in range(min(waiting, _MORE))]
             self._group_sizes.append(1 + len(more))
             yield pb.StreamAnswersRequest(answer=first, more=more)
 

@@ -13,6 +13,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from askless import AsklessError, AsyncClient, Client, Ranking
+from askless.errors import error_of_call
 from askless.testing import local_service
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.elicitation_pb2_grpc import ElicitationServiceStub
@@ -80,7 +81,7 @@ def test_a_session_id_is_not_its_token(keyed):
     for guess in (session.id, f"st.{session.id}", f"st.{session.id}AAAA"):
         with Client(keyed, key=guess) as app, pytest.raises(AsklessError) as failure:
             app.next_query(session.id)
-        assert failure.value.code.name in ("UNAUTHENTICATED", "PERMISSION_DENIED")
+        assert failure.value.code.name in ("UNAUTHENTICATED", "NOT_FOUND")
 
 
 def test_a_tokens_rate_is_bounded_and_others_go_on(keyed):
@@ -92,7 +93,11 @@ def test_a_tokens_rate_is_bounded_and_others_go_on(keyed):
             header = [("authorization", f"Bearer {started.session_token}")]
             return ElicitationServiceStub(channel).NextQuery.future(request, metadata=header)
 
-        codes = [call.code().name for call in [ask(greedy) for _ in range(3 * TOKEN_BURST)]]
+        calls = [ask(greedy) for _ in range(3 * TOKEN_BURST)]
+        codes = [call.code().name for call in calls]
+        assert {error_of_call(call).reason for call in calls if call.exception()} == {
+            "RATE_LIMITED"
+        }
         assert set(codes) == {"OK", "RESOURCE_EXHAUSTED"}
         assert codes.count("OK") >= TOKEN_BURST
         assert ask(calm).result().session.query == calm.session.query

@@ -48,6 +48,8 @@ class Config:
     tls_client_ca: Path | None = None
     workers: int = 1
     max_calls: int = 1000
+    # Seconds after which a client is asked to connect anew, and so may find a newer replica.
+    connection_age: int = 300
     refits: bool = True
     json_logs: bool = False
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from google.protobuf.message import DecodeError, Message
 
 from askless_service.api.access import Access, Caller
@@ -15,6 +16,7 @@ from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
 from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions.state import open_session
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -22,6 +24,8 @@ _Message = TypeVar("_Message", bound=Message)
 _MOST_BYTES_IN_FLIGHT = 8 * limits.REQUEST_BYTES
 # While other answers are under way, one waits up to this long for more to join it.
 _GATHER_SECONDS = 0.002
+# About 10 MiB. A token that is forgotten costs one more read of its session.
+_MOST_REAL_TOKENS = 40_000
 
 
 def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
@@ -32,18 +36,22 @@ def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
         raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}") from None
 
 
+def _overloaded() -> BusyError:
+    return BusyError("OVERLOADED", "The service has too many calls under way.")
+
+
 class Dispatcher:
     def __init__(self, context: Context, config: Config) -> None:
         self._context, self._access, self._most_calls = context, Access(config), config.max_calls
         # Calls with keys and calls with session tokens are counted apart, so that a flood from
         # the public cannot shut out the backends.
         self._calls, self._bytes, self._answers = [0, 0], 0, 0
+        self._real_tokens = LRUCache[str, bool](_MOST_REAL_TOKENS)
         self._gathering: asyncio.Event | None = None
         self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
 
-    async def call(self, method: Rpc, raw: bytes, authorization: str) -> Any:
+    async def call(self, method: Rpc, raw: bytes, caller: Caller) -> Any:
         """The response to a serialised request. Raises Failure."""
-        caller = self.identify(method, authorization)
         try:
             request = parse(method.request_type, raw, caller)
         except InvalidError as error:
@@ -55,6 +63,28 @@ class Dispatcher:
             return self._access.identify(authorization)
         except Exception as error:
             raise self.failure(method, error) from None
+
+    async def admit(self, method: Rpc, authorization: str) -> Caller:
+        """The caller, if their headers give them the right to send a request. Raises Failure."""
+        caller = self.identify(method, authorization)
+        try:
+            caller.check(method.name, caller.session_id)
+            if caller.session_id and not self._real_tokens.get(caller.session_id):
+                await self._check_token(caller)
+        except Exception as error:
+            raise self.failure(method, error) from None
+        return caller
+
+    async def _check_token(self, caller: Caller) -> None:
+        """Anyone can make up a well-formed token. Only a real one has a session."""
+        if self._calls[True] >= self._most_calls:
+            raise _overloaded()
+        self._calls[True] += 1
+        try:
+            await open_session(self._context, caller.session_id, caller.role)
+        finally:
+            self._calls[True] -= 1
+        self._real_tokens[caller.session_id] = True
 
     async def run(self, method: Rpc, request: Any, caller: Caller, size: int) -> Any:
         """The response to a request of `size` bytes. Raises Failure."""
@@ -69,7 +99,7 @@ class Dispatcher:
             # Waiting calls have a limit of their own, so that they cannot shut out the rest.
             waiting = 0 if by_token else self._context.watches.calls
             if self._calls[by_token] - waiting > self._most_calls or too_large:
-                raise BusyError("OVERLOADED", "The service has too many calls under way.")
+                raise _overloaded()
             if caller.prefix:
                 request = await confined(self._context, request, caller.prefix)
             if is_answer and self._answers > 1:

@@ -44,14 +44,19 @@ async def _abort(call: _Call, failure: Failure) -> NoReturn:
 
 
 def _unary(dispatcher: Dispatcher, method: Rpc) -> Any:
-    async def handle(raw: bytes, call: _Call) -> bytes:
+    """gRPC would read a unary request before any handler ran, so it is read as a stream of one."""
+
+    async def handle(_: AsyncIterator[bytes], call: _Call) -> bytes:
         try:
-            response: Message = await dispatcher.call(method, raw, _authorization(call))
+            caller = await dispatcher.admit(method, _authorization(call))
+            if not isinstance(raw := await call.read(), bytes):
+                raise Failure(InvalidError("request", "is missing"))
+            response: Message = await dispatcher.call(method, raw, caller)
             return response.SerializeToString()
         except Failure as failure:
             await _abort(call, failure)
 
-    return grpc.unary_unary_rpc_method_handler(handle)
+    return grpc.stream_unary_rpc_method_handler(handle)
 
 
 class AnswerStreams:
@@ -70,7 +75,7 @@ class AnswerStreams:
 
     async def handle(self, requests: AsyncIterator[bytes], call: _Call) -> None:
         try:
-            caller = self._dispatcher.identify(_ANSWER, _authorization(call))
+            caller = await self._dispatcher.admit(_ANSWER, _authorization(call))
         except Failure as failure:
             await _abort(call, failure)
         readers = self._readers[bool(caller.session_id)]
@@ -160,9 +165,9 @@ class _Reflection:
 
     async def ServerReflectionInfo(self, requests: Any, call: _Call) -> AsyncIterator[Any]:
         try:
-            caller = self._dispatcher.identify(_NEXT_QUERY, _authorization(call))
+            caller = await self._dispatcher.admit(_NEXT_QUERY, _authorization(call))
             if caller.session_id:
-                # Anyone can make up a well-formed token. Only a real one has a session.
+                # Its session may have ended since it was first admitted.
                 request = pb.NextQueryRequest(session_id=caller.session_id)
                 await self._dispatcher.run(_NEXT_QUERY, request, caller, 0)
         except Failure as failure:

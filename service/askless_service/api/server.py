@@ -12,19 +12,19 @@ from dataclasses import replace
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from askless_service.api.config import DRAIN_SECONDS, Config, StartError
 from askless_service.api.dispatch import Dispatcher
 from askless_service.api.handlers import AnswerStreams, add_handlers
-from askless_service.api.methods import SERVICES
+from askless_service.api.health import Health
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.engine.warm_up import warm_up
-from askless_service.store.base import StoreError, StoreFullError
+from askless_service.store.base import StoreFullError
 
-_HEALTH_SECONDS = 1
+# gRPC's "no limit".
+_UNLIMITED = 2**31 - 1
 
 _log = logging.getLogger(__name__)
 
@@ -46,10 +46,10 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
             await context.store.check()
         web = await stack.enter_async_context(AsyncExitStack())
         dispatcher = Dispatcher(context, config)
-        streams, status = AnswerStreams(dispatcher, config.max_calls), _Health(context)
+        streams, status = AnswerStreams(dispatcher, config.max_calls), Health(context.store)
         server = grpc.aio.server(options=_options(config))
         add_handlers(server, dispatcher, streams)
-        health_pb2_grpc.add_HealthServicer_to_server(status.servicer, server)
+        status.add_to(server)
         config = replace(config, port=_listen(server, config))
         if config.http_port is not None:
             http = stack.enter_context(config.bind(config.http_port, shared=config.workers > 1))
@@ -93,8 +93,19 @@ def _options(config: Config) -> list[tuple[str, Any]]:
         ("grpc.so_reuseport", int(config.workers > 1)),
         # Above the service's own limit, so that a request past that gets a message that names it.
         ("grpc.max_receive_message_length", limits.REQUEST_BYTES * 3 // 2),
-        # A stream whose peer has vanished is found and closed.
+        # gRPC would cancel calls once 1,000 wait their turn, or one has waited 30 s, and no client
+        # repeats a cancelled call. The dispatcher sheds load instead, with a reason.
+        ("grpc.server.max_pending_requests", _UNLIMITED),
+        ("grpc.server.max_pending_requests_hard_limit", _UNLIMITED),
+        ("grpc.server_max_unrequested_time_in_server", _UNLIMITED),
+        # NATs remember an idle connection, and one whose peer has vanished is found and closed.
         ("grpc.keepalive_time_ms", 60_000),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_pings_without_data", 0),
+        # A ping costs less than a refused call, so a client may send as many as it likes.
+        ("grpc.http2.max_ping_strikes", 0),
+        # Calls and streams that are under way then go on for as long as they take.
+        ("grpc.max_connection_age_ms", config.connection_age * 1000),
     ]
 
 
@@ -118,38 +129,3 @@ def _listen(server: grpc.aio.Server, config: Config) -> int:
         ) from None
     except RuntimeError:
         raise StartError(f"Cannot listen on {address}. Is it in use?") from None
-
-
-class _Health:
-    """Says SERVING for as long as the store does its part."""
-
-    def __init__(self, context: Context) -> None:
-        self.servicer = health.aio.HealthServicer()
-        self._context = context
-        self._serving: bool | None = None
-
-    async def update(self) -> None:
-        problem, states = "", health_pb2.HealthCheckResponse
-        try:
-            await self._context.store.check()
-        except StoreError as error:
-            problem = str(error)
-        if self._serving == (not problem):
-            return
-        if problem or self._serving is not None:
-            _log.warning("%s", problem or "The store is back.")
-        self._serving = not problem
-        for name in ("", *(service.full_name for service in SERVICES)):
-            await self.servicer.set(name, states.NOT_SERVING if problem else states.SERVING)
-
-    def is_serving(self) -> bool:
-        return bool(self._serving)
-
-    async def stop(self) -> None:
-        self._serving = False
-        await self.servicer.enter_graceful_shutdown()
-
-    async def follow(self) -> None:
-        while True:
-            await asyncio.sleep(_HEALTH_SECONDS)
-            await self.update()

@@ -131,6 +131,7 @@ async def listening(
         log_level="error",
         access_log=False,
         timeout_keep_alive=_SILENT_SECONDS,
+        limit_connection_max_age=config.connection_age,
         timeout_graceful_shutdown=DRAIN_SECONDS,
         ssl_certfile=config.tls_cert,
         ssl_keyfile=config.tls_key,

@@ -5,6 +5,7 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+from askless.channels import open_channel
 from askless_service.cli.connection import with_server
 
 
@@ -12,10 +13,7 @@ from askless_service.cli.connection import with_server
 @with_server
 def health(server: str, credentials: grpc.ChannelCredentials | None) -> None:
     """Exit with 0 if the service is SERVING, and otherwise with 1."""
-    channel = (
-        grpc.secure_channel(server, credentials) if credentials else grpc.insecure_channel(server)
-    )
-    with channel:
+    with open_channel(grpc, server, credentials, {"grpc.enable_retries": 0}) as channel:
         try:
             status = HealthStub(channel).Check(HealthCheckRequest(), timeout=3).status
         except grpc.RpcError:

@@ -38,6 +38,13 @@ _PORT = click.IntRange(0, 65535)
     default=Config.max_calls,
     help="Calls under way in one process, past which more are refused.",
 )
+@option(
+    "--connection-age",
+    type=click.IntRange(1, 10**6),
+    default=Config.connection_age,
+    metavar="SECONDS",
+    help="Ask clients to connect anew this often, so that replicas share the load.",
+)
 @option("--refits/--no-refits", default=True, help="Do due refits here, or leave them to `worker`.")
 def serve(**values: Any) -> None:
     """Run the service."""

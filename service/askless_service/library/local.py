@@ -76,7 +76,8 @@ class _Service:
 
     def call(self, request: Message) -> Message:
         method = _METHODS[type(request)]
-        serving = self._dispatcher.call(method, request.SerializeToString(), "")
+        caller = self._dispatcher.identify(method, "")
+        serving = self._dispatcher.call(method, request.SerializeToString(), caller)
         pending = asyncio.run_coroutine_threadsafe(serving, self._loop)
         try:
             response: Message = pending.result()
