@@ -154,9 +154,11 @@ class Client(_Base):
         except grpc.RpcError as error:
             raise error_of_call(error) from None
 
-    def each_ballot(self, poll_id: Id) -> Iterator[Ballot]:
+    def each_ballot(self, poll_id: Id, *, include_unfinished: bool = False) -> Iterator[Ballot]:
         """The ballots of `list_ballots`, fetched a page at a time."""
-        request = poll_pb2.ListBallotsRequest(poll_id=id_text(poll_id), page_size=2000)
+        request = poll_pb2.ListBallotsRequest(
+            poll_id=id_text(poll_id), page_size=2000, include_unfinished=include_unfinished
+        )
         while True:
             page = self.call(request)
             yield from page.ballots

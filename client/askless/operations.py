@@ -120,10 +120,16 @@ def list_polls(id_prefix: str = "") -> Steps[list[Poll]]:
     return _pages(polls.ListPollsRequest(page_size=1000, id_prefix=id_prefix), "polls")
 
 
-def list_ballots(poll_id: Id) -> Steps[list[Ballot]]:
+def list_ballots(poll_id: Id, *, include_unfinished: bool = False) -> Steps[list[Ballot]]:
     """All the ballots that count. For a very large poll, see `Client.each_ballot`."""
     return _pages(
-        message(polls.ListBallotsRequest, poll_id=poll_id, page_size=_BATCH_BALLOTS), "ballots"
+        message(
+            polls.ListBallotsRequest,
+            poll_id=poll_id,
+            page_size=_BATCH_BALLOTS,
+            include_unfinished=include_unfinished,
+        ),
+        "ballots",
     )
 
 

@@ -83,6 +83,8 @@ class TallyResult(_Result):
         self.condorcet_winner = own.get(message.condorcet_winner_id)
         self.counting = short_name(Counting, message.counting)
         self.estimated_share = message.estimated_share
+        self.unfinished_sessions = message.unfinished_sessions
+        """Those whose answers an estimate took. `voters` includes their voters."""
 
     def _columns(self) -> dict[str, Sequence[Any]]:
         columns: dict[str, Sequence[Any]] = {
@@ -111,6 +113,8 @@ class TallyResult(_Result):
         ]
         if uncompared := _listed(message.uncompared_ids, most_rows):
             ending.append(f"Never compared, and so last: {uncompared}")
+        if self.unfinished_sessions:
+            ending.append(f"Unfinished sessions counted: {self.unfinished_sessions:,}")
         if not self.win_probabilities:
             ending.append("Voters were not asked every pair, so this stated count may mislead.")
         if message.outcome.approximate:

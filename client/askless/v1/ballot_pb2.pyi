@@ -86,7 +86,7 @@ class Skip(_message.Message):
     def __init__(self, offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Ballot(_message.Message):
-    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends", "tags", "cast_time")
+    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends", "tags", "cast_time", "unfinished")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +110,7 @@ class Ballot(_message.Message):
     AMENDS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     CAST_TIME_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
@@ -126,4 +127,5 @@ class Ballot(_message.Message):
     amends: bool
     tags: _containers.ScalarMap[str, str]
     cast_time: _timestamp_pb2.Timestamp
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., cast_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    unfinished: bool
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., cast_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., unfinished: bool = ...) -> None: ...

@@ -97,20 +97,22 @@ class PairwiseShare(_message.Message):
     def __init__(self, first_id: _Optional[str] = ..., second_id: _Optional[str] = ..., share: _Optional[float] = ..., reverse_share: _Optional[float] = ...) -> None: ...
 
 class TallyResponse(_message.Message):
-    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids")
+    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     SHARES_FIELD_NUMBER: _ClassVar[int]
     ESTIMATED_SHARE_FIELD_NUMBER: _ClassVar[int]
     CONDORCET_WINNER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNTING_FIELD_NUMBER: _ClassVar[int]
     UNCOMPARED_IDS_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     shares: _containers.RepeatedCompositeFieldContainer[PairwiseShare]
     estimated_share: float
     condorcet_winner_id: str
     counting: Counting
     uncompared_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    unfinished_sessions: int
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ...) -> None: ...
 
 class DecideRequest(_message.Message):
     __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids", "decision_id")

@@ -299,14 +299,16 @@ class CommitImportResponse(_message.Message):
     def __init__(self, ballot_count: _Optional[int] = ...) -> None: ...
 
 class ListBallotsRequest(_message.Message):
-    __slots__ = ("poll_id", "page_size", "page_token")
+    __slots__ = ("poll_id", "page_size", "page_token", "include_unfinished")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     page_size: int
     page_token: str
-    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_unfinished: bool
+    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_unfinished: bool = ...) -> None: ...
 
 class ListBallotsResponse(_message.Message):
     __slots__ = ("ballots", "next_page_token", "import_starts")

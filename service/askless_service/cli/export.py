@@ -53,4 +53,6 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO) -> None:
         return
     poll = client.get_poll(poll_id)
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        write_ballots(text, kind, poll, client.each_ballot(poll_id))
+        # The other formats have no mark for an unfinished ballot, which would then count as cast.
+        ballots = client.each_ballot(poll_id, include_unfinished=kind == "jsonl")
+        write_ballots(text, kind, poll, ballots)

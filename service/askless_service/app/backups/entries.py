@@ -48,6 +48,7 @@ def check_entry(key: bytes, entry: Entry, roster: Roster, stated: Prior | None) 
     if entry.HasField("session"):
         session, ballot = entry.session, entry.ballots[0]
         require(key == session_ids.entry_key(session.secret), "session.secret")
+        require(not ballot.unfinished, "ballot.unfinished")
         check_settings("session.settings", session.settings, attributes=bool(roster.attributes))
         _check_session(session, ballot)
         if session.stated_prior:

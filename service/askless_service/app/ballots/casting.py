@@ -26,11 +26,32 @@ def counted(ballots: list[_Item], amends: Sequence[bool], accumulates: bool) -> 
     return ballots[max(replacing, default=0) :]
 
 
-def in_casting_order(ballots: list[_Item], sequences: Sequence[int]) -> list[_Item]:
-    """One voter's ballots from elsewhere, oldest first. A poll lists them by when they began."""
-    if not all(sequences):
-        return ballots
-    return [ballots[at] for at in sorted(range(len(ballots)), key=sequences.__getitem__)]
+def in_casting_order(items: list[_Item], ballots: Sequence[StoredBallot]) -> list[_Item]:
+    """The items of one voter's ballots, oldest first. A poll lists them by when they began.
+
+    An unfinished ballot comes after the cast one whose sequence it has.
+    """
+    if len(items) < 2 or not all(ballot.sequence or ballot.unfinished for ballot in ballots):
+        return items
+    places = [(ballot.sequence, ballot.unfinished) for ballot in ballots]
+    return [items[at] for at in sorted(range(len(items)), key=places.__getitem__)]
+
+
+def counted_of(
+    items: list[_Item], ballots: Sequence[StoredBallot], accumulates: bool
+) -> list[_Item]:
+    """The items of those of one voter's ballots that count, oldest first."""
+    if len(items) < 2:
+        return items
+    amends = in_casting_order([ballot.amends for ballot in ballots], ballots)
+    return counted(in_casting_order(items, ballots), amends, accumulates)
+
+
+def counted_entries(poll: PollState, entries: dict[bytes, Entry]) -> dict[bytes, Entry]:
+    """Of one voter's entries, in the order of the log, those that an estimate counts."""
+    ballots = {key: one for key, entry in entries.items() for one, _ in cast_ballots(entry, True)}
+    keys = counted_of(list(ballots), list(ballots.values()), poll.accumulates)
+    return {key: entries[key] for key in keys}
 
 
 def ranks_all(ballot: StoredBallot, said: Sequence[int], roster: Roster) -> bool:
@@ -113,14 +134,18 @@ def _agree_and_say_more(earlier: list[Cast], top: Cast, roster: Roster) -> bool:
 def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, StoredBallot]) -> None:
     """Counts one voter's ballots, in entries that their record does not list yet."""
     voter = voter_of(transaction, voter_id)
-    transaction.count(0 if voter.cast else 1, len(ballots))
-    for key in in_casting_order(list(ballots), [ballot.sequence for ballot in ballots.values()]):
-        inherit_tags(transaction, voter, ballots[key])
-        enter(voter, len(voter.entries), ballots[key])
+    for key in in_casting_order(list(ballots), list(ballots.values())):
+        if (ballot := ballots[key]).unfinished:
+            events.note_change(transaction, key)
+        else:
+            transaction.count(0 if voter.cast else 1, 1)
+            inherit_tags(transaction, voter, ballot)
+            enter(voter, len(voter.entries), ballot)
+            voter.sequence += 1
+            events.record_of(transaction, EVENT_TYPE_BALLOT_CAST, key)
         voter.entries.append(key)
-        ballots[key].sequence = voter.sequence = voter.sequence + 1
-        transaction.put(key, Entry(ballots=[ballots[key]], create_time=transaction.now))
-        events.record_of(transaction, EVENT_TYPE_BALLOT_CAST, key)
+        ballot.sequence = voter.sequence
+        transaction.put(key, Entry(ballots=[ballot], create_time=transaction.now))
     transaction.put(records.voter_key(voter_id), voter)
 
 

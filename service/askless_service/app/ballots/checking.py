@@ -140,6 +140,8 @@ def checked(ballot: Ballot, roster: Roster, *, may_conflict: bool = False) -> St
         ballot, wider, may_conflict=may_conflict
     )
     stored.statements.extend(said)
+    if ballot.unfinished:
+        stored.unfinished = stored.elicited = True
     if tags := ballot.tags:
         stored.tags = checked_tags(tags)
     if ballot.HasField("reviewed_ranking"):
@@ -154,7 +156,8 @@ def checked(ballot: Ballot, roster: Roster, *, may_conflict: bool = False) -> St
         stored.cast_time = milliseconds
     if ballot.voter_id:
         stored.voter_id, stored.sequence = ballot.voter_id, ballot.sequence
-        stored.amends = ballot.amends or (stored.elicited and not ranks_all(stored, said, roster))
+        partial = stored.unfinished or (stored.elicited and not ranks_all(stored, said, roster))
+        stored.amends = ballot.amends or partial
     return stored
 
 

@@ -39,19 +39,43 @@ def all_values(ballot: StoredBallot, roster: Roster) -> Floats:
     return np.concatenate((own, extra_values(ballot, roster)))
 
 
-def cast_ballots(entry: Entry) -> Iterator[Cast]:
-    """An entry's ballots, if they are cast, each with what its voter said. Never a guess."""
+def counts_unfinished(entry: Entry) -> bool:
+    """Whether a session's goal is a budget or an accuracy, so that part of a ballot is expected.
+
+    Fallible answers always have such a goal, and so does a session in a poll with a target.
+    """
+    goal = entry.session.settings.goal
+    return bool(goal.max_questions or 0 < goal.accuracy < 1 or entry.ballots[0].fallible)
+
+
+def compares_any(ballot: StoredBallot) -> bool:
+    """Whether a session has an answer that is no skip."""
+    return any(token & say.LINK_MASK < say.SKIP for token in ballot.statements)
+
+
+def cast_ballots(entry: Entry, unfinished: bool = False) -> Iterator[Cast]:
+    """An entry's ballots, if they are cast, each with what its voter said. Never a guess.
+
+    With `unfinished`, also those that only an estimate counts, marked as such.
+    """
     if not entry.HasField("session"):
         for ballot in entry.ballots:
-            known = ballot.HasField("elicited")
-            yield (ballot, ballot.statements) if known else _from_first_release(ballot)
-    elif (session := entry.session).state == SESSION_STATE_DONE and not session.blank:
-        ballot = entry.ballots[0]
-        ballot.elicited = True
-        if session.exact:
-            yield ballot, session.result
-        else:
-            yield ballot, _as_choices(ballot) if session.settings.ask_worst else ballot.statements
+            if unfinished or not ballot.unfinished:
+                known = ballot.HasField("elicited")
+                yield (ballot, ballot.statements) if known else _from_first_release(ballot)
+        return
+    session, ballot = entry.session, entry.ballots[0]
+    if session.state != SESSION_STATE_DONE:
+        if not (unfinished and counts_unfinished(entry) and compares_any(ballot)):
+            return
+        ballot.unfinished, ballot.amends = True, bool(ballot.voter_id)
+    elif session.blank:
+        return
+    ballot.elicited = True
+    if session.exact:
+        yield ballot, session.result
+    else:
+        yield ballot, _as_choices(ballot) if session.settings.ask_worst else ballot.statements
 
 
 def _from_first_release(ballot: StoredBallot) -> Cast:
@@ -160,6 +184,7 @@ def to_ballot(stored: StoredBallot, said: Sequence[int], roster: Roster) -> Ball
         sequence=stored.sequence,
         elicited=stored.elicited,
         amends=stored.amends,
+        unfinished=stored.unfinished,
         tags=unpacked(stored.tags),
     )
     extras = range(len(ids) - len(stored.extras), len(ids))

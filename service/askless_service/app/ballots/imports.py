@@ -125,7 +125,7 @@ async def _prepare(
     anonymous = [ballot for ballot in stored if not ballot.voter_id]
     batch = StagedBatch(
         named=[ballot for ballot in stored if ballot.voter_id],
-        anonymous_voters=sum(ballot.count or 1 for ballot in anonymous),
+        anonymous_voters=sum(ballot.count or 1 for ballot in anonymous if not ballot.unfinished),
     )
     batch.tags.CopyFrom(await asyncio.to_thread(tags.index_of, anonymous, _TAGS_FIELD))
     for start, end in _runs(anonymous):

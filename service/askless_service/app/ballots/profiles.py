@@ -18,6 +18,7 @@ from askless_service.app.polls.state import PollState
 from askless_service.app.records.records_pb2 import StoredBallot
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError
+from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import normal_form
 from askless_service.engine.profile import Profile, ProfileBuilder
 from askless_service.engine.statements import ABSENT
@@ -27,27 +28,35 @@ class Profiles(NamedTuple):
     """What voters `said`, which a fit reads, and the same with their reviews in place.
 
     The two are one object where nobody reviewed anything: `Profiles(ids, profile, profile)`.
-    `tags` has the same rows as they do. It may be None if no voter has any.
+    `tags` has the same rows as they do. It may be None if no voter has any. So has
+    `unfinished`, the number of unfinished sessions in each row.
     """
 
     ids: Sequence[str]
     said: Profile
     counted: Profile
     tags: TagColumn | None = None
+    unfinished: Ints | None = None
 
 
 class _Collector:
     """Makes a row of each voter's counted ballots."""
 
-    def __init__(self, roster: Roster, accumulates: bool) -> None:
+    def __init__(self, roster: Roster, accumulates: bool, unfinished: bool) -> None:
         self._roster, self._replacing, self._size = roster, not accumulates, len(roster.offered)
         self._numbers = np.array(roster.renumbering(roster.offered), np.int64)
         self.said, self._reviewed = ProfileBuilder(self._size), ProfileBuilder(self._size)
         self._reviewed_rows: list[int] = []
         self.tags = TagColumnBuilder()
+        self._unfinished: dict[int, int] | None = {} if unfinished else None
 
     def add(self, ballots: list[Cast]) -> None:
         (first, said), count = ballots[0], ballots[0][0].count or 1
+        if self._unfinished is not None and (first.unfinished or len(ballots) > 1):
+            self._unfinished[len(self.said)] = count * sum(one.unfinished for one, _ in ballots)
+            # A ballot inherits tags when it is cast, which some of these were not.
+            for (earlier, _), (later, _) in pairwise(ballots):
+                inherit(later, earlier)
         self.tags.add(ballots[-1][0].tags)
         if len(ballots) == 1 and not first.reviewed:
             same = not (self._roster.withdrawn or first.members or first.extras)
@@ -79,7 +88,11 @@ class _Collector:
             said = counted = said.renumbered(np.arange(self._size))
         if self._reviewed_rows:
             counted = said.replacing(np.array(self._reviewed_rows), self._reviewed.build())
-        return Profiles(self._roster.offered_ids, said, counted, self.tags.build())
+        unfinished = None
+        if self._unfinished and any(self._unfinished.values()):
+            unfinished = np.zeros(len(said), np.int64)
+            unfinished[list(self._unfinished)] = list(self._unfinished.values())
+        return Profiles(self._roster.offered_ids, said, counted, self.tags.build(), unfinished)
 
 
 def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
@@ -89,10 +102,10 @@ def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
     return trusted, ballot.reviewed
 
 
-async def read_profiles(context: Context, poll: PollState) -> Profiles:
-    """Those of the ballots that a poll holds."""
-    collector = _Collector(poll.roster, poll.accumulates)
-    async for voters in voters_ballots(context, poll):
+async def read_profiles(context: Context, poll: PollState, *, unfinished: bool = False) -> Profiles:
+    """Those of the ballots that a poll holds. An estimate takes the `unfinished` ones too."""
+    collector = _Collector(poll.roster, poll.accumulates, unfinished)
+    async for voters in voters_ballots(context, poll, unfinished):
         for ballots in voters:
             collector.add(ballots)
     return collector.build()
@@ -104,46 +117,58 @@ def profiles_of(
     *,
     accumulates: bool = False,
     may_conflict: bool = False,
+    unfinished: bool = False,
 ) -> Profiles:
     """Those that a poll would have with these ballots. InvalidError names the first bad one.
 
     A ballot that contradicts itself is refused or, if ballots `may_conflict`, taken as fallible.
     """
-    return _collect(ballots, roster, accumulates, may_conflict)[0]
+    return _collect(ballots, roster, accumulates, may_conflict, unfinished)[0]
 
 
 def voters_of(
     ballots: Iterable[Ballot], roster: Roster, *, accumulates: bool
 ) -> tuple[Profile, list[str]]:
     """The profile that a tally counts, and the voter of each row: empty if anonymous."""
-    profiles, named = _collect(ballots, roster, accumulates, False)
+    profiles, named = _collect(ballots, roster, accumulates, False, False)
     return profiles.counted, [""] * (len(profiles.counted) - len(named)) + named
 
 
 def _collect(
-    ballots: Iterable[Ballot], roster: Roster, accumulates: bool, may_conflict: bool
+    ballots: Iterable[Ballot],
+    roster: Roster,
+    accumulates: bool,
+    may_conflict: bool,
+    unfinished: bool,
 ) -> tuple[Profiles, list[str]]:
     """The profiles, and the named voters, whose rows come last."""
-    collector, named, at = _Collector(roster, accumulates), dict[str, list[StoredBallot]](), 0
+    collector = _Collector(roster, accumulates, unfinished)
+    named, at = dict[str, list[StoredBallot]](), 0
     # Without these, a plain anonymous ballot is a row as it stands.
     direct = not (roster.withdrawn or roster.attributes)
     try:
         for at, ballot in enumerate(ballots):  # noqa: B007
-            if direct and not (ballot.voter_id or ballot.HasField("reviewed_ranking")):
+            if direct and not (
+                ballot.voter_id or ballot.unfinished or ballot.HasField("reviewed_ranking")
+            ):
                 tokens, fallible, elicited = read_statements(
                     ballot, roster, may_conflict=may_conflict
                 )
                 collector.said.add(tokens, ballot.count or 1, fallible, elicited)
                 collector.tags.add(checked_tags(tags) if (tags := ballot.tags) else b"")
-            elif (stored := checked(ballot, roster, may_conflict=may_conflict)).voter_id:
+                continue
+            stored = checked(ballot, roster, may_conflict=may_conflict)
+            if stored.unfinished and not unfinished:
+                continue
+            if stored.voter_id:
                 named.setdefault(stored.voter_id, []).append(stored)
             else:
                 collector.add([(stored, stored.statements)])
     except InvalidError as error:
         raise error.within(f"ballots[{at}]") from None
     for own in named.values():
-        cast = casting.in_casting_order(own, [one.sequence for one in own])
-        for earlier, later in pairwise(cast):
+        cast = casting.in_casting_order(own, own)
+        for earlier, later in pairwise(one for one in cast if not one.unfinished):
             inherit(later, earlier)
         cast = casting.counted(cast, [one.amends for one in cast], accumulates)
         collector.add([(one, one.statements) for one in cast])

@@ -35,22 +35,24 @@ async def entries(
         start += len(keys)
 
 
-def listed_casts(entry: Entry) -> Iterator[Cast]:
-    """An entry's cast ballots with conflicts resolved, as a list loses the answers' order."""
-    for stored, said in cast_ballots(entry):
+def listed_casts(entry: Entry, unfinished: bool = False) -> Iterator[Cast]:
+    """`cast_ballots` with conflicts resolved, as a list loses the answers' order."""
+    for stored, said in cast_ballots(entry, unfinished):
         may_conflict = entry.HasField("session") and not (entry.session.exact or stored.fallible)
         yield stored, resolved(np.array(said, np.int64)).tolist() if may_conflict else said
 
 
-def ballots_in(poll: PollState, key: bytes, entry: Entry, skip: int = 0) -> Iterator[Ballot]:
-    """An entry's cast ballots, as callers see them."""
-    for cast in islice(listed_casts(entry), skip, None):
+def ballots_in(
+    poll: PollState, key: bytes, entry: Entry, skip: int = 0, unfinished: bool = False
+) -> Iterator[Ballot]:
+    """An entry's cast ballots, and if asked its `unfinished` ones, as callers see them."""
+    for cast in islice(listed_casts(entry, unfinished), skip, None):
         ballot = to_ballot(*cast, poll.roster)
         if cast_time := times.cast_time(entry, cast[0]):
             times.set_time(ballot.cast_time, cast_time)
         if entry.HasField("session"):
             ballot.session_id = session_ids.session_id(poll.space, key)
-            ballot.questions = len(entry.session.query_nonces)
+            ballot.questions = len(entry.session.query_nonces) - bool(entry.session.pending)
             if entry.session.HasField("consistency"):
                 ballot.consistency = entry.session.consistency
         yield ballot
@@ -61,13 +63,14 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
     poll, _ = await open_poll(context, request.poll_id)
     # A position in the log, and how many of that entry's ballots were already listed.
     start, skip = poll.read_page_token(request.page_token)
+    unfinished = request.include_unfinished
     response, position, room = pb.ListBallotsResponse(), start, PAGE_BYTES
     async for page in entries(context, poll, start, min(size + 1, _ENTRIES_AT_ONCE)):
-        replaced = await _replaced(context, poll, page)
+        replaced = await _replaced(context, poll, page, unfinished)
         for key, entry in page:
             if key.startswith(records.RECEIPT):
                 response.import_starts.append(len(response.ballots))
-            for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip):
+            for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip, unfinished):
                 room -= ballot.ByteSize()
                 if len(response.ballots) == size or (room < 0 and response.ballots):
                     response.next_page_token = poll.page_token(position, skip)
@@ -84,31 +87,46 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
 
 
 async def _replaced(
-    context: Context, poll: PollState, page: list[tuple[bytes, Entry]]
+    context: Context, poll: PollState, page: list[tuple[bytes, Entry]], unfinished: bool
 ) -> set[bytes]:
-    named = {key: entry.ballots[0].voter_id for key, entry in page if len(entry.ballots) == 1}
-    named = {key: voter_id for key, voter_id in named.items() if voter_id}
-    keys = list(map(records.voter_key, set(named.values())))
-    voters = decoded(Voter, await context.store.get(poll.space, keys))
-    return set(named).difference(*(casting.counted_keys(poll, voter) for voter in voters))
+    """The keys of the page's ballots that later ones have replaced."""
+    named = {
+        key: ballot
+        for key, entry in page
+        if len(entry.ballots) == 1 and entry.ballots[0].voter_id
+        for ballot, _ in cast_ballots(entry, unfinished)
+    }
+    ids = list({ballot.voter_id for ballot in named.values()})
+    voters = decoded(Voter, await context.store.get(poll.space, list(map(records.voter_key, ids))))
+    counted = {id_: casting.counted_keys(poll, one) for id_, one in zip(ids, voters, strict=True)}
+    replaced = set(named).difference(*counted.values())
+    # Only the oldest of a voter's counted ballots can be one that replaces.
+    left = {key: counted[one.voter_id][:1] for key, one in named.items() if one.unfinished}
+    keys = list({key for oldest in left.values() for key in oldest})
+    found = dict(zip(keys, decoded(Entry, await context.store.get(poll.space, keys)), strict=True))
+    for key, oldest in left.items():
+        ballots = [named[key], *(ballot for one in oldest for ballot in found[one].ballots)]
+        if key in casting.counted_of([key, *oldest][: len(ballots)], ballots, poll.accumulates):
+            replaced.remove(key)
+    return replaced
 
 
-async def voters_ballots(context: Context, poll: PollState) -> AsyncIterator[list[list[Cast]]]:
+async def voters_ballots(
+    context: Context, poll: PollState, unfinished: bool = False
+) -> AsyncIterator[list[list[Cast]]]:
     """The ballots that count, some voters at a time, with each voter's together and oldest first.
 
-    Ballots may be cast meanwhile. Each voter still comes once.
+    Ballots may be cast meanwhile. Each voter still comes once. See `cast_ballots` for `unfinished`.
     """
-    named: dict[str | bytes, list[tuple[int, bytes]]] = {}
+    named: dict[str | bytes, list[bytes]] = {}
     async for page in entries(context, poll):
         for _, entry in page:
-            found = list(cast_ballots(entry))
+            found = list(cast_ballots(entry, unfinished))
             if found and (voter_id := found[0][0].voter_id or found[0][0].erased_voter_id):
                 # Bytes take a fraction of the memory that a parsed entry does.
-                named.setdefault(voter_id, []).append(
-                    (found[0][0].sequence, entry.SerializeToString())
-                )
+                named.setdefault(voter_id, []).append(entry.SerializeToString())
             elif found:
                 yield [[cast] for cast in found]
     for ballots in named.values():
-        casts = [next(cast_ballots(Entry.FromString(raw))) for _, raw in sorted(ballots)]
-        yield [casting.counted(casts, [ballot.amends for ballot, _ in casts], poll.accumulates)]
+        casts = [next(cast_ballots(Entry.FromString(raw), unfinished)) for raw in ballots]
+        yield [casting.counted_of(casts, [ballot for ballot, _ in casts], poll.accumulates)]

@@ -40,11 +40,14 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
         # This may be the repeat of a call that was cut off before it could ask for the refit.
         await refit_schedule.remind(context, poll, transaction.counters[records.CHANGES])
         return pb.DeleteVoterResponse()
-    kept = casting.counted_keys(poll, voter) if poll.head.closed else []
-    anonymous = {key: _anonymous(transaction.get(Entry, key) or Entry()) for key in kept}
+    entries = {key: transaction.get(Entry, key) or Entry() for key in voter.entries}
+    kept = casting.counted_entries(poll, entries) if poll.head.closed else {}
+    anonymous = {key: _anonymous(entry) for key, entry in kept.items()}
     # Several ballots of one voter must go on counting as one voter's.
     erased_voter_id = secrets.token_bytes(12) if len(kept) > 1 else b""
-    for sequence, entry in enumerate(anonymous.values(), 1):
+    sequence = 0
+    for entry in anonymous.values():
+        sequence += not entry.ballots[0].unfinished
         entry.ballots[0].erased_voter_id, entry.ballots[0].sequence = erased_voter_id, sequence
     for key in voter.entries:
         transaction.delete(records.stated_prior_key(key))
@@ -67,7 +70,7 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
 
 def _anonymous(entry: Entry) -> Entry:
     """The entry's ballot, without its voter's id, tags or session."""
-    for ballot, said in listed_casts(entry):
+    for ballot, said in listed_casts(entry, unfinished=True):
         ballot.statements[:], ballot.voter_id = said[:], ""
         ballot.ClearField("cast_time")
         ballot.ClearField("tags")

@@ -87,7 +87,7 @@ class StoredPopulation(_message.Message):
     def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
-    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags", "cast_time")
+    __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags", "cast_time", "unfinished")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     STATEMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -103,6 +103,7 @@ class StoredBallot(_message.Message):
     AMENDS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     CAST_TIME_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     statements: _containers.RepeatedScalarFieldContainer[int]
@@ -118,7 +119,8 @@ class StoredBallot(_message.Message):
     amends: bool
     tags: bytes
     cast_time: int
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ..., cast_time: _Optional[int] = ...) -> None: ...
+    unfinished: bool
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ..., cast_time: _Optional[int] = ..., unfinished: bool = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("ballots", "session", "create_time", "deleted_session")

@@ -89,6 +89,10 @@ class Transaction:
         for key, amount in ((VOTERS, voters), (CHANGES, changes)):
             increments[key] = increments.get(key, 0) + amount
 
+    def count_answer(self) -> None:
+        """Notes a change to a session that counts unfinished."""
+        self._batch.increments[ANSWERS] = 1
+
     @property
     def moves_ballots(self) -> bool:
         return CHANGES in self._batch.increments

@@ -34,9 +34,15 @@ def _no_alternatives() -> PreconditionError:
 def _tally_poll(location: Location, request: pb.TallyRequest) -> pb.TallyResponse:
     async def job(context: Context) -> pb.TallyResponse:
         poll, _ = await open_poll(context, request.poll_id)
-        return tally_profiles(request, await read_profiles(context, poll))
+        profiles = await read_profiles(context, poll, unfinished=takes_unfinished(request))
+        return tally_profiles(request, profiles)
 
     return in_context(location, job)
+
+
+def takes_unfinished(request: pb.TallyRequest) -> bool:
+    """Whether the profiles should hold unfinished ballots. Any that they hold make an estimate."""
+    return request.counting != pb.COUNTING_STATED
 
 
 def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResponse:
@@ -45,14 +51,16 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     from askless_service.engine.voting.counting import leaves_unasked
     from askless_service.engine.voting.tally import tally as run
 
-    ids, said, counted, _ = profiles
+    ids, said, counted, *_ = profiles
+    unfinished = 0 if profiles.unfinished is None else int(profiles.unfinished.sum())
     if not counted.voters:
         raise PreconditionError("NO_BALLOTS", "There are no ballots to count.")
     if not ids:
         raise _no_alternatives()
     limits.check_size("alternatives", len(ids), limits.POLL_ALTERNATIVES, "alternatives")
     with within_limits():
-        unasked = request.counting != pb.COUNTING_ESTIMATED and leaves_unasked(counted)
+        must_estimate = request.counting == pb.COUNTING_ESTIMATED or unfinished > 0
+        unasked = must_estimate or leaves_unasked(counted)
         counting = request.counting or (pb.COUNTING_ESTIMATED if unasked else pb.COUNTING_STATED)
         estimating = counting == pb.COUNTING_ESTIMATED
         result = run(rule_of(request.rule), counted, said if estimating else None, ids)
@@ -62,6 +70,7 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
         estimated_share=result.estimated_share,
         condorcet_winner_id="" if winner is None else ids[winner],
         counting=counting,
+        unfinished_sessions=unfinished,
         uncompared_ids=[ids[number] for number in result.uncompared],
     )
     if unasked and not estimating:

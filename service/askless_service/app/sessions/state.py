@@ -8,7 +8,7 @@ from typing import Any
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app import records
-from askless_service.app.ballots.conversion import alternative_of, members_of
+from askless_service.app.ballots.conversion import alternative_of, counts_unfinished, members_of
 from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, read_poll
@@ -153,6 +153,8 @@ class SessionState:
         self.put()
         if not self.poll:
             transaction.expire_space(IDLE_SECONDS)
+        elif counts_unfinished(self.entry) and (self.ballot.statements or stored.undone):
+            transaction.count_answer()
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)

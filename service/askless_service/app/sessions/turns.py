@@ -7,10 +7,10 @@ starts leaves alone the session that an API key started.
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE, SESSION_STATE_SUPERSEDED
 from askless_service.app import records
 from askless_service.app.ballots import casting
+from askless_service.app.ballots.conversion import compares_any
 from askless_service.app.records.records_pb2 import Voter
 from askless_service.app.runtime.errors import AbortedError
 from askless_service.app.sessions.state import SessionState, session_in
-from askless_service.engine import statements as say
 
 
 def newest_keys(voter: Voter) -> list[bytes]:
@@ -34,6 +34,9 @@ def take_turn(session: SessionState, voter: Voter) -> None:
     for earlier in displaced_by(session, voter):
         earlier.supersede()
     voter.entries.append(session.key)
+    if not session.stored.revision:
+        # Until it is cast, this places it among the voter's ballots.
+        session.ballot.sequence = voter.sequence
     if session.by_session_key:
         voter.newest_by_session_key = len(voter.entries)
     else:
@@ -44,10 +47,9 @@ async def cast_if_done(session: SessionState) -> None:
     """Casts a done session's ballot. One that says nothing is no ballot, and replaces none."""
     if session.poll and session.stored.state == SESSION_STATE_DONE:
         ballot = session.ballot
-        answers = any(token & say.LINK_MASK < say.SKIP for token in ballot.statements)
         # Where there is only one alternative, there is nothing to say.
         unopposed = len(session.roster.offered) == 1 == session.size
-        session.stored.blank = not (answers or len(ballot.reviewed) > 1 or unopposed)
+        session.stored.blank = not (compares_any(ballot) or len(ballot.reviewed) > 1 or unopposed)
         if not session.stored.blank:
             await _read_voter(session)
             await casting.cast(session.transaction, session.poll, session.key, session.entry)

@@ -1,0 +1,172 @@
+"""Unfinished sessions count in estimates, and nowhere else."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import askless
+from askless import Reply
+from askless.v1.decision_pb2 import COUNTING_ESTIMATED
+from askless_service.app.polls import events
+from askless_service.app.polls.state import open_poll
+from askless_service.app.runtime.context import Context
+from askless_service.cli.main import askless as command
+from askless_service.store.location import Location
+from benchmarks import drop_outs, populations
+from tests.seeding import reseed
+from tests.service.test_events import copy, told
+from tests.service.voters import prefers, ranked, refused
+
+ORDER, REVERSED = "abcdef", "fedcba"
+BUDGET = {"goal": {"max_questions": 6}}
+
+
+@pytest.fixture
+def poll(client, poll_id):
+    client.create_poll(poll_id, list(ORDER), settings=BUDGET, refit={"mode": "manual"})
+    return poll_id
+
+
+def leave(client, poll, voter, order, answers, **fields):
+    session = client.start_session(poll, voter, **fields).session
+    for _ in range(answers):
+        session = client.answer(session, prefers(order)(session.query))
+    return session
+
+
+def counts(client, poll, **fields):
+    result = client.tally(poll, **fields)
+    return result.outcome.voter_count, result.unfinished_sessions
+
+
+@pytest.mark.parametrize(
+    ("settings", "counted"),
+    [
+        (BUDGET, 1),
+        ({"goal": {"accuracy": 0.95}}, 1),
+        ({"tolerate_mistakes": True}, 1),
+        ({"goal": {"top_k": 2}}, 0),
+        ({"goal": {"accuracy": 1}}, 0),
+        ({}, 0),
+    ],
+)
+def test_the_goal_decides_and_a_stated_count_takes_none(client, poll_id, settings, counted):
+    client.create_poll(poll_id, list(ORDER), settings=settings)
+    client.add_ballots(poll_id, [ranked(ORDER)])
+    stated = client.tally(poll_id, counting="stated")
+    leave(client, poll_id, "ann", REVERSED, 3)
+    leave(client, poll_id, "silent", REVERSED, 0)
+    client.answer(client.start_session(poll_id).session, Reply.SKIP)
+    result = client.tally(poll_id)
+    assert (result.outcome.voter_count, result.unfinished_sessions) == (1 + counted, counted)
+    assert (result.counting == COUNTING_ESTIMATED) == bool(counted)
+    assert client.tally(poll_id, counting="stated") == stated
+    assert client.get_poll(poll_id).ballot_count == len(client.list_ballots(poll_id)) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"choices_per_question": 3, "ask_worst": True}])
+def test_it_counts_as_it_would_if_finished_there(client, poll, settings):
+    client.add_ballots(poll, [ranked(ORDER, voter_id="ann"), ranked("badcfe", count=3)])
+    left = [leave(client, poll, id_, REVERSED, 2, settings=settings) for id_ in ("ann", "bo", "")]
+    before = client.tally(poll)
+    assert (before.outcome.voter_count, before.unfinished_sessions) == (6, 3)
+    for session in left:
+        client.finish_session(session)
+    before.ClearField("unfinished_sessions")
+    assert client.tally(poll) == before
+
+
+def test_starting_again_loses_nothing_until_a_whole_ballot_replaces_it(client, poll):
+    first = leave(client, poll, "ann", ORDER, 4)
+    with refused("FAILED_PRECONDITION", "NO_BALLOTS"):
+        client.tally(poll, counting="stated")
+    alone = client.tally(poll)
+    second = leave(client, poll, "ann", ORDER, 0, restart=True)
+    assert client.tally(poll) == alone
+    client.finish_session(client.answer(second, prefers(ORDER)(second.query)))
+    assert counts(client, poll) == (1, 1)
+    assert client.tally(poll).estimated_share <= alone.estimated_share
+    client.add_ballots(poll, [ranked(REVERSED, voter_id="ann")])
+    assert counts(client, poll) == (1, 0)
+    assert len(client.list_ballots(poll, include_unfinished=True)) == 1
+    third = leave(client, poll, "ann", REVERSED, 1)
+    assert counts(client, poll) == (1, 1)
+    assert client.tally(poll).estimated_share == 0
+    listed = client.list_ballots(poll, include_unfinished=True)
+    assert [(one.session_id, one.unfinished, one.questions) for one in listed] == [
+        ("", False, 0),
+        (third.id, True, 1),
+    ]
+    client.undo(third)
+    client.delete_session(first.id)
+    assert counts(client, poll) == (1, 0)
+
+
+def test_the_result_is_the_same_from_a_file_a_backup_and_after_erasure(
+    addresses, client, poll, tmp_path
+):
+    leave(client, poll, "ann", "cabfed", 3)
+    client.add_ballots(poll, [ranked(ORDER, voter_id="ann"), ranked("bcadef", count=4)])
+    leave(client, poll, "ann", REVERSED, 2, restart=True)
+    leave(client, poll, "ann", "defabc", 3, restart=True)
+    leave(client, poll, "bo", REVERSED, 3)
+    client.finish_session(leave(client, poll, "bo", ORDER, 2, restart=True))
+    leave(client, poll, "cy", "cdefab", 4)
+    leave(client, poll, "", "fabcde", 5)
+    leave(client, poll, "erased", ORDER, 5)
+    client.delete_voter(poll, "erased")
+    estimated, stated = client.tally(poll), client.tally(poll, counting="stated")
+    assert (counts(client, poll), stated.outcome.voter_count) == ((8, 5), 6)
+
+    def run(*arguments):
+        result = CliRunner().invoke(command, [*arguments, "--server", addresses[0]])
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    def check(poll):
+        file, imported = str(tmp_path / "poll.jsonl"), poll + " imported"
+        run("export", "--poll", poll, "-o", file)
+        run("import", file, "--poll", imported)
+        for same in (poll, imported, copy(client, poll)):
+            assert client.tally(same) == estimated
+            assert client.tally(same, counting="stated") == stated
+            assert client.get_poll(same).ballot_count == 6
+        assert sum(count for *_, count in told(client, imported)) == 6
+        assert askless.tally(file, counting="stated").message == stated
+
+    assert "Unfinished sessions counted: 5" in run("tally", "--poll", poll)
+    assert run("sessions", "--poll", poll, "--state", "superseded").count("superseded") == 3
+    assert run("events", "--poll", poll).count("BALLOT_CAST") == 2
+    check(poll)
+    closed = copy(client, poll + " copy")
+    client.close_poll(closed)
+    for voter in ("ann", "bo", "cy"):
+        client.delete_voter(closed, voter)
+    check(closed)
+
+
+async def test_the_cursor_moves_with_an_answer_that_counts(replicas, redis_url, poll_id):
+    context = Context(Location(redis_url))
+
+    async def cursor():
+        return events.newest((await open_poll(context, poll_id, *events.CURSOR_KEYS))[1])
+
+    with askless.Client(replicas[0]) as client:
+        client.create_poll(poll_id, list(ORDER))
+        seen = [await cursor()]
+        leave(client, poll_id, "ann", ORDER, 2)
+        assert await cursor() == seen[0]
+        session = leave(client, poll_id, "bo", ORDER, 1, settings=BUDGET)
+        seen.append(await cursor())
+        client.undo(session)
+        assert len({*seen, await cursor()}) == 3
+    await context.close()
+
+
+def test_counting_those_who_leave_brings_the_shares_nearer_the_truth(replicas):
+    reseed(replicas[0])
+    camps = np.outer(np.arange(80) % 2 - 0.5, np.arange(6))
+    voters = populations.Population(np.random.default_rng(0).normal(camps, 0.5), np.zeros(80))
+    with askless.Client(replicas[0]) as client:
+        counted, ignored = drop_outs.run(client, voters, drop_outs.by_opinion, BUDGET, 0)
+    assert counted.share_error < 12 and ignored.share_error > 18
