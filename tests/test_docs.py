@@ -24,9 +24,9 @@ def blocks(page, language):
 def flags_of(name):
     command = askless.get_command(click.Context(askless), name)
     assert command, f"there is no command {name}"
-    return {
-        flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts
-    }
+    commands = command.commands.values() if isinstance(command, click.Group) else [command]
+    parameters = [parameter for one in commands for parameter in one.params]
+    return {flag for parameter in parameters for flag in parameter.opts + parameter.secondary_opts}
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)

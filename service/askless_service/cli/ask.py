@@ -15,7 +15,7 @@ from askless.operations import Pick
 from askless.text import printable
 from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
 from askless_service.cli.connection import with_client
-from askless_service.cli.settings_options import STRATEGIES, settings_options
+from askless_service.cli.settings_options import settings_options, strategy_flag
 
 _REPLIES = {"t": Reply.TIE, "s": Reply.SKIP, "u": Reply.UNDO, "f": Reply.FINISH}
 _BAR_WIDTH = 20
@@ -29,7 +29,7 @@ _PATIENCE_SECONDS = 2
 @click.option("--voter", default="", help="Who votes. The same voter resumes where they stopped.")
 @click.option("--keep-answers", is_flag=True, help="Ask the voter only what they have not said.")
 @click.option("--reconsider", multiple=True, metavar="ID", help="The same, but place this anew.")
-@click.option("--strategy", type=click.Choice(list(STRATEGIES)), help="How questions are chosen.")
+@strategy_flag
 @settings_options
 @with_client
 def ask(
@@ -48,7 +48,7 @@ def ask(
     """
     if not poll and not alternatives:
         raise click.UsageError("Name some alternatives, or a --poll.")
-    settings.MergeFrom(Settings(strategy=strategy and STRATEGIES[strategy]))
+    settings.MergeFrom(Settings(strategy=strategy))
     server_named = (
         click.get_current_context().get_parameter_source("server") != ParameterSource.DEFAULT
     )

@@ -16,6 +16,7 @@ _COMMANDS = {
     "serve": "serve",
     "demo": "demo",
     "ask": "ask",
+    "polls": "polls",
     "import": "import_file",
     "export": "export",
     "tally": "tally",

@@ -17,6 +17,13 @@ FAMILIES = short_names(PriorFamily)
 RULES = short_names(Rule)
 STRATEGIES = {"default": "STRATEGY_UNSPECIFIED"} | short_names(Strategy)
 
+strategy_flag = click.option(
+    "--strategy",
+    type=click.Choice(list(STRATEGIES)),
+    callback=lambda _context, _flag, name: STRATEGIES.get(name),
+    help="How questions are chosen.",
+)
+
 _COUNT = click.IntRange(1, 2**31 - 1)
 _FLAGS = (
     click.option("--top", type=_COUNT, metavar="K", help="Stop once the best K are known."),

@@ -69,7 +69,7 @@ def insert(
             state.repeats += known - (rival >= 0)
         if any_askable:
             if most_questions:
-                asked = np.count_nonzero(evidence.stated[:, :2] == newcomer)
+                asked = int(np.count_nonzero(evidence.stated[:, :2] == newcomer))
                 askable = _near_the_middle(askable, most_questions - asked)
             if rival < 0 or not askable[rival - first]:
                 rival = first + _split(state.slots[first : first + len(askable) + 1], askable)
