@@ -12,8 +12,8 @@ from askless_service.engine.evidence import (
 from askless_service.engine.inference.draws import draw, obey
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, read
-from askless_service.engine.voting.posteriors import Problem, cutoff, posterior_of, problem_of
+from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, cutoff, read
+from askless_service.engine.voting.posteriors import Problem, posterior_of, problem_of
 
 
 def complete(

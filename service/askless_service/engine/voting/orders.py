@@ -70,6 +70,30 @@ def ballot_of(orders: Orders, row: int) -> tuple[Ints, Bytes]:
 
 
 @kernel
+def cutoff(order: Bytes) -> tuple[int, Bools]:
+    """For a truncated ranking, its last ranked member and which are unranked. Else -1 and none.
+
+    An alternative that was not on offer would have been ranked only if it beats that last one.
+    Counting it against each of the unranked instead would give it wins that no other can get.
+    """
+    size = len(order)
+    unranked, beaten_by = np.zeros(size, np.bool_), np.zeros(size, np.int64)
+    for a in range(size):
+        declined = beats = unknown = False
+        for b in range(size):
+            beaten_by[a] += order[a, b] == WORSE
+            declined |= order[a, b] == DECLINED
+            beats |= order[a, b] == BETTER
+            unknown |= order[a, b] == OPEN and order[b, b] != OPEN
+        unranked[a] = declined and beaten_by[a] > 0 and not (beats or unknown)
+    last = -1
+    for a in range(size if unranked.any() else 0):
+        if order[a, a] != OPEN and not unranked[a] and (last < 0 or beaten_by[a] > beaten_by[last]):
+            last = a
+    return last, unranked
+
+
+@kernel
 def _is_one_ranking(ballot: Ints) -> bool:
     if len(ballot) == 0 or ballot[0] & LINK_MASK != RANKING:
         return False

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import (
-    BETTER,
     OPEN,
-    WORSE,
     constraints,
 )
 from askless_service.engine.inference import dense, factored
@@ -17,7 +15,7 @@ from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
-from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, read, widths
+from askless_service.engine.voting.orders import Orders, ballot_of, cutoff, read, widths
 
 # Up to this many alternatives, a ballot's posterior covers them all. Beyond, it covers those that
 # the ballot mentions, and other pairs keep the prior's probabilities.
@@ -132,30 +130,6 @@ def _moments(problem: Problem) -> tuple[Floats, Floats]:
                 for b in range(size):
                     spreads[row, a, b] += share * (covs[k, a, b] + offset[a] * offset[b])
     return centres, spreads
-
-
-@kernel
-def cutoff(order: Bytes) -> tuple[int, Bools]:
-    """For a truncated ranking, its last ranked member and which are unranked. Else -1 and none.
-
-    An alternative that was not on offer would have been ranked only if it beats that last one.
-    Counting it against each of the unranked instead would give it wins that no other can get.
-    """
-    size = len(order)
-    unranked, beaten_by = np.zeros(size, np.bool_), np.zeros(size, np.int64)
-    for a in range(size):
-        declined = beats = unknown = False
-        for b in range(size):
-            beaten_by[a] += order[a, b] == WORSE
-            declined |= order[a, b] == DECLINED
-            beats |= order[a, b] == BETTER
-            unknown |= order[a, b] == OPEN and order[b, b] != OPEN
-        unranked[a] = declined and beaten_by[a] > 0 and not (beats or unknown)
-    last = -1
-    for a in range(size if unranked.any() else 0):
-        if order[a, a] != OPEN and not unranked[a] and (last < 0 or beaten_by[a] > beaten_by[last]):
-            last = a
-    return last, unranked
 
 
 @kernel

@@ -1,0 +1,189 @@
+"""The single transferable vote by the Scottish rules, a weighted inclusive Gregory method.
+
+Rule numbers are those of schedule 1 to the Scottish Local Government Elections Order 2007. Where
+they call for a lot, each way that it could fall is followed, by a beam search as in `runoff`.
+"""
+
+import math
+import zlib
+from collections.abc import Hashable
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.voting.orders import Orders
+from askless_service.engine.voting.papers import NOBODY, UNITS, transfer
+from askless_service.engine.voting.rounds import BestPlaces, Round
+
+# A search reads at most this many ballot entries, which takes a second or two, and holds at most
+# this many at once. Besides the ballots, a round costs about as much as this many.
+_MOST_READ, _MOST_HELD, _ENTRIES_FOR_A_ROUND = 2_000_000_000, 25_000_000, 100_000
+# Split or weighted papers leave errors of up to this share of all votes. Whole ones leave none.
+_ROUNDING = 1e-13
+
+
+class Committee(NamedTuple):
+    """Each alternative's chance of a seat under fair lots, and the `rounds` of one draw.
+
+    `best` has the order of election and of exclusion. Unless `exact`, some draws were not followed.
+    """
+
+    chances: Floats
+    best: BestPlaces
+    quota: int
+    rounds: list[Round]
+    exact: bool
+
+
+def scottish_stv(papers: list[Orders], size: int, seats: int, *, quick: bool = False) -> Committee:
+    """The committee of `seats`. A `quick` count draws each lot once."""
+    entries = sum(len(part.members) for part in papers) + 1
+    affordable = min(_MOST_READ // size // (entries + _ENTRIES_FOR_A_ROUND), _MOST_HELD // entries)
+    width = 1 if quick else max(affordable, 1)
+    # Recounts differ in their weights, and so draw different lots.
+    rng = np.random.default_rng([zlib.crc32(part.weights.tobytes()) for part in papers[-1:]])
+    first = _Count(papers, size, seats)
+    counts, chances, exact, rounds = [first], np.zeros(size), True, list[Round]()
+    while counts:
+        for count in counts:
+            if not count.vacancies:
+                chances += count.probability * count.shares
+                rounds = rounds or count.rounds
+        ways = [(count, tied, at) for count in counts for tied in [count.next_up()] for at in tied]
+        odds = np.array([count.probability / len(tied) for count, tied, _ in ways])
+        if len(ways) > width:
+            drawn = np.sort(rng.choice(len(ways), width, replace=False, p=odds / odds.sum()))
+            ways, exact = [ways[at] for at in drawn], False
+            odds = odds[drawn] * (odds.sum() / odds[drawn].sum())
+        following: dict[Hashable, _Count] = {}
+        for (count, tied, at), probability in zip(ways, odds, strict=True):
+            count = count.branch() if len(tied) > 1 else count
+            count.advance(int(at), by_lot=len(tied) > 1)
+            count.probability = 0.0
+            following.setdefault(count.state(), count).probability += probability
+        counts = list(following.values())
+    return Committee(chances.round(12), first.best, first.quota // UNITS, rounds, exact)
+
+
+class _Count:
+    """One way that the count can go, as of the end of a stage. Votes are in `UNITS`.
+
+    `shares` is 1 for the elected. `order` ranks by votes, and then by those of each earlier stage.
+    """
+
+    def __init__(self, papers: list[Orders], size: int, seats: int) -> None:
+        self.papers, self.values = papers, [np.zeros(len(part.members)) for part in papers]
+        self.vacancies, self.probability, self.best = min(seats, size), 1.0, BestPlaces(size)
+        self.totals, self.shares, self.order = np.zeros(size), np.zeros(size), np.zeros(size, int)
+        self.continuing, self.rounds = np.ones(size, np.bool_), list[Round]()
+        self.surpluses: tuple[Hashable, ...] = ()
+        self._transfer(NOBODY)
+        self.valid = float(self.totals.sum())
+        self.rounding = _ROUNDING * self.valid
+        # Rule 46.
+        self.quota = UNITS * (math.floor((self.valid + self.rounding) / UNITS / (seats + 1)) + 1)
+        self._end_stage()
+
+    def branch(self) -> "_Count":
+        """A count that goes on apart from this one, but for `best`."""
+        other = copy(self)
+        other.values, other.rounds = [part.copy() for part in self.values], self.rounds.copy()
+        other.totals, other.shares = self.totals.copy(), self.shares.copy()
+        other.continuing = self.continuing.copy()
+        return other
+
+    def state(self) -> Hashable:
+        """The same for two counts that go on alike, as after two exclusions in either order."""
+        order = np.unique(self.order[self.continuing], return_inverse=True)[1]
+        arrays = self.totals, self.shares, self.continuing, order
+        return self.surpluses, *(array.tobytes() for array in arrays)
+
+    def next_up(self) -> Ints:
+        """Whose papers move next: the largest surplus, else the fewest votes (rules 49 and 51).
+
+        Several if that is for a lot to decide, and none once the seats are filled.
+        """
+        if not self.vacancies:
+            return np.empty(0, np.int64)
+        if len(above := np.flatnonzero(self.totals > self.quota + self.rounding)):
+            return np.asarray(above[self.order[above] == self.order[above].max()])
+        continuing = np.flatnonzero(self.continuing)
+        last: Ints = continuing[self.order[continuing] == self.order[continuing].min()]
+        return last[:1] if abs(self.totals[last[0]]) <= self.rounding else last
+
+    def advance(self, giver: int, *, by_lot: bool) -> None:
+        """Carries out one stage."""
+        self.rounds[-1] = self.rounds[-1]._replace(by_lot=by_lot)
+        total = float(self.totals[giver])
+        if not self.continuing[giver]:
+            # Rule 48.
+            self.rounds[-1] = self.rounds[-1]._replace(surplus_of=giver)
+            self.surpluses += ((giver, total, self.continuing.tobytes()),)
+            self._transfer(giver, total - self.quota, total)
+            self.totals[giver] = self.quota
+        elif abs(total) <= self.rounding:
+            self._exclude_voteless()
+        else:
+            # Rule 50.
+            self._exclude(np.array([giver]))
+            if self.vacancies:
+                self._transfer(giver)
+        if self.vacancies:
+            self._end_stage()
+
+    def _transfer(self, giver: int, surplus: float = 0.0, total: float = 0.0) -> None:
+        for part, values in zip(self.papers, self.values, strict=True):
+            transfer(part, values, giver, surplus, total, self.continuing, self.totals)
+
+    def _end_stage(self) -> None:
+        """Records the votes, and elects those who have reached the quota (rule 47)."""
+        standing = np.flatnonzero(self.continuing | (self.shares > 0))
+        exhausted = max(self.valid - self.totals.sum(), 0.0)
+        self.rounds.append(Round(standing, self.totals[standing] / UNITS, exhausted / UNITS))
+        by_votes = self._ahead(np.arange(len(self.totals)))
+        self.order = np.unique(self.order - len(self.order) * by_votes, return_inverse=True)[1]
+        if (reached := self.continuing & (self.totals >= self.quota - self.rounding)).any():
+            self._elect(np.flatnonzero(reached))
+        self._fill_last_vacancies()
+
+    def _elect(self, who: Ints) -> None:
+        who = who[np.argsort(-self.totals[who], kind="stable")][: self.vacancies]
+        self._place(who, after=self.shares > 0)
+        self.shares[who], self.continuing[who] = 1, False
+        self.vacancies -= len(who)
+        last = self.rounds[-1]
+        self.rounds[-1] = last._replace(elected=[*last.elected, *who.tolist()])
+        if not self.vacancies:
+            self._place(np.flatnonzero(self.continuing), after=self.shares > 0)
+
+    def _exclude(self, who: Ints) -> None:
+        self.continuing[who] = False
+        self._place(who, after=self.continuing | (self.shares > 0))
+        self.totals[who] = 0
+        self.rounds[-1] = self.rounds[-1]._replace(excluded=who.tolist())
+        self._fill_last_vacancies()
+
+    def _exclude_voteless(self) -> None:
+        """No paper moves, so they go together. Any seats that only they can fill are by lot."""
+        voteless = np.flatnonzero(self.continuing & (np.abs(self.totals) <= self.rounding))
+        left_over = max(self.vacancies - int(self.continuing.sum()) + len(voteless), 0)
+        self._exclude(voteless[left_over:])
+        if left_over:
+            self.best.reach(voteless, int(self.best.places[voteless].min()), self.totals[voteless])
+            self.shares[voteless] = left_over / len(voteless)
+            self.rounds[-1] = self.rounds[-1]._replace(by_lot=True)
+
+    def _fill_last_vacancies(self) -> None:
+        """Rule 52."""
+        if 0 < np.count_nonzero(self.continuing) <= self.vacancies:
+            self._elect(np.flatnonzero(self.continuing))
+
+    def _place(self, who: Ints, after: Bools) -> None:
+        self.best.reach(who, int(after.sum()) + 1 + self._ahead(who), self.totals[who] / UNITS)
+
+    def _ahead(self, who: Ints) -> Ints:
+        """For each of them, how many of them have more votes."""
+        totals = self.totals[who]
+        return len(who) - np.searchsorted(np.sort(totals), totals + self.rounding, "right")
