@@ -95,6 +95,7 @@ class _Base:
     get_prior = _Operation(operations.get_prior)
     fit_prior = _Operation(operations.fit_prior)
     get_voter = _Operation(operations.get_voter)
+    list_voters = _Operation(operations.list_voters)
     delete_voter = _Operation(operations.delete_voter)
     rank = _Operation(operations.rank)
     start_session = _Operation(operations.start_session)
@@ -154,10 +155,15 @@ class Client(_Base):
         except grpc.RpcError as error:
             raise error_of_call(error) from None
 
-    def each_ballot(self, poll_id: Id, *, include_unfinished: bool = False) -> Iterator[Ballot]:
+    def each_ballot(
+        self, poll_id: Id, *, include_unfinished: bool = False, include_answers: bool = False
+    ) -> Iterator[Ballot]:
         """The ballots of `list_ballots`, fetched a page at a time."""
         request = poll_pb2.ListBallotsRequest(
-            poll_id=id_text(poll_id), page_size=2000, include_unfinished=include_unfinished
+            poll_id=id_text(poll_id),
+            page_size=2000,
+            include_unfinished=include_unfinished,
+            include_answers=include_answers,
         )
         while True:
             page = self.call(request)

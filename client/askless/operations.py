@@ -228,6 +228,11 @@ def get_voter(poll_id: Id, voter_id: Id) -> Steps[polls.GetVoterResponse]:
     return voter
 
 
+def list_voters(poll_id: Id) -> Steps[list[polls.VoterSummary]]:
+    """The named voters who have a ballot, each with their tags and utilities."""
+    return _pages(message(polls.ListVotersRequest, poll_id=poll_id, page_size=1000), "voters")
+
+
 def delete_voter(poll_id: Id, voter_id: Id) -> Steps[None]:
     yield message(polls.DeleteVoterRequest, poll_id=poll_id, voter_id=voter_id)
 

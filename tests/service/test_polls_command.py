@@ -40,7 +40,9 @@ def test_a_polls_whole_life(embedded, polls, name):
 
 
 def test_every_setting_reaches_the_poll(embedded, polls, name):
-    flags = "--accuracy 0.9 --max-questions 9 --choices 3 --worst --tolerate-mistakes --subset-size 4"
+    flags = (
+        "--accuracy 0.9 --max-questions 9 --choices 3 --worst --tolerate-mistakes --subset-size 4"
+    )
     flags += " --require-review --show-estimates --family mallows --ballot-mode accumulate"
     polls(
         "create",

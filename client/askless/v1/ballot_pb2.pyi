@@ -86,7 +86,7 @@ class Skip(_message.Message):
     def __init__(self, offered_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Ballot(_message.Message):
-    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends", "tags", "cast_time", "unfinished")
+    __slots__ = ("voter_id", "count", "rankings", "choices", "extra_alternatives", "fallible", "reviewed_ranking", "session_id", "consistency", "sequence", "questions", "elicited", "skips", "amends", "tags", "cast_time", "unfinished", "answers")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -111,6 +111,7 @@ class Ballot(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     CAST_TIME_FIELD_NUMBER: _ClassVar[int]
     UNFINISHED_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     count: int
     rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
@@ -128,4 +129,21 @@ class Ballot(_message.Message):
     tags: _containers.ScalarMap[str, str]
     cast_time: _timestamp_pb2.Timestamp
     unfinished: bool
-    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., cast_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., unfinished: bool = ...) -> None: ...
+    answers: _containers.RepeatedCompositeFieldContainer[AnsweredQuery]
+    def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., extra_alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., fallible: bool = ..., reviewed_ranking: _Optional[_Union[Ranking, _Mapping]] = ..., session_id: _Optional[str] = ..., consistency: _Optional[float] = ..., sequence: _Optional[int] = ..., questions: _Optional[int] = ..., elicited: bool = ..., skips: _Optional[_Iterable[_Union[Skip, _Mapping]]] = ..., amends: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., cast_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., unfinished: bool = ..., answers: _Optional[_Iterable[_Union[AnsweredQuery, _Mapping]]] = ...) -> None: ...
+
+class AnsweredQuery(_message.Message):
+    __slots__ = ("shown_ids", "best_id", "tie", "skip", "worst_id", "time")
+    SHOWN_IDS_FIELD_NUMBER: _ClassVar[int]
+    BEST_ID_FIELD_NUMBER: _ClassVar[int]
+    TIE_FIELD_NUMBER: _ClassVar[int]
+    SKIP_FIELD_NUMBER: _ClassVar[int]
+    WORST_ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    shown_ids: _containers.RepeatedScalarFieldContainer[str]
+    best_id: str
+    tie: bool
+    skip: bool
+    worst_id: str
+    time: _timestamp_pb2.Timestamp
+    def __init__(self, shown_ids: _Optional[_Iterable[str]] = ..., best_id: _Optional[str] = ..., tie: bool = ..., skip: bool = ..., worst_id: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

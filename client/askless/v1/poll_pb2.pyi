@@ -299,16 +299,18 @@ class CommitImportResponse(_message.Message):
     def __init__(self, ballot_count: _Optional[int] = ...) -> None: ...
 
 class ListBallotsRequest(_message.Message):
-    __slots__ = ("poll_id", "page_size", "page_token", "include_unfinished")
+    __slots__ = ("poll_id", "page_size", "page_token", "include_unfinished", "include_answers")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_UNFINISHED_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ANSWERS_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     page_size: int
     page_token: str
     include_unfinished: bool
-    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_unfinished: bool = ...) -> None: ...
+    include_answers: bool
+    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_unfinished: bool = ..., include_answers: bool = ...) -> None: ...
 
 class ListBallotsResponse(_message.Message):
     __slots__ = ("ballots", "next_page_token", "import_starts")
@@ -401,14 +403,76 @@ class GetVoterRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
 
 class GetVoterResponse(_message.Message):
-    __slots__ = ("ballots", "sessions", "model")
+    __slots__ = ("ballots", "sessions", "model", "utilities", "tags")
+    class UtilitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class TagsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
     sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
     model: VoterModel
-    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ...) -> None: ...
+    utilities: _containers.ScalarMap[str, float]
+    tags: _containers.ScalarMap[str, str]
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ..., utilities: _Optional[_Mapping[str, float]] = ..., tags: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ListVotersRequest(_message.Message):
+    __slots__ = ("poll_id", "page_size", "page_token")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, poll_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListVotersResponse(_message.Message):
+    __slots__ = ("voters", "next_page_token")
+    VOTERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    voters: _containers.RepeatedCompositeFieldContainer[VoterSummary]
+    next_page_token: str
+    def __init__(self, voters: _Optional[_Iterable[_Union[VoterSummary, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class VoterSummary(_message.Message):
+    __slots__ = ("id", "tags", "comparisons", "utilities")
+    class TagsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class UtilitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    COMPARISONS_FIELD_NUMBER: _ClassVar[int]
+    UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    tags: _containers.ScalarMap[str, str]
+    comparisons: int
+    utilities: _containers.ScalarMap[str, float]
+    def __init__(self, id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., comparisons: _Optional[int] = ..., utilities: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class DeleteVoterRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id")

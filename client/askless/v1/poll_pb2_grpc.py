@@ -110,6 +110,11 @@ class PollServiceStub(object):
                 request_serializer=askless_dot_v1_dot_poll__pb2.GetVoterRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_poll__pb2.GetVoterResponse.FromString,
                 _registered_method=True)
+        self.ListVoters = channel.unary_unary(
+                '/askless.v1.PollService/ListVoters',
+                request_serializer=askless_dot_v1_dot_poll__pb2.ListVotersRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.ListVotersResponse.FromString,
+                _registered_method=True)
         self.DeleteVoter = channel.unary_unary(
                 '/askless.v1.PollService/DeleteVoter',
                 request_serializer=askless_dot_v1_dot_poll__pb2.DeleteVoterRequest.SerializeToString,
@@ -236,6 +241,13 @@ class PollServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListVoters(self, request, context):
+        """The named voters who have a ballot, in the order in which they began their first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteVoter(self, request, context):
         """Erases all that is held on a voter, in staged imports too, and refits without them.
         In a closed poll their ballot stays, anonymous, so that the result stands.
@@ -337,6 +349,11 @@ def add_PollServiceServicer_to_server(servicer, server):
                     servicer.GetVoter,
                     request_deserializer=askless_dot_v1_dot_poll__pb2.GetVoterRequest.FromString,
                     response_serializer=askless_dot_v1_dot_poll__pb2.GetVoterResponse.SerializeToString,
+            ),
+            'ListVoters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListVoters,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.ListVotersRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.ListVotersResponse.SerializeToString,
             ),
             'DeleteVoter': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteVoter,
@@ -760,6 +777,33 @@ class PollService(object):
             '/askless.v1.PollService/GetVoter',
             askless_dot_v1_dot_poll__pb2.GetVoterRequest.SerializeToString,
             askless_dot_v1_dot_poll__pb2.GetVoterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListVoters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/ListVoters',
+            askless_dot_v1_dot_poll__pb2.ListVotersRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.ListVotersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -113,6 +113,12 @@ class PollServiceStub:
     ]
     """All that a poll holds on a voter."""
 
+    ListVoters: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListVotersRequest,
+        askless.v1.poll_pb2.ListVotersResponse,
+    ]
+    """The named voters who have a ballot, in the order in which they began their first."""
+
     DeleteVoter: grpc.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.DeleteVoterRequest,
         askless.v1.poll_pb2.DeleteVoterResponse,
@@ -231,6 +237,12 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.GetVoterResponse,
     ]
     """All that a poll holds on a voter."""
+
+    ListVoters: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.ListVotersRequest,
+        askless.v1.poll_pb2.ListVotersResponse,
+    ]
+    """The named voters who have a ballot, in the order in which they began their first."""
 
     DeleteVoter: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.DeleteVoterRequest,
@@ -380,6 +392,14 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.GetVoterResponse, collections.abc.Awaitable[askless.v1.poll_pb2.GetVoterResponse]]:
         """All that a poll holds on a voter."""
+
+    @abc.abstractmethod
+    def ListVoters(
+        self,
+        request: askless.v1.poll_pb2.ListVotersRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.ListVotersResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ListVotersResponse]]:
+        """The named voters who have a ballot, in the order in which they began their first."""
 
     @abc.abstractmethod
     def DeleteVoter(

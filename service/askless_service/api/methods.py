@@ -13,6 +13,7 @@ from askless_service.app.ballots import imports, reading
 from askless_service.app.polls import event_listing, lifecycle, updates
 from askless_service.app.priors import current, refits
 from askless_service.app.results import kept_decisions, tallies
+from askless_service.app.results.voter_list import list_voters
 from askless_service.app.results.voters import delete_voter, get_voter
 from askless_service.app.sessions import answer, listing, start
 from askless_service.app.voter_models import kept
@@ -47,6 +48,7 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "ListSessions": listing.list_sessions,
     "ListEvents": event_listing.list_events,
     "GetVoter": get_voter,
+    "ListVoters": list_voters,
     "DeleteVoter": delete_voter,
     "ExportPoll": export.export_poll,
     "RestorePoll": restore.restore_poll,

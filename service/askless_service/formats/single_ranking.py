@@ -7,11 +7,16 @@ from typing import NamedTuple
 from askless.v1.ballot_pb2 import Ballot
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
 from askless_service.app.ballots.profiles import voters_of
+from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.roster import Roster
 from askless_service.engine import statements as say
 from askless_service.engine.canonical import normal_form, normalised
 from askless_service.formats.errors import FileError, quoted
 from askless_service.formats.options import End
+
+
+class NotOneRankingError(FileError):
+    pass
 
 
 class SingleRanking(NamedTuple):
@@ -23,20 +28,23 @@ class SingleRanking(NamedTuple):
     voters: int
     elicited: bool
     fallible: bool
+    tags: dict[str, str]
 
 
 def single_rankings(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[SingleRanking]:
     """What a tally of the poll would count, or a FileError where that is more than a ranking."""
     roster = Roster.as_listed(poll.alternatives, poll.withdrawn_alternatives, poll.attributes)
     accumulates = poll.ballot_mode == BALLOT_MODE_ACCUMULATE
-    profile, voter_ids = voters_of(map(_own, ballots), roster, accumulates=accumulates)
-    profile = normalised(profile)
+    profiles, voter_ids = voters_of(map(_own, ballots), roster, accumulates=accumulates)
+    profile, column = normalised(profiles.counted), profiles.tags
+    distinct = list(map(unpacked, column.distinct)) if column else []
     for row, (start, end) in enumerate(pairwise(profile.starts.tolist())):
         tokens, fallible = profile.tokens[start:end].tolist(), bool(profile.fallible[row])
         if not (found := _as_ranking(tokens, profile.size, fallible)):
             raise _refusal(voter_ids[row])
         voters, elicited = round(profile.counts[row]), bool(profile.elicited[row])
-        yield SingleRanking(*found, voter_ids[row], voters, elicited, fallible)
+        tags = distinct[column.numbers[row]] if column else {}
+        yield SingleRanking(*found, voter_ids[row], voters, elicited, fallible, tags)
 
 
 def _own(ballot: Ballot) -> Ballot:
@@ -45,9 +53,10 @@ def _own(ballot: Ballot) -> Ballot:
     return ballot
 
 
-def _refusal(voter_id: str) -> FileError:
+def _refusal(voter_id: str) -> NotOneRankingError:
     whose = f"the ballot of {quoted(voter_id)}" if voter_id else "a ballot"
-    return FileError(f"{whose} is not one ranking of the poll. Only JSON Lines (jsonl) can hold it")
+    advice = "JSON Lines (jsonl) can hold it, and so can a row for each question (questions)"
+    return NotOneRankingError(f"{whose} is not one ranking of the poll. {advice}")
 
 
 def _as_ranking(

@@ -15,7 +15,7 @@ from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.definitions import check_poll
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.state import PollState
-from askless_service.app.priors import conversion
+from askless_service.app.priors import conversion, tag_effects
 from askless_service.app.priors.refits import KEPT_PRIORS
 from askless_service.app.records import times
 from askless_service.app.records.keys import KEPT
@@ -30,6 +30,7 @@ from askless_service.app.records.records_pb2 import (
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.voter_models.population import population_of
+from askless_service.engine.priors.thurstone import Thurstone
 
 _KINDS: dict[bytes, type[Message]] = {
     records.ENTRY: Entry,
@@ -116,7 +117,14 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
     ids = stored.prior.alternative_ids[:]
     Roster(poll.roster.alternatives).look_up("prior.alternative_ids", ids)
     require(bool(ids) or not stored.prior.WhichOneof("model"), "prior.alternative_ids")
-    conversion.to_engine(stored.prior, ids)
+    prior = conversion.to_engine(stored.prior, ids)
+    for effect in stored.tag_effects:
+        try:
+            arrays = tag_effects.effect_of(effect, Thurstone.standing_in_for(prior))
+        except ValueError:
+            raise InvalidError("prior.tag_effects", "has an array of the wrong form") from None
+        finite = all(np.isfinite(array).all() for array in arrays)
+        require(finite and (arrays.shares >= 0).all(), "prior.tag_effects")
     exposure = np.array(stored.exposure)
     in_range = (np.isfinite(exposure) & (exposure >= 0)).all()
     require(len(exposure) == len(ids) and in_range, "prior.exposure")

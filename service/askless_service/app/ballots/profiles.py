@@ -111,6 +111,14 @@ async def read_profiles(context: Context, poll: PollState, *, unfinished: bool =
     return collector.build()
 
 
+def profile_of_voter(poll: PollState, ballots: list[Cast]) -> Profile:
+    """The row that a tally counts for one voter's ballots. Without any, it has no row."""
+    collector = _Collector(poll.roster, poll.accumulates, False)
+    if ballots:
+        collector.add(ballots)
+    return collector.build().counted
+
+
 def profiles_of(
     ballots: Iterable[Ballot],
     roster: Roster,
@@ -128,10 +136,10 @@ def profiles_of(
 
 def voters_of(
     ballots: Iterable[Ballot], roster: Roster, *, accumulates: bool
-) -> tuple[Profile, list[str]]:
-    """The profile that a tally counts, and the voter of each row: empty if anonymous."""
+) -> tuple[Profiles, list[str]]:
+    """The profiles of the cast ballots, and the voter of each row: empty if anonymous."""
     profiles, named = _collect(ballots, roster, accumulates, False, False)
-    return profiles.counted, [""] * (len(profiles.counted) - len(named)) + named
+    return profiles, [""] * (len(profiles.counted) - len(named)) + named
 
 
 def _collect(

@@ -10,6 +10,7 @@ from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Ballot
 from askless_service.app import records
 from askless_service.app.ballots import casting
+from askless_service.app.ballots.answers import answers_in
 from askless_service.app.ballots.conversion import Cast, cast_ballots, to_ballot
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import decoded, session_ids, times
@@ -71,6 +72,10 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
             if key.startswith(records.RECEIPT):
                 response.import_starts.append(len(response.ballots))
             for ballot in [] if key in replaced else ballots_in(poll, key, entry, skip, unfinished):
+                if request.include_answers and entry.HasField("session"):
+                    ballot.answers.extend(
+                        await asyncio.to_thread(list, answers_in(entry, poll.roster))
+                    )
                 room -= ballot.ByteSize()
                 if len(response.ballots) == size or (room < 0 and response.ballots):
                     response.next_page_token = poll.page_token(position, skip)

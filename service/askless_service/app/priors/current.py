@@ -1,19 +1,29 @@
 """The prior that a poll has now."""
 
+import asyncio
+
 from askless.v1 import poll_pb2 as pb
-from askless.v1.prior_pb2 import Prior
-from askless_service.app.polls.state import open_poll, read_prior
+from askless.v1.prior_pb2 import Prior as PriorMessage
+from askless_service.app.polls.state import PollState, open_poll, read_prior
+from askless_service.app.priors import conversion
+from askless_service.app.priors.tag_effects import Membership, informed
 from askless_service.app.records import retrying
+from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.voter_models.descriptions import describe_average
+from askless_service.engine.priors.base import Prior
+from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.store.base import ConflictError
+
+# By the poll's incarnation, the prior's version and a voter's groups: the prior, and its ids.
+_PRIORS = CacheSpec[tuple[bytes, int, Membership], tuple[Prior, list[str]]](mebibytes=32)
 
 
 @retrying
 async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPriorResponse:
     poll, _ = await open_poll(context, request.poll_id)
     if not (version := poll.usable_prior()):
-        return pb.GetPriorResponse(prior=Prior(alternative_ids=poll.roster.offered_ids))
+        return pb.GetPriorResponse(prior=PriorMessage(alternative_ids=poll.roster.offered_ids))
     stored = await read_prior(context, poll, version)
     if stored.prior.version != version:
         raise ConflictError
@@ -21,3 +31,28 @@ async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPrio
     if stored.HasField("population"):
         response.average_voter.CopyFrom(describe_average(poll, stored))
     return response
+
+
+async def fitted_prior(
+    context: Context, poll: PollState, version: int, ids: list[str], groups: Membership = ()
+) -> Prior | None:
+    """The poll's prior over these of its alternatives for a member of `groups`, if it has one."""
+    stored = await read_prior(context, poll, version)
+    if not (message := stored.prior).WhichOneof("model"):
+        return None
+
+    async def decode() -> tuple[tuple[Prior, list[str]], int]:
+        known = message.alternative_ids[:]
+        prior = conversion.to_engine(message, known)
+        if groups:
+            prior = await asyncio.to_thread(informed, prior, stored.tag_effects, groups)
+        return (prior, known), 3 * message.ByteSize()
+
+    key = (poll.head.incarnation, version, groups)
+    whole, known = await context.cache(_PRIORS).get_or_make(key, decode)
+    return whole if known == ids else whole.reindexed(conversion.sources(known, ids))
+
+
+def with_model(fitted: Prior | None, modelled: Thurstone) -> Thurstone:
+    """Both priors. Attributes teach sooner, and the alternatives' own ballots more in the end."""
+    return Thurstone.mixture([(0.5, modelled), (0.5, fitted.utilities())]) if fitted else modelled

@@ -11,7 +11,7 @@ from askless_service.app.ballots.profiles import profiles_of, read_profiles
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.settings import check_family
 from askless_service.app.polls.state import PollState, open_poll, read_prior
-from askless_service.app.priors import conversion, families
+from askless_service.app.priors import conversion, families, tag_effects
 from askless_service.app.records.records_pb2 import StoredPrior
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
@@ -93,12 +93,15 @@ async def _fit_rankings(
     ids, start = poll.roster.offered_ids, None
     if known := earlier.prior.alternative_ids[:]:
         start = conversion.to_engine(earlier.prior, known).reindexed(conversion.sources(known, ids))
-    everyone = (await read_profiles(context, poll)).said
+    profiles = await read_profiles(context, poll)
+    everyone = profiles.said
     profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
     if len(profile):
         response = _fit(request, request.family or poll.config.prior_family, profile, ids, start)
     if response.ballots_used >= FEWEST_BALLOTS:
         stored = StoredPrior(prior=response.prior, exposure=profile.exposure().tolist())
+        if profiles.tags:
+            tag_effects.add_effects(stored, everyone, profiles.tags)
     return PollFit(response, stored, round(everyone.voters))
 
 

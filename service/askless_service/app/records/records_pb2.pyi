@@ -61,14 +61,30 @@ class Definition(_message.Message):
     def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class StoredPrior(_message.Message):
-    __slots__ = ("prior", "exposure", "population")
+    __slots__ = ("prior", "exposure", "population", "tag_effects")
     PRIOR_FIELD_NUMBER: _ClassVar[int]
     EXPOSURE_FIELD_NUMBER: _ClassVar[int]
     POPULATION_FIELD_NUMBER: _ClassVar[int]
+    TAG_EFFECTS_FIELD_NUMBER: _ClassVar[int]
     prior: _prior_pb2.Prior
     exposure: _containers.RepeatedScalarFieldContainer[float]
     population: StoredPopulation
-    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ...) -> None: ...
+    tag_effects: _containers.RepeatedCompositeFieldContainer[StoredTagEffect]
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ..., tag_effects: _Optional[_Iterable[_Union[StoredTagEffect, _Mapping]]] = ...) -> None: ...
+
+class StoredTagEffect(_message.Message):
+    __slots__ = ("name", "values", "shares", "log_odds", "shifts")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    LOG_ODDS_FIELD_NUMBER: _ClassVar[int]
+    SHIFTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    values: _containers.RepeatedScalarFieldContainer[str]
+    shares: _containers.RepeatedScalarFieldContainer[float]
+    log_odds: _containers.RepeatedScalarFieldContainer[float]
+    shifts: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ..., shares: _Optional[_Iterable[float]] = ..., log_odds: _Optional[_Iterable[float]] = ..., shifts: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredPopulation(_message.Message):
     __slots__ = ("mean", "spread", "doubt", "spread_errors", "misfit", "voters")

@@ -6,8 +6,10 @@ from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting, voters
 from askless_service.app.ballots.reading import ballots_in
+from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.state import read_prior
 from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.results.utilities import numbers_of
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
@@ -27,6 +29,9 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     }
     for key, entry in counted.items():
         response.ballots.extend(ballots_in(poll, key, entry))
+    if casts := models.casts_in(counted.values()):
+        response.utilities.update((await numbers_of(context, poll, casts)).utilities)
+        response.tags.update(unpacked(casts[-1][0].tags))
     if poll.roster.attributes:
         stored = await read_prior(context, poll, poll.usable_prior())
         population, ballots = population_of(poll, stored), models.casts_in(counted.values())

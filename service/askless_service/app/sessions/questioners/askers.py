@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from askless.v1.prior_pb2 import Prior as PriorMessage
 from askless_service.app.ballots.conversion import all_values, ids_of
 from askless_service.app.polls.settings import method_of
-from askless_service.app.polls.state import PollState, read_prior
+from askless_service.app.polls.state import read_prior
 from askless_service.app.priors import conversion
+from askless_service.app.priors.current import fitted_prior, with_model
+from askless_service.app.priors.tag_effects import Membership, membership
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.voter_model import background
 from askless_service.app.sessions.state import SessionState
@@ -34,8 +36,6 @@ class Asker:
 
 # By all that shapes one: the prior's source, the size, the method and the earlier answers.
 _ASKERS = CacheSpec[Hashable, Asker](mebibytes=96)
-# By the poll's incarnation and the prior's version: the prior, and its alternatives' ids.
-_PRIORS = CacheSpec[tuple[bytes, int], tuple[Prior, list[str]]](mebibytes=32)
 
 
 async def asker_of(session: SessionState) -> Asker:
@@ -43,12 +43,35 @@ async def asker_of(session: SessionState) -> Asker:
     version, reference = session.asker or (None, None)
     asker: Asker | None = reference and reference()
     if not asker or version != session.stored.prior_version:
-        asker = await _find(session)
+        # A count knows nothing of tags, so they must not decide which pairs a ballot leaves open.
+        whole = session.ballot.tags and not method_of(session.stored.settings).stops_early
+        asker = await _find(session, await _groups(session) if whole else ())
         session.asker = session.stored.prior_version, weakref.ref(asker)
     return asker
 
 
-async def _find(session: SessionState) -> Asker:
+async def guesser_of(session: SessionState) -> Asker | None:
+    """For a session that stops early, the Asker that also knows what the voter's groups think.
+
+    None if they tell nothing, or if the goal is an accuracy, which the session's own has reached.
+    """
+    if session.ballot.tags:
+        method = method_of(session.stored.settings)
+        if method.stops_early and not method.goal.accuracy and (groups := await _groups(session)):
+            return await _find(session, groups)
+    return None
+
+
+async def _groups(session: SessionState) -> Membership:
+    poll, stored = session.poll, session.stored
+    # Once cast, its ballot has the voter's earlier tags too, of which a session key gets no hint.
+    if not poll or stored.stated_prior or (session.by_session_key and stored.undone):
+        return ()
+    prior = await read_prior(session.transaction.context, poll, stored.prior_version)
+    return membership(prior, session.ballot.tags)
+
+
+async def _find(session: SessionState, groups: Membership) -> Asker:
     stored, poll = session.stored, session.poll
     method, previous_ballot = method_of(stored.settings), tuple(stored.previous_ballot)
     fallible, unchanged = stored.previous_fallible, stored.previous_unchanged
@@ -58,10 +81,12 @@ async def _find(session: SessionState) -> Asker:
         whose = session.key if stored.personal else None
         # An update may change attribute values.
         versions = (stored.prior_version, poll.head.revision if poll.roster.attributes else 0)
-        source = (poll.head.incarnation, *versions, whose, *session.ballot.members)
+        source = (poll.head.incarnation, *versions, whose, groups, *session.ballot.members)
 
     async def make() -> tuple[Asker, int]:
-        prior, common = await _prior(session)
+        prior, common = await _prior(session, groups)
+        # Several tags make too many kinds of voter to rehearse for each.
+        common &= not groups or (len(groups) == 1 and not method.stops_early)
         common &= not (previous_ballot or kept)
         # Where pairs stay unasked, random jitter should spread the voters' questions over them.
         memo_key = object() if common and not method.stops_early else None
@@ -81,7 +106,7 @@ async def _find(session: SessionState) -> Asker:
     )
 
 
-async def _prior(session: SessionState) -> tuple[Prior, bool]:
+async def _prior(session: SessionState, groups: Membership) -> tuple[Prior, bool]:
     """The session's prior, and whether many sessions are likely to share it."""
     transaction, poll, ids = (
         session.transaction,
@@ -98,31 +123,12 @@ async def _prior(session: SessionState) -> tuple[Prior, bool]:
     if not poll or not (session.stored.prior_version or poll.roster.attributes):
         return Uniform(len(ids)), True
     common = list(session.members) == poll.roster.offered and not session.stored.personal
-    fitted = None if session.ballot.extras else await _fitted(session, poll, ids)
+    fitted, version = None, session.stored.prior_version
+    if not session.ballot.extras:
+        fitted = await fitted_prior(transaction.context, poll, version, ids, groups)
     if not poll.roster.attributes:
         return fitted or Uniform(len(ids)), common
     population, earlier = await background(session, poll)
     earlier = earlier if session.stored.personal else []
     model, _ = await asyncio.to_thread(models.model_of, poll, population, earlier)
-    modelled = model.as_prior(all_values(session.ballot, poll.roster))
-    if fitted is None:
-        return modelled, common
-    # Attributes teach sooner, and the alternatives' own ballots teach more in the end.
-    return Thurstone.mixture([(0.5, modelled), (0.5, fitted.utilities())]), common
-
-
-async def _fitted(session: SessionState, poll: PollState, ids: list[str]) -> Prior | None:
-    """The poll's prior over these of its alternatives, if it has fitted one."""
-    context, version = session.transaction.context, session.stored.prior_version
-    message = (await read_prior(context, poll, version)).prior
-    if not message.WhichOneof("model"):
-        return None
-
-    async def decode() -> tuple[tuple[Prior, list[str]], int]:
-        known = message.alternative_ids[:]
-        return (conversion.to_engine(message, known), known), 3 * message.ByteSize()
-
-    whole, known = await context.cache(_PRIORS).get_or_make(
-        (poll.head.incarnation, version), decode
-    )
-    return whole if known == ids else whole.reindexed(conversion.sources(known, ids))
+    return with_model(fitted, model.as_prior(all_values(session.ballot, poll.roster))), common

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from askless_service.app.ballots.conversion import Cast, in_numbers
 from askless_service.app.records.records_pb2 import StoredInsertion
 from askless_service.app.runtime.caches import CacheSpec
-from askless_service.app.sessions.questioners.askers import Asker, asker_of
+from askless_service.app.sessions.questioners.askers import Asker, asker_of, guesser_of
 from askless_service.app.sessions.questioners.base import Questioner
 from askless_service.engine import statements as say
 from askless_service.engine.belief import Belief
@@ -70,7 +71,8 @@ class RankingQuestioner(Questioner):
         stored, said = self.session.stored, self.session.ballot.statements
         asker = await asker_of(self.session)
         if not asker.memo_key or len(said) > _LONGEST_OPENING:
-            return await self._run(self._ask, asker)
+            guesser = await guesser_of(self.session)
+            return await self._run(partial(self._ask, guesser=guesser), asker)
         openings, key = (
             self.session.transaction.context.cache(_OPENINGS),
             (asker.memo_key, *said[:]),
@@ -88,7 +90,9 @@ class RankingQuestioner(Questioner):
         await self._run(self._set_forecast, await asker_of(self.session))
 
     async def _conclude(self) -> None:
-        await self._run(self._set_result, await asker_of(self.session))
+        await self._run(
+            self._set_result, await guesser_of(self.session) or await asker_of(self.session)
+        )
 
     async def _run(self, step: Callable[[Asker, Belief], _Result], asker: Asker) -> _Result:
         def run() -> _Result:
@@ -97,13 +101,15 @@ class RankingQuestioner(Questioner):
         # On a short list the engine takes about as long as handing it to a thread would.
         return run() if self.session.size <= SHORT_LIST else await asyncio.to_thread(run)
 
-    def _ask(self, asker: Asker, belief: Belief) -> list[int]:
+    def _ask(self, asker: Asker, belief: Belief, guesser: Asker | None = None) -> list[int]:
         stored = self.session.stored
         state = _load(stored.insertion) if stored.HasField("insertion") else Insertion()
         if question := asker.elicitor.ask(belief, state, _rng):
             self._set_forecast(asker, belief)
             if state.taken:
                 _keep(state, stored.insertion)
+        elif guesser:
+            self._set_result(guesser, guesser.elicitor.believe(self.session.ballot.statements[:]))
         else:
             self._set_result(asker, belief)
         return question

@@ -1,0 +1,58 @@
+"""A poll's voters, a page at a time."""
+
+from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
+from askless_service.app.ballots import casting, reading
+from askless_service.app.ballots.conversion import cast_ballots
+from askless_service.app.ballots.tags import unpacked
+from askless_service.app.polls.state import PollState, open_poll
+from askless_service.app.records import decoded
+from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.results.utilities import numbers_of
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.context import Context
+
+_MOST_IN_A_PAGE = 1000
+# A page ends early after this long, as a voter of a long list can take a good part of it.
+_PAGE_SECONDS = 5.0
+
+
+async def list_voters(context: Context, request: pb.ListVotersRequest) -> pb.ListVotersResponse:
+    """Each named voter with a ballot comes where the log has the oldest that they have cast."""
+    size = limits.page_size(request.page_size, _MOST_IN_A_PAGE)
+    poll, _ = await open_poll(context, request.poll_id)
+    start, _ = poll.read_page_token(request.page_token)
+    response, position, room = pb.ListVotersResponse(), start, reading.PAGE_BYTES
+    deadline = context.clock() + _PAGE_SECONDS
+    async for page in reading.entries(context, poll, start):
+        firsts = await _voters_by_first_ballot(context, poll, page)
+        for key, _ in page:
+            if key in firsts:
+                if len(response.voters) == size or room < 0 or context.clock() > deadline:
+                    response.next_page_token = poll.page_token(position, 0)
+                    return response
+                response.voters.extend(await _summary(context, poll, firsts[key]))
+                room -= sum(voter.ByteSize() for voter in response.voters[-1:])
+            position += 1
+        if position - start >= reading.MOST_SCANNED:
+            response.next_page_token = poll.page_token(position, 0)
+            break
+    return response
+
+
+async def _voters_by_first_ballot(
+    context: Context, poll: PollState, page: list[tuple[bytes, Entry]]
+) -> dict[bytes, Voter]:
+    ids = {ballot.voter_id for _, entry in page for ballot in entry.ballots[:1]} - {""}
+    raws = await context.store.get(poll.space, list(map(records.voter_key, ids)))
+    return {voter.entries[min(voter.cast)]: voter for voter in decoded(Voter, raws) if voter.cast}
+
+
+async def _summary(context: Context, poll: PollState, voter: Voter) -> list[pb.VoterSummary]:
+    """One, or none if the voter has just been erased."""
+    raws = await context.store.get(poll.space, casting.counted_keys(poll, voter))
+    ballots = [cast for entry in decoded(Entry, raws) for cast in cast_ballots(entry)]
+    if not (ballots and (last := ballots[-1][0]).voter_id):
+        return []
+    numbers = await numbers_of(context, poll, ballots)
+    return [pb.VoterSummary(id=last.voter_id, tags=unpacked(last.tags), **numbers._asdict())]
