@@ -7,7 +7,7 @@ from askless.operations import Reply
 from askless.results import FitResult, TallyResult
 from askless.v1.ballot_pb2 import Alternative, Ballot, Choice, Ranking
 from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
-from askless.v1.poll_pb2 import Attribute, Event, Poll, Refit
+from askless.v1.poll_pb2 import Attribute, Effect, Event, Level, Limit, Poll, Refit
 from askless.v1.prior_pb2 import Prior
 
 __all__ = [
@@ -18,9 +18,12 @@ __all__ = [
     "Ballot",
     "Choice",
     "Client",
+    "Effect",
     "Event",
     "FitResult",
     "Goal",
+    "Level",
+    "Limit",
     "Poll",
     "Prior",
     "Query",

@@ -96,6 +96,7 @@ class _Base:
     fit_prior = _Operation(operations.fit_prior)
     get_voter = _Operation(operations.get_voter)
     list_voters = _Operation(operations.list_voters)
+    set_voter_model = _Operation(operations.set_voter_model)
     delete_voter = _Operation(operations.delete_voter)
     rank = _Operation(operations.rank)
     start_session = _Operation(operations.start_session)

@@ -233,6 +233,38 @@ def list_voters(poll_id: Id) -> Steps[list[polls.VoterSummary]]:
     return _pages(message(polls.ListVotersRequest, poll_id=poll_id, page_size=1000), "voters")
 
 
+def set_voter_model(
+    poll_id: Id,
+    voter_id: Id,
+    effects: Iterable[polls.Effect | Mapping[str, Any]] | Mapping[str, Mapping[Any, float]] = (),
+    limits: Iterable[polls.Limit | Mapping[str, Any]] = (),
+) -> Steps[polls.VoterModel]:
+    """Sets a voter's own word on their model, and returns the model. With neither, clears it.
+
+    `effects` may be just points, such as `{"minutes": {5: 0, 60: -50}, "kind": {"shelter": 10}}`.
+    """
+    if isinstance(effects, Mapping):
+        effects = [
+            polls.Effect(attribute=name, levels=map(_level, points.items()))
+            for name, points in effects.items()
+        ]
+    request = message(
+        polls.SetVoterModelRequest,
+        poll_id=poll_id,
+        voter_id=voter_id,
+        effects=list(effects),
+        limits=list(limits),
+    )
+    return _send(request, "model")
+
+
+def _level(worth: tuple[float | str, float]) -> polls.Level:
+    value, points = worth
+    if isinstance(value, str):
+        return polls.Level(category=value, points=points)
+    return polls.Level(number=value, points=points)
+
+
 def delete_voter(poll_id: Id, voter_id: Id) -> Steps[None]:
     yield message(polls.DeleteVoterRequest, poll_id=poll_id, voter_id=voter_id)
 
@@ -362,20 +394,25 @@ def decide(
     *,
     rule: "decisions.Rule | str | None" = None,
     weights: Mapping[str, float] | Mapping[int, float] | None = None,
+    group_by: str = "",
+    group_weights: Mapping[str, float] | None = None,
     explain: bool = False,
     overrides: Iterable[str] = (),
     decision_id: Id = "",
 ) -> Steps[decisions.DecideResponse]:
     """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions.
 
-    With a `decision_id` the decision is kept, and a repeat returns the kept one.
+    `group_weights` are the shares of the values of the tag `group_by`. With a `decision_id` the
+    decision is kept, and a repeat returns the kept one.
     """
+    everyone = weights is None and group_weights is None and not group_by
+    electorate = {"weights": weights, "group_by": group_by, "group_weights": group_weights}
     decision: decisions.DecideResponse = yield message(
         decisions.DecideRequest,
         poll_id=poll_id,
         alternatives=_alternatives(alternatives),
         rule=rule,
-        electorate=None if weights is None else message(decisions.Electorate, weights=weights),
+        electorate=None if everyone else electorate,
         explain=explain,
         override_session_ids=overrides,
         decision_id=decision_id,

@@ -133,7 +133,7 @@ class DecideRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
 
 class Electorate(_message.Message):
-    __slots__ = ("weights",)
+    __slots__ = ("weights", "group_by", "group_weights")
     class WeightsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -141,12 +141,23 @@ class Electorate(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class GroupWeightsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    GROUP_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     weights: _containers.ScalarMap[str, float]
-    def __init__(self, weights: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    group_by: str
+    group_weights: _containers.ScalarMap[str, float]
+    def __init__(self, weights: _Optional[_Mapping[str, float]] = ..., group_by: _Optional[str] = ..., group_weights: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ("voter_id", "ranking", "accuracy", "weight", "source", "session_id", "utilities", "contributions")
+    __slots__ = ("voter_id", "ranking", "accuracy", "weight", "source", "session_id", "utilities", "contributions", "stated", "refused_ids")
     VOTER_ID_FIELD_NUMBER: _ClassVar[int]
     RANKING_FIELD_NUMBER: _ClassVar[int]
     ACCURACY_FIELD_NUMBER: _ClassVar[int]
@@ -155,6 +166,8 @@ class Prediction(_message.Message):
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     UTILITIES_FIELD_NUMBER: _ClassVar[int]
     CONTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
+    STATED_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_IDS_FIELD_NUMBER: _ClassVar[int]
     voter_id: str
     ranking: _ballot_pb2.Ranking
     accuracy: float
@@ -163,15 +176,19 @@ class Prediction(_message.Message):
     session_id: str
     utilities: _containers.RepeatedScalarFieldContainer[float]
     contributions: _containers.RepeatedCompositeFieldContainer[Contribution]
-    def __init__(self, voter_id: _Optional[str] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., accuracy: _Optional[float] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, str]] = ..., session_id: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ..., contributions: _Optional[_Iterable[_Union[Contribution, _Mapping]]] = ...) -> None: ...
+    stated: bool
+    refused_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, voter_id: _Optional[str] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., accuracy: _Optional[float] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, str]] = ..., session_id: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ..., contributions: _Optional[_Iterable[_Union[Contribution, _Mapping]]] = ..., stated: bool = ..., refused_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Contribution(_message.Message):
-    __slots__ = ("attribute", "utilities")
+    __slots__ = ("attribute", "utilities", "stated")
     ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
     UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    STATED_FIELD_NUMBER: _ClassVar[int]
     attribute: str
     utilities: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, attribute: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ...) -> None: ...
+    stated: bool
+    def __init__(self, attribute: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ..., stated: bool = ...) -> None: ...
 
 class DecideResponse(_message.Message):
     __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time", "electorate", "decision_id", "recount_of")

@@ -105,26 +105,42 @@ class Attribute(_message.Message):
     def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., min: _Optional[float] = ..., max: _Optional[float] = ...) -> None: ...
 
 class VoterModel(_message.Message):
-    __slots__ = ("effects", "comparisons", "prior_version")
+    __slots__ = ("effects", "comparisons", "prior_version", "limits")
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
     COMPARISONS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
     effects: _containers.RepeatedCompositeFieldContainer[Effect]
     comparisons: int
     prior_version: int
-    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., comparisons: _Optional[int] = ..., prior_version: _Optional[int] = ...) -> None: ...
+    limits: _containers.RepeatedCompositeFieldContainer[Limit]
+    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., comparisons: _Optional[int] = ..., prior_version: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ...) -> None: ...
 
 class Effect(_message.Message):
-    __slots__ = ("attribute", "importance", "levels", "summary")
+    __slots__ = ("attribute", "importance", "levels", "summary", "stated")
     ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
     IMPORTANCE_FIELD_NUMBER: _ClassVar[int]
     LEVELS_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    STATED_FIELD_NUMBER: _ClassVar[int]
     attribute: str
     importance: float
     levels: _containers.RepeatedCompositeFieldContainer[Level]
     summary: str
-    def __init__(self, attribute: _Optional[str] = ..., importance: _Optional[float] = ..., levels: _Optional[_Iterable[_Union[Level, _Mapping]]] = ..., summary: _Optional[str] = ...) -> None: ...
+    stated: bool
+    def __init__(self, attribute: _Optional[str] = ..., importance: _Optional[float] = ..., levels: _Optional[_Iterable[_Union[Level, _Mapping]]] = ..., summary: _Optional[str] = ..., stated: bool = ...) -> None: ...
+
+class Limit(_message.Message):
+    __slots__ = ("attribute", "min", "max", "refused_categories")
+    ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
+    MIN_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    attribute: str
+    min: float
+    max: float
+    refused_categories: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, attribute: _Optional[str] = ..., min: _Optional[float] = ..., max: _Optional[float] = ..., refused_categories: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Level(_message.Message):
     __slots__ = ("number", "category", "points", "low", "high")
@@ -473,6 +489,24 @@ class VoterSummary(_message.Message):
     comparisons: int
     utilities: _containers.ScalarMap[str, float]
     def __init__(self, id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., comparisons: _Optional[int] = ..., utilities: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class SetVoterModelRequest(_message.Message):
+    __slots__ = ("poll_id", "voter_id", "effects", "limits")
+    POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    poll_id: str
+    voter_id: str
+    effects: _containers.RepeatedCompositeFieldContainer[Effect]
+    limits: _containers.RepeatedCompositeFieldContainer[Limit]
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ...) -> None: ...
+
+class SetVoterModelResponse(_message.Message):
+    __slots__ = ("model",)
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    model: VoterModel
+    def __init__(self, model: _Optional[_Union[VoterModel, _Mapping]] = ...) -> None: ...
 
 class DeleteVoterRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id")

@@ -115,6 +115,11 @@ class PollServiceStub(object):
                 request_serializer=askless_dot_v1_dot_poll__pb2.ListVotersRequest.SerializeToString,
                 response_deserializer=askless_dot_v1_dot_poll__pb2.ListVotersResponse.FromString,
                 _registered_method=True)
+        self.SetVoterModel = channel.unary_unary(
+                '/askless.v1.PollService/SetVoterModel',
+                request_serializer=askless_dot_v1_dot_poll__pb2.SetVoterModelRequest.SerializeToString,
+                response_deserializer=askless_dot_v1_dot_poll__pb2.SetVoterModelResponse.FromString,
+                _registered_method=True)
         self.DeleteVoter = channel.unary_unary(
                 '/askless.v1.PollService/DeleteVoter',
                 request_serializer=askless_dot_v1_dot_poll__pb2.DeleteVoterRequest.SerializeToString,
@@ -248,6 +253,14 @@ class PollServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetVoterModel(self, request, context):
+        """Sets the voter's own word on their model, in place of any before. It rules their predictions,
+        and is never fitted on. With neither effects nor limits, it clears the word.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteVoter(self, request, context):
         """Erases all that is held on a voter, in staged imports too, and refits without them.
         In a closed poll their ballot stays, anonymous, so that the result stands.
@@ -354,6 +367,11 @@ def add_PollServiceServicer_to_server(servicer, server):
                     servicer.ListVoters,
                     request_deserializer=askless_dot_v1_dot_poll__pb2.ListVotersRequest.FromString,
                     response_serializer=askless_dot_v1_dot_poll__pb2.ListVotersResponse.SerializeToString,
+            ),
+            'SetVoterModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetVoterModel,
+                    request_deserializer=askless_dot_v1_dot_poll__pb2.SetVoterModelRequest.FromString,
+                    response_serializer=askless_dot_v1_dot_poll__pb2.SetVoterModelResponse.SerializeToString,
             ),
             'DeleteVoter': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteVoter,
@@ -804,6 +822,33 @@ class PollService(object):
             '/askless.v1.PollService/ListVoters',
             askless_dot_v1_dot_poll__pb2.ListVotersRequest.SerializeToString,
             askless_dot_v1_dot_poll__pb2.ListVotersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetVoterModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/askless.v1.PollService/SetVoterModel',
+            askless_dot_v1_dot_poll__pb2.SetVoterModelRequest.SerializeToString,
+            askless_dot_v1_dot_poll__pb2.SetVoterModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

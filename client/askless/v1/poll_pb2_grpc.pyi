@@ -119,6 +119,14 @@ class PollServiceStub:
     ]
     """The named voters who have a ballot, in the order in which they began their first."""
 
+    SetVoterModel: grpc.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.SetVoterModelRequest,
+        askless.v1.poll_pb2.SetVoterModelResponse,
+    ]
+    """Sets the voter's own word on their model, in place of any before. It rules their predictions,
+    and is never fitted on. With neither effects nor limits, it clears the word.
+    """
+
     DeleteVoter: grpc.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.DeleteVoterRequest,
         askless.v1.poll_pb2.DeleteVoterResponse,
@@ -243,6 +251,14 @@ class PollServiceAsyncStub:
         askless.v1.poll_pb2.ListVotersResponse,
     ]
     """The named voters who have a ballot, in the order in which they began their first."""
+
+    SetVoterModel: grpc.aio.UnaryUnaryMultiCallable[
+        askless.v1.poll_pb2.SetVoterModelRequest,
+        askless.v1.poll_pb2.SetVoterModelResponse,
+    ]
+    """Sets the voter's own word on their model, in place of any before. It rules their predictions,
+    and is never fitted on. With neither effects nor limits, it clears the word.
+    """
 
     DeleteVoter: grpc.aio.UnaryUnaryMultiCallable[
         askless.v1.poll_pb2.DeleteVoterRequest,
@@ -400,6 +416,16 @@ class PollServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[askless.v1.poll_pb2.ListVotersResponse, collections.abc.Awaitable[askless.v1.poll_pb2.ListVotersResponse]]:
         """The named voters who have a ballot, in the order in which they began their first."""
+
+    @abc.abstractmethod
+    def SetVoterModel(
+        self,
+        request: askless.v1.poll_pb2.SetVoterModelRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[askless.v1.poll_pb2.SetVoterModelResponse, collections.abc.Awaitable[askless.v1.poll_pb2.SetVoterModelResponse]]:
+        """Sets the voter's own word on their model, in place of any before. It rules their predictions,
+        and is never fitted on. With neither effects nor limits, it clears the word.
+        """
 
     @abc.abstractmethod
     def DeleteVoter(

@@ -14,6 +14,7 @@ from askless_service.app.polls import event_listing, lifecycle, updates
 from askless_service.app.priors import current, refits
 from askless_service.app.results import kept_decisions, tallies
 from askless_service.app.results.voter_list import list_voters
+from askless_service.app.results.voter_models import set_voter_model
 from askless_service.app.results.voters import delete_voter, get_voter
 from askless_service.app.sessions import answer, listing, start
 from askless_service.app.voter_models import kept
@@ -49,6 +50,7 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "ListEvents": event_listing.list_events,
     "GetVoter": get_voter,
     "ListVoters": list_voters,
+    "SetVoterModel": set_voter_model,
     "DeleteVoter": delete_voter,
     "ExportPoll": export.export_poll,
     "RestorePoll": restore.restore_poll,

@@ -21,6 +21,7 @@ from askless_service.app.records.records_pb2 import (
 )
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.voter_models.stated import checked
 from askless_service.engine import statements as say
 
 # The grammar of engine/statements.py, with each token as the digit of its link.
@@ -45,6 +46,10 @@ def check_entry(key: bytes, entry: Entry, roster: Roster, stated: Prior | None) 
     require(entry.create_time < times.LONGEST, "entry.create_time")
     for ballot in entry.ballots:
         _check_ballot(ballot, roster)
+    if entry.HasField("stated"):
+        word = checked(entry.stated.effects, entry.stated.limits, roster.attributes)
+        word.voter_id = entry.stated.voter_id
+        require(word.voter_id and entry == Entry(stated=word), "entry.stated")
     if entry.HasField("session"):
         session, ballot = entry.session, entry.ballots[0]
         require(key == session_ids.entry_key(session.secret), "session.secret")

@@ -99,8 +99,8 @@ async def _recount(transaction: Transaction, entries: dict[bytes, Entry]) -> Non
     """Rebuilds the counters and the voters' records."""
     named: dict[str, dict[bytes, Entry]] = {}
     for key, entry in entries.items():
-        if entry.ballots and entry.ballots[0].voter_id:
-            named.setdefault(entry.ballots[0].voter_id, {})[key] = entry
+        if voter_id := entry.ballots[0].voter_id if entry.ballots else entry.stated.voter_id:
+            named.setdefault(voter_id, {})[key] = entry
             continue
         for ballot, _ in cast_ballots(entry):
             # The ballots of one erased voter are counted by the first of them.
@@ -118,6 +118,10 @@ def _enrol(transaction: Transaction, voter_id: str, entries: dict[bytes, Entry])
     voter = casting.voter_of(transaction, voter_id)
     was_counted = bool(voter.cast)
     for key, entry in entries.items():
+        if entry.HasField("stated"):
+            voter.entries.append(key)
+            voter.stated = key
+            continue
         if any(cast_ballots(entry)):
             casting.enter(voter, len(voter.entries), entry.ballots[0])
         if entry.HasField("session"):

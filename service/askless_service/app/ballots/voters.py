@@ -60,9 +60,11 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     if voter.sequence:
         transaction.count(-1 if voter.cast and not kept else 0, 1)
         poll.drop_priors(transaction, before=poll.head.prior_version + 1)
-        poll.head.erasures += 1
         poll.head.status.ballots_used = 0
         poll.head.stale = True
+    # Whatever is being worked out from what they said must now start again.
+    if voter.sequence or voter.stated:
+        poll.head.erasures += 1
         transaction.put(records.HEAD, poll.head)
     await refit_schedule.commit(transaction, poll)
     return pb.DeleteVoterResponse()

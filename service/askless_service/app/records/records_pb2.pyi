@@ -139,16 +139,28 @@ class StoredBallot(_message.Message):
     def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ..., cast_time: _Optional[int] = ..., unfinished: bool = ...) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ("ballots", "session", "create_time", "deleted_session")
+    __slots__ = ("ballots", "session", "create_time", "deleted_session", "stated")
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     DELETED_SESSION_FIELD_NUMBER: _ClassVar[int]
+    STATED_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[StoredBallot]
     session: StoredSession
     create_time: int
     deleted_session: bool
-    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ..., create_time: _Optional[int] = ..., deleted_session: bool = ...) -> None: ...
+    stated: StatedModel
+    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ..., create_time: _Optional[int] = ..., deleted_session: bool = ..., stated: _Optional[_Union[StatedModel, _Mapping]] = ...) -> None: ...
+
+class StatedModel(_message.Message):
+    __slots__ = ("voter_id", "effects", "limits")
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    voter_id: str
+    effects: _containers.RepeatedCompositeFieldContainer[_poll_pb2.Effect]
+    limits: _containers.RepeatedCompositeFieldContainer[_poll_pb2.Limit]
+    def __init__(self, voter_id: _Optional[str] = ..., effects: _Optional[_Iterable[_Union[_poll_pb2.Effect, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[_poll_pb2.Limit, _Mapping]]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
     __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established")
@@ -227,20 +239,22 @@ class StoredInsertion(_message.Message):
     def __init__(self, chain: _Optional[bytes] = ..., slots: _Optional[bytes] = ..., taken: _Optional[int] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class Voter(_message.Message):
-    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key", "amending")
+    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key", "amending", "stated")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
     NEWEST_SESSION_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     NEWEST_BY_SESSION_KEY_FIELD_NUMBER: _ClassVar[int]
     AMENDING_FIELD_NUMBER: _ClassVar[int]
+    STATED_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedScalarFieldContainer[bytes]
     cast: _containers.RepeatedScalarFieldContainer[int]
     newest_session: int
     sequence: int
     newest_by_session_key: int
     amending: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ...) -> None: ...
+    stated: bytes
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ..., stated: _Optional[bytes] = ...) -> None: ...
 
 class TagIndex(_message.Message):
     __slots__ = ("names",)

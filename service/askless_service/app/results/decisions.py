@@ -1,41 +1,46 @@
 """Virtual democracy: the voters' models decide among new alternatives."""
 
 import asyncio
+from contextlib import nullcontext
+from typing import NamedTuple
 
 import numpy as np
 
+from askless.names import places
 from askless.v1 import decision_pb2 as pb
 from askless.v1.ballot_pb2 import Ranking
-from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
-from askless_service.app import records
-from askless_service.app.ballots.checking import tiers_of
-from askless_service.app.ballots.conversion import all_values, ids_of
-from askless_service.app.polls.attributes import values_of
-from askless_service.app.polls.roster import check_alternatives
+from askless_service.app.ballots.changes import Holding
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import Transaction
+from askless_service.app.results import electorates
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
-from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
-from askless_service.app.sessions.state import find_session
-from askless_service.app.sessions.view import view
-from askless_service.app.voter_models.decisions import (
-    Case,
-    ModelledVoters,
-    add_predictions,
-    read_voters,
-)
+from askless_service.app.voter_models import current, models
+from askless_service.app.voter_models.decisions import Case, blocs_of, predictions
 from askless_service.app.voter_models.kept import Kept
-from askless_service.engine.voters.decision import OwnVote
-from askless_service.engine.voters.decision import decide as run_decision
-
-# The most voters × alternatives in a decision, and numbers in its explanation.
-_MOST_UTILITIES, _MOST_EXPLAINED = 50_000_000, 5_000_000
-
+from askless_service.app.voter_models.table import Populations, VoterTable
+from askless_service.engine.arrays import Floats
+from askless_service.engine.voters.blocs import Bloc, Known
+from askless_service.engine.voters.decision import vote
 
 # What the transaction of `count` must have read with the poll.
-READS = (records.CHANGES,)
+READS = current.READS
+
+# The most voters × alternatives in a decision and in a kept one, and numbers in an explanation.
+_MOST_UTILITIES, _MOST_KEPT, _MOST_EXPLAINED = 50_000_000, 1_000_000, 5_000_000
+# A kept decision has its explanation, unasked, if that has up to this many numbers.
+_KEPT_WITH_REASONS = 100_000
+# Decisions of more voters × alternatives take turns, so that their memory does not add up.
+_LARGE = 1_000_000
+
+
+class _Vote(NamedTuple):
+    poll: PollState
+    request: pb.DecideRequest
+    case: Case
+    table: VoterTable
+    populations: Populations
+    overrides: dict[str, pb.Prediction]
 
 
 async def count(
@@ -44,116 +49,79 @@ async def count(
     """The decision, with its record if it is explained or has an id. `again` is one to recount."""
     context = transaction.context
     rule_of(request.rule)
-    if not poll.roster.attributes:
-        raise PreconditionError("NO_ATTRIBUTES", "Voter models need a poll with attributes.")
-    check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
-    if not (alternatives := poll.roster.resolve(request.alternatives)):
-        raise InvalidError("alternatives", "needs at least one")
-    values = values_of("alternatives", poll.roster.attributes, alternatives)
-    case = Case(alternatives, [alternative.id for alternative in alternatives], values)
+    models.require_attributes(poll)
+    case = Case.of(request.alternatives, poll.roster)
     if request.HasField("electorate"):
-        weights = request.electorate.weights.values()
-        if not any(weights) or not all(0 <= weight <= 1e15 for weight in weights):
-            raise InvalidError("electorate.weights", "must be from 0 to 1e15, and not all 0")
-    overrides = await _overrides(context, poll, request, case, lenient=bool(again))
-
-    voters = await read_voters(transaction, poll)
-    response = await asyncio.to_thread(_decide, poll, request, case, voters, overrides)
+        await asyncio.to_thread(electorates.check_electorate, request.electorate)
+    overrides = await electorates.read_overrides(context, poll, request, case, lenient=bool(again))
+    table, populations = await current.read_voters(transaction, poll, request.electorate.weights)
+    cells = min(len(request.electorate.weights) or len(table), len(table)) * len(case.ids)
+    async with context.large_decision if cells > _LARGE else nullcontext():
+        response = await asyncio.to_thread(
+            _count, _Vote(poll, request, case, table, populations, overrides)
+        )
     if request.explain or request.decision_id:
         response.time.FromMicroseconds(int(context.clock() * 1e6))
     return response
 
 
-async def _overrides(
-    context: Context, poll: PollState, request: pb.DecideRequest, case: Case, *, lenient: bool
-) -> dict[str, pb.Prediction]:
-    """By voter, the ranking of the session that stands in for their model.
-
-    If `lenient`, sessions that have been deleted or reopened are passed over.
-    """
-    field, session_ids = "override_session_ids", request.override_session_ids
-    limits.check_size(field, len(session_ids), limits.BALLOTS_IN_A_BATCH, "sessions")
-    sessions = await asyncio.gather(*(find_session(context, id_ or "?") for id_ in session_ids))
-    wanted, found = dict(zip(case.ids, case.values.tolist(), strict=True)), {}
-    for at, session in enumerate(sessions):
-        here = f"{field}[{at}]"
-        if lenient and not (session and session.stored.state == SESSION_STATE_DONE):
-            continue
-        if not session or session.transaction.space != poll.space or not session.ballot.voter_id:
-            raise InvalidError(here, "is no session of a named voter in this poll")
-        ballot, seen = session.ballot, view(session)
-        if seen.state != SESSION_STATE_DONE:
-            raise PreconditionError("SESSION_NOT_DONE", f"{here}: the session is not done")
-        own = zip(
-            ids_of(ballot, poll.roster), all_values(ballot, poll.roster).tolist(), strict=True
-        )
-        if dict(own) != wanted or not seen.HasField("ranking"):
-            raise InvalidError(here, "does not rank these very alternatives")
-        if ballot.voter_id in found:
-            raise InvalidError(here, f"is a second session of {quote(ballot.voter_id)}")
-        if request.HasField("electorate") and ballot.voter_id not in request.electorate.weights:
-            raise InvalidError(here, f"its voter {quote(ballot.voter_id)} is not in the electorate")
-        found[ballot.voter_id] = pb.Prediction(
-            voter_id=ballot.voter_id,
-            ranking=seen.ranking,
-            accuracy=1.0 if ballot.reviewed else seen.accuracy,
-            weight=request.electorate.weights.get(ballot.voter_id, 1.0),
-            source=pb.SOURCE_SESSION,
-            session_id=seen.id,
-        )
-    return found
-
-
-def _decide(
-    poll: PollState,
-    request: pb.DecideRequest,
-    case: Case,
-    voters: ModelledVoters,
-    overrides: dict[str, pb.Prediction],
-) -> pb.DecideResponse:
-    response = pb.DecideResponse(prior_version=voters.prior_version)
-    weights = voters.counts.copy()
-    if request.HasField("electorate"):
-        weights[:] = 0
-        for voter_id, weight in sorted(request.electorate.weights.items()):
-            if voter_id in voters.rows:
-                weights[voters.rows[voter_id]] = weight
-            elif voter_id not in overrides:
-                response.absent_voter_ids.append(voter_id)
-    weights[[voters.rows[voter_id] for voter_id in overrides if voter_id in voters.rows]] = 0
-    rows, own = np.flatnonzero(weights), [one for one in overrides.values() if one.weight]
-    if not len(rows) and not own:
-        raise PreconditionError("NO_VOTERS", "Nobody in the electorate has a model yet.")
-    cells = len(rows) * len(case.ids)
-    limits.check_size("alternatives", cells, _MOST_UTILITIES, "voters × alternatives")
-    if request.explain or request.decision_id:
-        unit = "voters × alternatives × attributes"
-        limits.check_size("explain", cells * case.values.shape[1], _MOST_EXPLAINED, unit)
-    voting = voters.models if len(rows) == len(weights) else voters.models.take(rows)
-    refitted = voters.refitted.take(rows) if voters.refitted else None
-    own_votes = [OwnVote(_tiers(one.ranking, case.ids), one.weight) for one in own]
-    # A fixed seed: the same models and case give the same reply.
-    rng, rule = np.random.default_rng(0), rule_of(request.rule)
+def _count(held: _Vote) -> pb.DecideResponse:
+    poll, request, case, table, populations, overrides = held
+    # A session in which nothing was said leaves its voter without a row.
+    if blank := [Holding(id_, (), []) for id_ in sorted(overrides) if id_ not in table.rows]:
+        table = table.joined(VoterTable.of(blank, poll.roster, populations))
+    overriding = [table.rows[voter_id] for voter_id in sorted(overrides)]
+    weights, absent = electorates.weigh(table, request.electorate, overriding)
+    cells, voter_count = np.count_nonzero(weights) * len(case.ids), table.counts @ (weights > 0)
+    _check_size(request, cells, len(poll.roster.attributes))
+    own = [overrides[table.ids[row]] for row in overriding if weights[row]]
+    for line in own:
+        line.weight = weights[table.rows[line.voter_id]]
+    weights[overriding] = 0
+    blocs = blocs_of(table, weights, case.values)
     with within_limits():
-        decision = run_decision(voting, case.values, weights[rows], rule, rng, own_votes, refitted)
-    count = voters.counts[rows].sum() + len(own)
-    response.outcome.CopyFrom(
-        to_outcome(decision.outcome, decision.win_probabilities, case.ids, count)
+        # A fixed seed: the same models and case give the same reply.
+        rng, rule = np.random.default_rng(0), rule_of(request.rule)
+        decision = vote([*blocs, *_own_votes(own, case)], len(case.ids), rule, rng)
+    response = pb.DecideResponse(
+        outcome=to_outcome(decision.outcome, decision.win_probabilities, case.ids, voter_count),
+        prior_version=populations.version,
+        absent_voter_ids=absent,
     )
     if request.explain or request.decision_id:
-        response.decision_id = request.decision_id
-        if request.HasField("electorate"):
-            response.electorate.CopyFrom(request.electorate)
         response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
+        response.decision_id = request.decision_id
         response.alternatives.extend(case.alternatives)
         response.attributes.extend(poll.roster.attributes)
-        add_predictions(response, voting, case, decision.utilities)
-        for prediction, row in zip(response.predictions, rows.tolist(), strict=True):
-            prediction.voter_id, prediction.weight = voters.ids[row], weights[row]
-        response.predictions.extend(own)
+        if request.HasField("electorate"):
+            response.electorate.CopyFrom(request.electorate)
+        reasons = request.explain or cells * len(poll.roster.attributes) <= _KEPT_WITH_REASONS
+        lines = predictions(table, blocs, case, poll.roster, reasons=reasons) + own
+        for line in sorted(lines, key=lambda line: line.voter_id):
+            response.predictions.append(line)
     return response
 
 
-def _tiers(ranking: Ranking, ids: list[str]) -> list[list[int]]:
-    numbers = [ids.index(id_) for id_ in ranking.alternative_ids]
-    return tiers_of(numbers, ranking.ranks or range(1, len(numbers) + 1))
+def _check_size(request: pb.DecideRequest, cells: int, attributes: int) -> None:
+    unit = "voters × alternatives"
+    limits.check_size("alternatives", cells, _MOST_UTILITIES, unit)
+    if request.decision_id:
+        limits.check_size("decision_id", cells, _MOST_KEPT, f"{unit} to keep")
+    if request.explain:
+        limits.check_size("explain", cells * attributes, _MOST_EXPLAINED, f"{unit} × attributes")
+
+
+def _own_votes(lines: list[pb.Prediction], case: Case) -> list[Bloc]:
+    if not lines:
+        return []
+    numbers = {id_: at for at, id_ in enumerate(case.ids)}
+    scores = np.array([_scores(line.ranking, numbers) for line in lines])
+    weights = np.array([line.weight for line in lines])
+    return [Bloc(lambda rows: Known(scores[rows], 0), np.arange(len(lines)), weights, certain=True)]
+
+
+def _scores(ranking: Ranking, numbers: dict[str, int]) -> Floats:
+    """Higher for the better. Any that the ranking leaves out tie for last."""
+    scores = np.full(len(numbers), -len(numbers) - 1.0)
+    scores[[numbers[id_] for id_ in ranking.alternative_ids]] = np.negative(places(ranking))
+    return scores

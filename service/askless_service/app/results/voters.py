@@ -1,22 +1,18 @@
 """What a poll holds on one voter, and erasing all of it."""
 
-import asyncio
-
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting, voters
 from askless_service.app.ballots.reading import ballots_in
 from askless_service.app.ballots.tags import unpacked
-from askless_service.app.polls.state import read_prior
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.results.utilities import numbers_of
+from askless_service.app.results.voter_models import model_of
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
 from askless_service.app.sessions.view import view
 from askless_service.app.voter_models import kept, models
-from askless_service.app.voter_models.descriptions import describe
-from askless_service.app.voter_models.population import population_of
 
 
 async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
@@ -32,12 +28,8 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     if casts := models.casts_in(counted.values()):
         response.utilities.update((await numbers_of(context, poll, casts)).utilities)
         response.tags.update(unpacked(casts[-1][0].tags))
-    if poll.roster.attributes:
-        stored = await read_prior(context, poll, poll.usable_prior())
-        population, ballots = population_of(poll, stored), models.casts_in(counted.values())
-        model, comparisons = await asyncio.to_thread(models.model_of, poll, population, ballots)
-        if comparisons:
-            response.model.CopyFrom(describe(poll, model, stored.prior.version, comparisons))
+    if poll.roster.attributes and (model := await model_of(context, poll, request.voter_id)):
+        response.model.CopyFrom(model)
     for key in voter.entries:
         if session := session_in(transaction, poll, key):
             response.sessions.append(view(session))

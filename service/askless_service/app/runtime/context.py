@@ -27,6 +27,7 @@ class Context:
         self.workers = workers or Workers()
         self.watches = Watches(self.store)
         self.refit_due = asyncio.Event()
+        self.large_decision = asyncio.Lock()
         self._caches: dict[object, Cache[Any, Any]] = {}
 
     def cache(self, spec: CacheSpec[Key, Value]) -> Cache[Key, Value]:

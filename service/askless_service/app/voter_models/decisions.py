@@ -1,38 +1,24 @@
-"""What a decision needs of voter models: those of all voters, and what they predict."""
+"""The voters of a table as they face one case, and what is predicted of each."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from askless.v1 import decision_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
-from askless_service.app import records
 from askless_service.app.ballots.conversion import to_ranking
-from askless_service.app.polls.state import PollState, open_poll, read_prior
-from askless_service.app.records import Transaction
-from askless_service.app.runtime.caches import CacheSpec
-from askless_service.app.runtime.context import Context, in_context
-from askless_service.app.voter_models import models
-from askless_service.app.voter_models.population import population_of
+from askless_service.app.polls.attributes import values_of
+from askless_service.app.polls.roster import Roster, check_alternatives
+from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.voter_models.table import VoterTable
 from askless_service.engine import statements as say
-from askless_service.engine.arrays import Floats
-from askless_service.engine.voters import explanation
-from askless_service.engine.voters.fit import refitted_models
-from askless_service.engine.voters.models import Models, voter_models
-from askless_service.store.location import Location
-
-
-class ModelledVoters(NamedTuple):
-    """Everyone who has a model. An anonymous ballot has an empty id, and may count for many.
-
-    `refitted` are their models under a fresh fit, if the poll has outgrown its prior.
-    """
-
-    models: Models
-    refitted: Models | None
-    ids: list[str]
-    counts: Floats
-    rows: dict[str, int]
-    prior_version: int
+from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.voters.blocs import Bloc, Known, Modelled, Voters
+from askless_service.engine.voters.stated import Stated, without
 
 
 class Case(NamedTuple):
@@ -42,54 +28,76 @@ class Case(NamedTuple):
     ids: list[str]
     values: Floats
 
-
-# By the poll's incarnation, its revision, the prior's version and the count of changes.
-_VOTERS = CacheSpec[tuple[bytes, int, int, int], ModelledVoters](mebibytes=128)
-
-
-async def read_voters(transaction: Transaction, poll: PollState) -> ModelledVoters:
-    """The models of all the poll's voters. The transaction must have read the count of changes."""
-    context = transaction.context
-
-    async def load() -> tuple[ModelledVoters, int]:
-        voters = await context.workers.run(_read_voters, context.location, poll.config.id)
-        kept = filter(None, (voters.models, voters.refitted))
-        arrays = sum(each.means.nbytes + each.narrowing.nbytes for each in kept)
-        return voters, arrays + 200 * len(voters.ids)
-
-    state = (poll.head.revision, poll.usable_prior(), transaction.counters[records.CHANGES])
-    return await context.cache(_VOTERS).get_or_make((poll.head.incarnation, *state), load)
+    @classmethod
+    def of(cls, given: Sequence[Alternative], roster: Roster) -> "Case":
+        check_alternatives("alternatives", given, limits.SESSION_ALTERNATIVES)
+        if not (alternatives := roster.resolve(given)):
+            raise InvalidError("alternatives", "needs at least one")
+        values = values_of("alternatives", roster.attributes, alternatives)
+        return cls(alternatives, [alternative.id for alternative in alternatives], values)
 
 
-def _read_voters(location: Location, poll_id: str) -> ModelledVoters:
-    async def job(context: Context) -> ModelledVoters:
-        poll, _ = await open_poll(context, poll_id)
-        stored = await read_prior(context, poll, poll.usable_prior())
-        builder = await models.read_choices(context, poll)
-        choices, ids = builder.build(), builder.voter_ids
-        found = voter_models(population_of(poll, stored), choices)
-        rows = {voter_id: row for row, voter_id in enumerate(ids) if voter_id}
-        refitted = refitted_models(found.population, choices)
-        return ModelledVoters(found, refitted, ids, choices.counts, rows, stored.prior.version)
+def blocs_of(table: VoterTable, weights: Floats, values: Floats) -> list[Bloc]:
+    """The table's voters of positive weight, by which of their attributes have stated points."""
+    plain, by_attributes = weights > 0, dict[tuple[int, ...], list[int]]()
+    everything = tuple(range(values.shape[1]))
+    for row in table.stated_rows[plain[table.stated_rows]].tolist():
+        if word := table.words[row]:
+            plain[row], own = False, word.attributes if table.places[row] >= 0 else everything
+            by_attributes.setdefault(own, []).append(row)
+    blocs = []
+    if len(rows := np.flatnonzero(plain)):
+        blocs.append(Bloc(partial(_modelled, table, values), rows, weights[rows]))
+    for attributes, stating in sorted(by_attributes.items()):
+        source, rows = partial(_stated, table, values, attributes), np.array(stating)
+        blocs.append(Bloc(source, rows, weights[rows], certain=attributes == everything))
+    return [bloc.sorted_by(table.keys) for bloc in blocs]
 
-    return in_context(location, job)
+
+def _modelled(table: VoterTable, values: Floats, rows: Ints) -> Voters:
+    places = table.places[rows]
+    refitted = table.refitted.take(places) if len(table.refitted) else None
+    return Modelled(table.models.take(places), values, refitted)
 
 
-def add_predictions(
-    response: pb.DecideResponse, voting: Models, case: Case, utilities: Floats
-) -> None:
-    """Adds each voter's predicted ranking, and what each attribute contributes to it."""
-    names = [attribute.name for attribute in response.attributes]
-    accuracies = explanation.accuracies(voting, case.values).tolist()
-    terms = explanation.contributions(voting, case.values).transpose(0, 2, 1)
-    for own, accuracy, parts in zip(utilities.tolist(), accuracies, terms, strict=True):
-        ordered = sorted(range(len(own)), key=own.__getitem__, reverse=True)
-        tiers = [list(tier) for _, tier in groupby(ordered, own.__getitem__)]
-        prediction = response.predictions.add(
-            ranking=to_ranking(say.tiers(tiers), case.ids, case.ids),
-            accuracy=accuracy,
-            source=pb.SOURCE_MODEL,
-            utilities=own,
-        )
-        for name, part in zip(names, parts.tolist(), strict=True):
-            prediction.contributions.add(attribute=name, utilities=part)
+def _stated(table: VoterTable, values: Floats, attributes: tuple[int, ...], rows: Ints) -> Voters:
+    learnt: Voters = Known(np.zeros((len(rows), len(values))), values.shape[1])
+    if len(attributes) < values.shape[1]:
+        schema = table.models.batches[0].population.schema
+        learnt = _modelled(table, without(schema, values, attributes), rows)
+    return Stated([word for row in rows.tolist() if (word := table.words[row])], values, learnt)
+
+
+def predictions(
+    table: VoterTable, blocs: Sequence[Bloc], case: Case, roster: Roster, *, reasons: bool
+) -> list[pb.Prediction]:
+    """Each voter's predicted ranking and, with `reasons`, what each attribute contributes to it."""
+    names, found = [attribute.name for attribute in roster.attributes], []
+    for bloc in blocs:
+        for some, voters in bloc.chunks(case.values.size + len(case.ids) ** 2):
+            utilities, accuracies = voters.utilities().tolist(), voters.accuracies().tolist()
+            terms = voters.contributions().transpose(0, 2, 1).tolist() if reasons else []
+            for at, (row, weight) in enumerate(
+                zip(bloc.rows[some], bloc.weights[some], strict=True)
+            ):
+                own, word = utilities[at], table.words[row]
+                ordered = sorted(range(len(own)), key=own.__getitem__, reverse=True)
+                tiers = [list(tier) for _, tier in groupby(ordered, own.__getitem__)]
+                line = pb.Prediction(
+                    voter_id=table.ids[row],
+                    ranking=to_ranking(say.tiers(tiers), case.ids, case.ids),
+                    accuracy=accuracies[at],
+                    weight=weight,
+                    source=pb.SOURCE_MODEL,
+                )
+                if reasons:
+                    line.utilities.extend(own)
+                    for name, part in zip(names, terms[at], strict=True):
+                        line.contributions.add(attribute=name, utilities=part)
+                if word and isinstance(voters, Stated):
+                    line.stated = True
+                    line.refused_ids.extend(case.ids[a] for a in np.flatnonzero(voters.broken[at]))
+                    for j in {*word.attributes} if reasons else ():
+                        line.contributions[j].stated = True
+                found.append(line)
+    return found

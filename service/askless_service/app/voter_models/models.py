@@ -15,6 +15,7 @@ from askless_service.app.polls.state import PollState
 from askless_service.app.records import decoded
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import PreconditionError
 from askless_service.engine.evidence import constraints
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import Model, Population, voter_models
@@ -61,6 +62,11 @@ class ChoicesBuilder:
         """With the voters in an order that depends only on what they said, as a fit draws lots."""
         built, order = self.build(), np.argsort(np.frombuffer(self._digests, np.int64))
         return built.take(order, built.counts[order])
+
+
+def require_attributes(poll: PollState) -> None:
+    if not poll.roster.attributes:
+        raise PreconditionError("NO_ATTRIBUTES", "Voter models need a poll with attributes.")
 
 
 async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:

@@ -6,60 +6,70 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.draws import elections
+from askless_service.engine.voters.blocs import Bloc, Modelled
+from askless_service.engine.voters.draws import Elections, Panel, Totals
 from askless_service.engine.voters.models import Models
-from askless_service.engine.voting.rules import Outcome, Rule, apply
-from askless_service.engine.voting.votes import Rankings, Scores, Sum, Votes
+from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
+from askless_service.engine.voting.votes import Scores
 
-
-class OwnVote(NamedTuple):
-    """A voter's own ranking: groups of equals, best first. Any left out tie for last."""
-
-    tiers: Sequence[Sequence[int]]
-    weight: float
+# This many elections give a probability to within 0.03.
+ELECTIONS = 300
+# A runoff keeps every drawn vote and reads it in each round. So its chances are those among as
+# many of its leaders as make this many voters × alternatives, and at least among this many.
+_RUNOFF_CELLS, _FEWEST_FINALISTS = 500_000, 20
 
 
 class Decision(NamedTuple):
-    """`outcome` counts each model's ranking by expected utility, in which equal utilities tie."""
+    """`outcome` counts each voter's ranking by expected utility, in which equal utilities tie.
 
-    utilities: Floats
+    `elections` are the draws behind the probabilities, unless all votes are certain.
+    """
+
     outcome: Outcome
     win_probabilities: Floats
+    elections: Elections | None = None
 
 
 def decide(
-    models: Models,
-    values: Floats,
-    weights: Floats,
+    models: Models, values: Floats, weights: Floats, rule: Rule, rng: np.random.Generator
+) -> Decision:
+    """`vote`, where every voter has just a model."""
+    rows = np.flatnonzero(weights)
+    bloc = Bloc(lambda some: Modelled(models.take(some), values), rows, weights[rows])
+    return vote([bloc.sorted_by(models.keys)], len(values), rule, rng)
+
+
+def vote(
+    blocs: Sequence[Bloc],
+    size: int,
     rule: Rule,
     rng: np.random.Generator,
-    own_votes: Sequence[OwnVote] = (),
-    refitted: Models | None = None,
+    elections: int = ELECTIONS,
 ) -> Decision:
-    """The outcome of the models' votes, and each alternative's chance of winning a real vote.
+    """The outcome of the predicted votes, and each alternative's chance of winning a real vote.
 
-    A model whose voter has an own vote needs the weight zero. Some weight must be positive.
-    `refitted` are the same voters' models under a fresher population, for the chances alone.
+    It draws up to so many `elections`, and fewer if they are large. There must be some voter.
     """
-    features = models.population.schema.features(values)
-    # Alternatives with equal attributes get the very same utilities, whatever the rounding.
-    distinct, copies = np.unique(features, axis=0, return_inverse=True)
-    utilities = (models.means @ distinct.T).take(copies, 1)
-    predicted: Votes = Scores(utilities, weights)
-    if len(distinct) == len(features):
-        predicted = Rankings(np.argsort(-utilities), weights)
-    known = [_stated(own_votes, len(values))] if own_votes else []
-    outcome = apply(rule, Sum([predicted, *known]))
-    if not weights.any():
-        return Decision(utilities, outcome, outcome.win_shares)
-    drawn = elections(refitted or models, features, weights, known, rng)
-    shares = [apply(rule, votes, quick=True).win_shares for votes in drawn]
-    return Decision(utilities, outcome, np.mean(shares, axis=0))
-
-
-def _stated(own_votes: Sequence[OwnVote], size: int) -> Votes:
-    scores = np.zeros((len(own_votes), size))
-    for row, (tiers, _) in zip(scores, own_votes, strict=True):
-        for place, tier in enumerate(tiers):
-            row[list(tier)] = size - place
-    return Scores(scores, np.array([vote.weight for vote in own_votes]))
+    rule.check_size(size)
+    voters = sum(len(bloc.rows) for bloc in blocs)
+    most = max(_RUNOFF_CELLS // voters, _FEWEST_FINALISTS)
+    among_few = rule.reads is Reads.EVERY_ROUND and most < size
+    panel = None if among_few else Panel(blocs, size, np.arange(size), rule, rng)
+    predicted = Totals(rule, size)
+    for number, bloc in enumerate(blocs):
+        for some, chunk in bloc.chunks(size * (panel.draws_each if panel else 1)):
+            predicted.add(Scores(chunk.utilities(), bloc.weights[some]))
+            if panel:
+                panel.add_others(number, some, chunk)
+    outcome = apply(rule, predicted)
+    if all(bloc.certain for bloc in blocs):
+        return Decision(outcome, outcome.win_shares)
+    if not panel:
+        finalists = np.sort(np.concatenate(outcome.tiers)[:most])
+        panel = Panel(blocs, size, finalists, rule, rng)
+        for number, bloc in enumerate(blocs):
+            for some, chunk in bloc.chunks(size * panel.draws_each):
+                panel.add_others(number, some, chunk)
+    drawn, probabilities = panel.elections(elections), np.zeros(size)
+    probabilities[drawn.standing] = drawn.wins.mean(0)
+    return Decision(outcome, probabilities, drawn)

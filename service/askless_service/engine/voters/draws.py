@@ -1,31 +1,84 @@
 """The votes as they might be, were every voter's whole ranking known."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.ragged import starts_of
 from askless_service.engine.sampling import sample
-from askless_service.engine.voters.inference import NOISE
-from askless_service.engine.voters.models import Models, Singles
-from askless_service.engine.voting.votes import Rankings, Sum, Votes
+from askless_service.engine.voters.blocs import Bloc, Voters
+from askless_service.engine.voting.rules import Reads, Rule, apply
+from askless_service.engine.voting.votes import (
+    ROUNDING,
+    Scores,
+    Shorts,
+    Sum,
+    Votes,
+    own_net_wins,
+)
 
 # This many voters are drawn anew for each election, and stand for the others. They give the
 # variance of all to within about a tenth.
 _PANEL = 128
-# Elections come in rounds of this many, until about this many utilities are drawn, which takes
-# some 20 ms. The 100 to 300 elections give a probability to within 0.05 to 0.03.
-_ROUND, _UTILITIES = 50, 500_000
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
-# Expected votes are the mean of at most this many pairs of draws, which add 3% to the variance.
-_MOST_PAIRS = 16
+# A thousand utilities are drawn for each election that is wanted, and as many for the voters who
+# are not on the panel. 300 elections then take some 20 ms.
+_UTILITIES_EACH, _FEWEST_ELECTIONS = 1000, 100
+_OTHERS_UTILITIES = 400_000
+# Expected votes are the mean of so many draws. The most add 3% to the variance.
+_FEWEST_DRAWS, _MOST_DRAWS = 2, 32
+# The panel draws this many utilities, or this many elections, at a time. It bounds the memory.
+_ROUND_UTILITIES, _ROUND = 500_000, 100
 
 
-def elections(
-    models: Models, features: Floats, weights: Floats, known: list[Votes], rng: np.random.Generator
-) -> Iterator[Votes]:
-    """One draw of all votes after another, each with the `known` votes added.
+class Totals(Votes):
+    """Votes added up as they come. Only what one rule reads of them is kept."""
+
+    def __init__(self, rule: Rule, size: int) -> None:
+        self.size, self.voters, self._rule = size, 0.0, rule
+        square = rule.is_pairwise and rule is not Rule.BORDA
+        self._total, self._parts = np.zeros((size, size) if square else size), list[Votes]()
+
+    def add(self, votes: Votes) -> None:
+        self.voters += votes.voters
+        if self._rule is Rule.BORDA:
+            self._total += votes.net_wins
+        elif self._rule.is_pairwise:
+            self._total += votes.margins
+        elif self._rule.reads is Reads.FIRST_ROUND:
+            self._total += votes.first_choices(np.ones(self.size, np.bool_))
+        else:
+            self._parts.append(votes)
+            self.entries += votes.entries
+
+    @property
+    def margins(self) -> Floats:
+        return self._total
+
+    @property
+    def net_wins(self) -> Floats:
+        return self._total if self._total.ndim == 1 else super().net_wins
+
+    def first_choices(self, standing: Bools) -> Floats:
+        return sum((part.first_choices(standing) for part in self._parts), self._total)
+
+
+class Elections(NamedTuple):
+    """Draws of the whole vote among the alternatives `standing`.
+
+    `wins[election, alternative]` is a share of one win. The panel's voters are `members`, as
+    positions among all the blocs' voters, and `net[member, election]` is one's `own_net_wins`.
+    """
+
+    standing: Ints
+    wins: Floats
+    members: Ints
+    net: Shorts
+
+
+class Panel:
+    """A sample of the voters, whose draws stand for those of all.
 
     Each voter is on the panel with a chance p that follows their weight. Those with p = 1 are
     simply drawn. The others count by their expected votes, plus the panel's departure from its
@@ -33,76 +86,70 @@ def elections(
     that are 1 / √p too large give it their covariance. The expected votes are themselves a mean of
     few draws, so the departure is widened by that mean's variance.
     """
-    size, columns = features.shape
-    features = features - features.mean(0)
-    panel, stands_for, unit = sample(weights, _PANEL, rng)
-    others, drawn = (weights > 0) & (weights < unit), models.take(panel)
-    pairs = min(max(_UTILITIES // (2 * len(models) * size), 1), _MOST_PAIRS)
-    cast = np.sqrt(stands_for * weights[panel] * (1 + others[panel] / (2 * pairs)))
-    gains = stands_for / cast
-    rounds = min(max(_UTILITIES // (len(panel) * size * _ROUND), _FEWEST_ROUNDS), _MOST_ROUNDS)
-    errors = _errors(drawn, features, _weight_errors(drawn, gains, rounds, rng), rng)
-    errors += gains[:, None, None] * _misfits(models, features, rounds * _ROUND, rng)
-    rankings = _rankings(drawn, features, errors)
-    if others.any():
-        normals = _normals(rng, len(models), pairs, columns)
-        errors = _errors(models, features, models.narrowed(normals), rng)
-        # Antithetic draws, on opposite sides of the mean, cancel part of each other's error.
-        expected = _rankings(models, features, np.concatenate((errors, -errors), axis=1))
-        centring = _mean(rankings, -cast * others[panel])
-        known = [*known, _mean(expected, weights * others), centring]
-    steady = [Sum(known)] if known else []
-    for election in rankings.transpose(1, 0, 2):
-        yield Sum([Rankings(election, cast), *steady])
+
+    def __init__(
+        self,
+        blocs: Sequence[Bloc],
+        size: int,
+        standing: Ints,
+        rule: Rule,
+        rng: np.random.Generator,
+    ) -> None:
+        self._blocs, self._size, self._standing = blocs, size, standing
+        self._rule, self._rng = rule, rng
+        self._starts = starts_of(np.array([len(bloc.rows) for bloc in blocs]))
+        self._weights = np.concatenate([bloc.weights * (not bloc.certain) for bloc in blocs])
+        self._members, self._stands_for, self._unit = sample(self._weights, _PANEL, rng)
+        each = _OTHERS_UTILITIES // (len(self._weights) * size)
+        self.draws_each = min(max(each, _FEWEST_DRAWS), _MOST_DRAWS) if self._unit else 1
+        self._steady = Totals(rule, len(standing))
+
+    def add_others(self, bloc: int, some: slice, voters: Voters) -> None:
+        """Takes in some voters of a bloc. Each must come once, before `elections`."""
+        weights = self._blocs[bloc].weights[some]
+        if self._blocs[bloc].certain:
+            self._steady.add(Scores(voters.utilities()[:, self._standing], weights))
+        elif (others := weights < self._unit).any():
+            drawn = voters.draws(self.draws_each, self._rng)
+            self._steady.add(_mean(own_net_wins(drawn[..., self._standing]), weights * others))
+
+    def elections(self, wanted: int) -> Elections:
+        """As many as are wanted, or fewer if each is large."""
+        own, stands_for = self._weights[self._members], self._stands_for
+        others = own < self._unit
+        cast = np.sqrt(stands_for * own * (1 + others / self.draws_each))
+        affordable = wanted * _UTILITIES_EACH // (len(own) * self._size)
+        net = self._draw(min(max(affordable, _FEWEST_ELECTIONS), wanted), stands_for / cast)
+        if others.any():
+            self._steady.add(_mean(net, -cast * others))
+        if self._rule is Rule.BORDA:
+            totals = np.einsum("v,vea->ea", cast, net) + self._steady.net_wins
+            rounding = ROUNDING * self._size * (self._steady.voters + cast.sum())
+            best = totals >= totals.max(1, keepdims=True) - rounding
+            wins = best / best.sum(1, keepdims=True)
+        else:
+            steady = Sum([self._steady])
+            counts = (Sum([Scores(one, cast), steady]) for one in net.transpose(1, 0, 2))
+            wins = np.array([apply(self._rule, one, quick=True).win_shares for one in counts])
+        return Elections(self._standing, wins, self._members, net)
+
+    def _draw(self, count: int, gains: Floats) -> Shorts:
+        """[member, election, alternative]."""
+        net = np.empty((len(gains), count, len(self._standing)), np.int16)
+        step = min(max(_ROUND_UTILITIES // (len(gains) * self._size), 1), _ROUND)
+        cuts = np.searchsorted(self._members, self._starts).tolist()
+        for number, bloc in enumerate(self._blocs):
+            own = slice(cuts[number], cuts[number + 1])
+            if not len(members := self._members[own] - self._starts[number]):
+                continue
+            voters = bloc.source(bloc.rows[members])
+            for first in range(0, count, step):
+                drawn = voters.draws(min(step, count - first), self._rng, gains[own])
+                net[own, first : first + step] = own_net_wins(drawn[..., self._standing])
+        return net
 
 
-def _normals(rng: np.random.Generator, *shape: int) -> Singles:
-    return rng.standard_normal(shape, np.float32)
-
-
-def _weight_errors(models: Models, gains: Floats, rounds: int, rng: np.random.Generator) -> Floats:
-    """[voter, election, column]: w less its posterior mean, where a newcomer's is standard normal.
-
-    If the population's mean is off by δ and its covariance by E, a voter whose posterior has
-    the mean g and the covariance C, and who is off by ε on their own, moves C (δ + E (g + ε / 2)).
-    """
-    population, columns = models.population, models.means.shape[1]
-    whiten = np.linalg.inv(population.newcomer.root)
-    root, mean_root = (
-        whiten @ population.covariance_root,
-        whiten @ np.linalg.cholesky(population.mean_covariance),
-    )
-    own = models.narrowed(_normals(rng, len(models), rounds * _ROUND, columns) @ root.T)
-    upper = np.triu(_normals(rng, _ROUND, columns, columns))
-    half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ root.T
-    levers = ((models.means - population.mean) @ whiten.T)[:, None] + own / 2
-    by_round = levers.reshape(-1, _ROUND, columns).transpose(1, 0, 2) @ (half + half.mT)
-    shared = by_round.transpose(1, 0, 2).reshape(own.shape)
-    shared += _normals(rng, rounds * _ROUND, columns) @ mean_root.T
-    return np.asarray(own + gains[:, None, None] * models.narrowed(models.narrowed(shared)))
-
-
-def _misfits(models: Models, features: Floats, draws: int, rng: np.random.Generator) -> Floats:
-    """[draw, alternative]: utility that all voters share, and equal alternatives too."""
-    distinct, copies = np.unique(features, axis=0, return_inverse=True)
-    return rng.normal(0, math.sqrt(models.population.misfit), (draws, len(distinct)))[:, copies]
-
-
-def _errors(
-    models: Models, features: Floats, weight_errors: Floats | Singles, rng: np.random.Generator
-) -> Floats:
-    """[voter, draw, alternative]: u less its mean."""
-    voters, draws, columns = weight_errors.shape
-    errors = weight_errors.reshape(-1, columns) @ (features @ models.population.newcomer.root).T
-    errors += math.sqrt(NOISE) * _normals(rng, *errors.shape)
-    return errors.reshape(voters, draws, -1)
-
-
-def _rankings(models: Models, features: Floats, errors: Floats) -> Ints:
-    return np.argsort(-(models.means @ features.T)[:, None] - errors)
-
-
-def _mean(rankings: Ints, weights: Floats) -> Votes:
-    """The votes of [voter, draw, place], averaged over the draws."""
-    _, draws, size = rankings.shape
-    return Rankings(rankings.reshape(-1, size), np.repeat(weights / draws, draws))
+def _mean(net: Shorts, weights: Floats) -> Votes:
+    """The votes of [voter, draw, alternative], averaged over the draws."""
+    _, draws, size = net.shape
+    return Scores(net.reshape(-1, size), np.repeat(weights / draws, draws))

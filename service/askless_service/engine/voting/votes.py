@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 
 # Totals that differ by less than this share of their size differ only by rounding.
 ROUNDING = 1e-11
+
+Shorts, Singles = NDArray[np.int16], NDArray[np.float32]
 
 
 class TooLargeError(ValueError):
@@ -65,20 +69,32 @@ class Rankings(Votes):
 class Scores(Votes):
     """Rankings with ties, as a row of scores for each voter. Those who tie share a first choice."""
 
-    def __init__(self, scores: Floats, weights: Floats) -> None:
-        self._scores, self._weights = scores, weights
+    def __init__(self, scores: Floats | Singles | Shorts, weights: Floats) -> None:
+        """Scores of 16 bits must be those of `own_net_wins`."""
+        self._net = scores if scores.dtype == np.int16 else own_net_wins(scores)
+        self._weights = np.ascontiguousarray(weights, np.float64)
         self.size, self.voters = scores.shape[1], float(weights.sum())
-        self.entries = 4 * scores.size
+        self.entries = scores.size
 
     @cached_property
     def margins(self) -> Floats:
-        wins = np.array([self._weights @ (own[:, None] > self._scores) for own in self._scores.T])
-        return np.asarray(wins - wins.T)
+        return _score_margins(np.ascontiguousarray(self._net.T), self._weights)
+
+    @property
+    def net_wins(self) -> Floats:
+        return np.asarray(self._weights @ self._net)
 
     def first_choices(self, standing: Bools) -> Floats:
-        scores = np.where(standing, self._scores, -np.inf)
-        best = scores == scores.max(1, keepdims=True)
-        return np.asarray(self._weights / best.sum(1) @ best)
+        return _shared_first_choices(np.ascontiguousarray(self._net), self._weights, standing)
+
+
+def own_net_wins(scores: NDArray[Any]) -> Shorts:
+    """How many scores along the last axis each is above, less how many it is below.
+
+    That keeps the order and its ties in two bytes, and is twice a Borda score less a constant.
+    """
+    columns = np.ascontiguousarray(scores.reshape(-1, scores.shape[-1]).T)
+    return np.ascontiguousarray(_own_net_wins(columns).T).reshape(scores.shape)
 
 
 class Pairwise(Votes):
@@ -183,4 +199,47 @@ def _first_choices(rankings: Ints, weights: Floats, standing: Bools) -> Floats:
         while not standing[rankings[row, place]]:
             place += 1
         votes[rankings[row, place]] += weights[row]
+    return votes
+
+
+@kernel
+def _own_net_wins(columns: NDArray[Any]) -> Shorts:
+    """Both arrays are [alternative, voter], so that the inner loop vectorises."""
+    net = np.zeros(columns.shape, np.int16)
+    for a in range(len(columns)):
+        for b in range(a):
+            first, second, gains, losses = columns[a], columns[b], net[a], net[b]
+            for row in range(len(first)):
+                sign = np.int16(first[row] > second[row]) - np.int16(first[row] < second[row])
+                gains[row] += sign
+                losses[row] -= sign
+    return net
+
+
+@kernel
+def _score_margins(columns: NDArray[Any], weights: Floats) -> Floats:
+    margins = np.zeros((len(columns), len(columns)))
+    for a in range(len(columns)):
+        for b in range(a):
+            first, second, lead = columns[a], columns[b], 0.0
+            for row in range(len(weights)):
+                lead += weights[row] * (first[row] > second[row])
+                lead -= weights[row] * (first[row] < second[row])
+            margins[a, b], margins[b, a] = lead, -lead
+    return margins
+
+
+@kernel
+def _shared_first_choices(net: NDArray[Any], weights: Floats, standing: Bools) -> Floats:
+    votes, left = np.zeros(len(standing)), np.flatnonzero(standing)
+    for row in range(len(net)):
+        own, best, sharing = net[row], left[0], 0
+        for a in left:
+            if own[a] >= own[best]:
+                best, sharing = a, 1 if own[a] > own[best] else sharing + 1
+        if sharing == 1:
+            votes[best] += weights[row]
+        else:
+            for a in left:
+                votes[a] += weights[row] / sharing * (own[a] == own[best])
     return votes

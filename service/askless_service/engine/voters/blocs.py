@@ -1,0 +1,113 @@
+"""Voters as one decision sees them: their utilities for its alternatives, expected and drawn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.voters import explanation
+from askless_service.engine.voters.models import Models, Singles
+
+# Voters are taken in chunks whose models and utilities stay in the processor's cache.
+_CHUNK_VOTERS, _CHUNK_UTILITIES = 512, 250_000
+# These give the share of pairs in the right order to within about two points.
+_ACCURACY_DRAWS = 64
+
+
+class Voters(ABC):
+    """Some voters, facing one list of alternatives."""
+
+    @abstractmethod
+    def utilities(self) -> Floats:
+        """[voter, alternative]: the expected utilities, by which their predicted votes go."""
+
+    @abstractmethod
+    def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
+        """[voter, draw, alternative]: utilities as each might really feel them.
+
+        With `gains`, a draw also has the errors that voters share, so many times as large.
+        """
+
+    @abstractmethod
+    def contributions(self) -> Floats:
+        """[voter, alternative, attribute]: the terms of the expected utilities."""
+
+    def accuracies(self) -> Floats:
+        """For each voter, the expected share of pairs that the predicted vote has right."""
+        utilities = self.utilities()
+        if (size := utilities.shape[1]) < 2:
+            return np.ones(len(utilities))
+        drawn, right = (
+            self.draws(_ACCURACY_DRAWS, np.random.default_rng(0)),
+            np.zeros(len(utilities)),
+        )
+        for a in range(1, size):
+            predicted = np.sign(utilities[:, None, :a] - utilities[:, None, a, None])
+            real = np.sign(drawn[..., :a] - drawn[..., a, None])
+            right += (1 - np.abs(predicted - real) / 2).sum((1, 2))
+        return right / (_ACCURACY_DRAWS * size * (size - 1) / 2)
+
+
+class Modelled(Voters):
+    """`refitted` are the same voters' models under a fresher population, for the draws alone."""
+
+    def __init__(self, models: Models, values: Floats, refitted: Models | None = None) -> None:
+        self._models, self._values, self._drawn = models, values, refitted or models
+
+    def utilities(self) -> Floats:
+        return self._models.utilities(self._values)
+
+    def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
+        if gains is None:
+            return self._drawn.draws(self._values, count, rng)
+        return self._drawn.shared_draws(self._values, count, gains, rng)
+
+    def contributions(self) -> Floats:
+        return explanation.contributions(self._models, self._values)
+
+    def accuracies(self) -> Floats:
+        return explanation.accuracies(self._models, self._values)
+
+
+class Known(Voters):
+    """Voters whose utilities, [voter, alternative], are certain and owe nothing to attributes."""
+
+    def __init__(self, utilities: Floats, attributes: int) -> None:
+        self._utilities, self._attributes = utilities, attributes
+
+    def utilities(self) -> Floats:
+        return self._utilities
+
+    def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
+        return np.repeat(self._utilities[:, None], count, 1).astype(np.float32)
+
+    def contributions(self) -> Floats:
+        return np.zeros((*self._utilities.shape, self._attributes))
+
+
+class Bloc(NamedTuple):
+    """Voters of one kind: `source(rows)` gives any of them, so that not all need be held at once.
+
+    `rows` are the caller's numbers for them, and all `weights` are positive. A bloc that is
+    `certain` is not drawn.
+    """
+
+    source: Callable[[Ints], Voters]
+    rows: Ints
+    weights: Floats
+    certain: bool = False
+
+    def sorted_by(self, keys: NDArray[np.uint64]) -> "Bloc":
+        """In an order that depends on what voters said, and not on when, as draws then do too."""
+        order = np.lexsort((self.weights, keys[self.rows]))
+        return self._replace(rows=self.rows[order], weights=self.weights[order])
+
+    def chunks(self, utilities_each: int) -> Iterator[tuple[slice, Voters]]:
+        """All the voters, some at a time, with their positions in `rows`."""
+        step = min(max(_CHUNK_UTILITIES // utilities_each, 1), _CHUNK_VOTERS)
+        for first in range(0, len(self.rows), step):
+            some = slice(first, first + step)
+            yield some, self.source(self.rows[some])
