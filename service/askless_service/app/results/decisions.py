@@ -72,7 +72,8 @@ def _count(held: _Vote) -> pb.DecideResponse:
         table = table.joined(VoterTable.of(blank, poll.roster, populations))
     overriding = [table.rows[voter_id] for voter_id in sorted(overrides)]
     weights, absent = electorates.weigh(table, request.electorate, overriding)
-    cells, voter_count = np.count_nonzero(weights) * len(case.ids), table.counts @ (weights > 0)
+    cells = int(np.count_nonzero(weights)) * len(case.ids)
+    voter_count = float(table.counts @ (weights > 0))
     _check_size(request, cells, len(poll.roster.attributes))
     own = [overrides[table.ids[row]] for row in overriding if weights[row]]
     for line in own:

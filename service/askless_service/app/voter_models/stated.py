@@ -18,6 +18,8 @@ from askless_service.engine.voters.stated import Word, utility_of_a_point
 MOST_POINTS = 10_000
 # Of one numeric attribute.
 MOST_LEVELS = 100
+# Twice the most attributes or categories that a poll can have.
+_MOST_ITEMS = 400
 # The differences of such numbers are still finite.
 _LARGEST_NUMBER = 1e300
 
@@ -27,12 +29,13 @@ def checked(
 ) -> StatedModel:
     """What is to be stored: only the fields that are read, in the order of the attributes."""
     known, stated = {attribute.name: attribute for attribute in attributes}, StatedModel()
-    for field, given in (("effects", effects), ("limits", wanted)):
-        limits.check_size(field, len(given), 2 * len(attributes), "items")
-        for at, one in enumerate(given):
-            if one.attribute not in known:
-                problem = f"{quote(one.attribute)} is no attribute of the poll"
-                raise InvalidError(f"{field}[{at}].attribute", problem)
+    limits.check_size("effects", len(effects), _MOST_ITEMS, "effects")
+    limits.check_size("limits", len(wanted), _MOST_ITEMS, "limits")
+    names = {f"effects[{at}]": effect.attribute for at, effect in enumerate(effects)}
+    names |= {f"limits[{at}]": limit.attribute for at, limit in enumerate(wanted)}
+    for field, name in names.items():
+        if name not in known:
+            raise InvalidError(f"{field}.attribute", f"{quote(name)} is no attribute of the poll")
     points: dict[str, list[pb.Level]] = {}
     bounds: dict[str, pb.Limit] = {}
     for at, effect in enumerate(effects):
@@ -87,7 +90,7 @@ def _narrow(field: str, merged: pb.Limit, limit: pb.Limit, attribute: pb.Attribu
         problem = f"no value of {name} is both at least {merged.min:g} and at most {merged.max:g}"
         raise InvalidError(f"{field}.{ends[-1]}", problem)
     field = f"{field}.refused_categories"
-    limits.check_size(field, len(limit.refused_categories), 2 * MOST_LEVELS, "categories")
+    limits.check_size(field, len(limit.refused_categories), _MOST_ITEMS, "categories")
     given = (*merged.refused_categories, *limit.refused_categories)
     refused = sorted({_position(field, category, attribute) for category in given})
     if refused and len(refused) == len(attribute.categories):

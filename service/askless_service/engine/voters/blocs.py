@@ -48,7 +48,7 @@ class Voters(ABC):
             predicted = np.sign(utilities[:, None, :a] - utilities[:, None, a, None])
             real = np.sign(drawn[..., :a] - drawn[..., a, None])
             right += (1 - np.abs(predicted - real) / 2).sum((1, 2))
-        return right / (_ACCURACY_DRAWS * size * (size - 1) / 2)
+        return np.asarray(right / (_ACCURACY_DRAWS * size * (size - 1) / 2))
 
 
 class Modelled(Voters):

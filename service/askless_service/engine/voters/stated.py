@@ -86,10 +86,10 @@ class Stated(Voters):
     def contributions(self) -> Floats:
         """A limit's penalty is part of its attribute's term."""
         width, terms = self._values.shape[1], self._learnt.contributions()
-        # A model gives the attributes that were made alike one term for all alternatives.
         penalties = self._penalties(self._learnt.utilities() + self.offsets)
         terms += self._units[..., None] * _points(*self._levels, self._values, width)
-        return terms - penalties[..., None] * _broken(*self._refusals, self._values, width)
+        terms -= penalties[..., None] * _broken(*self._refusals, self._values, width)
+        return terms
 
     def _penalties(self, utilities: Floats) -> Floats:
         return np.asarray(np.ptp(utilities, axis=1, keepdims=True) + _PENALTY_POINTS * self._units)

@@ -12,7 +12,7 @@ from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 # Totals that differ by less than this share of their size differ only by rounding.
 ROUNDING = 1e-11
 
-Shorts, Singles = NDArray[np.int16], NDArray[np.float32]
+Shorts = NDArray[np.int16]
 
 
 class TooLargeError(ValueError):
@@ -69,7 +69,7 @@ class Rankings(Votes):
 class Scores(Votes):
     """Rankings with ties, as a row of scores for each voter. Those who tie share a first choice."""
 
-    def __init__(self, scores: Floats | Singles | Shorts, weights: Floats) -> None:
+    def __init__(self, scores: Floats | Shorts, weights: Floats) -> None:
         """Scores of 16 bits must be those of `own_net_wins`."""
         self._net = scores if scores.dtype == np.int16 else own_net_wins(scores)
         self._weights = np.ascontiguousarray(weights, np.float64)
