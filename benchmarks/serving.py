@@ -116,12 +116,14 @@ def one_by_one(address: str, poll_id: str) -> Vote:
     return _voting(stub, poll_id, send)
 
 
-def streamed(address: str, poll_id: str) -> Vote:
+def streamed(address: str, poll_id: str, tags: dict[str, str] | None = None) -> Vote:
     """As AsyncClient does it: answers that are waiting share a message."""
     client = AsyncClient(address)
 
     async def vote(order: list[str]) -> int:
-        done = await client.rank(lambda query: _best(order, query), poll_id, uuid.uuid4().hex[:16])
+        done = await client.rank(
+            lambda query: _best(order, query), poll_id, uuid.uuid4().hex[:16], tags=tags
+        )
         assert done.ranking.alternative_ids == order
         return done.questions_answered
 
@@ -164,7 +166,7 @@ async def cpu(url: str) -> None:
 async def memory(url: str) -> None:
     with service(url) as ours, Client(ours.address) as client:
         crowd.fill(client, "memory", 1000)
-        vote = streamed(ours.address, "memory")
+        vote = streamed(ours.address, "memory", {"district": "north"})
         await drive(vote, 1000)
         before = used_memory(url)
         await drive(vote, 5000)

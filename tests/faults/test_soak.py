@@ -12,6 +12,7 @@ from askless import AsklessError, AsyncClient, Client
 from askless.errors import error_of_call
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.elicitation_pb2_grpc import ElicitationServiceStub
+from askless.v1.poll_pb2 import EVENT_TYPE_BALLOT_CAST, EVENT_TYPE_POLL_CLOSED, EVENT_TYPE_REFIT
 from askless_service.app.records import poll_space
 from tests.faults.proxy import Proxy
 from tests.faults.services import RECONNECTING, answer_to
@@ -29,7 +30,7 @@ class Crowd:
     def __init__(self, services):
         self.services, self.finished, self.failures = services, [], Counter()
         self._numbers, self._random, self._routes = count(), random.Random(0), []
-        self._calls = 0
+        self._calls, self.followed = 0, [[] for _ in services]
         with Client(services[0].address) as client:
             client.create_poll("poll", list(ALTERNATIVES))
 
@@ -47,18 +48,36 @@ class Crowd:
                 channel = grpc.aio.insecure_channel(service.address, RECONNECTING)
                 self._routes.append((await stack.enter_async_context(client)).call)
                 self._routes.append(_unary(await stack.enter_async_context(channel)))
+            followers = [
+                asyncio.create_task(_follow(service, found))
+                for service, found in zip(self.services, self.followed, strict=True)
+            ]
             async with asyncio.TaskGroup() as tasks:
                 breaking = tasks.create_task(asyncio.to_thread(break_things))
                 for _ in range(AT_ONCE):
                     tasks.create_task(self._vote_until(breaking))
+            await asyncio.to_thread(self._close)
+            await asyncio.gather(*followers)
 
-    def check_ballots(self):
+    def _close(self):
         for service in self.services:
             eventually(service.is_serving)
+        with Client(self.services[0].address) as client:
+            client.close_poll("poll")
+
+    def check_ballots(self):
         with Client(self.services[0].address) as client:
             cast = [(one.voter_id, spelt(one.rankings[0])) for one in client.list_ballots("poll")]
             assert Counter(cast) == Counter(self.finished)
             assert client.get_poll("poll").ballot_count == len(self.finished)
+            sessions = [(one.id, one.voter_id) for one in client.list_sessions("poll")]
+            logged = list(client.each_event("poll"))
+        casts = [one for one in logged if one.type == EVENT_TYPE_BALLOT_CAST]
+        assert sorted((one.session_id, one.voter_id) for one in casts) == sorted(sessions)
+        refits = [one.prior_version for one in logged if one.type == EVENT_TYPE_REFIT]
+        assert refits == list(range(1, len(refits) + 1))
+        for found in self.followed:
+            assert found == logged[: len(found)] and len(found) > len(casts)
         assert self.failures["cancelled"] and self.failures["UNAVAILABLE"]
 
     def await_calls(self):
@@ -75,12 +94,13 @@ class Crowd:
             # Anonymous voters too, since a named one's second ballot would hide their first.
             voter_id = f"voter {number}" if number % 2 else ""
             order = "".join(self._random.sample(ALTERNATIVES, len(ALTERNATIVES)))
-            session = await self._call(
-                pb.StartSessionRequest(poll_id="poll", voter_id=voter_id, request_id=str(number))
+            start = pb.StartSessionRequest(
+                poll_id="poll", voter_id=voter_id, request_id=str(number)
             )
+            session = (await self._call(start)).session
             while session.HasField("query"):
                 answered = session.questions_answered
-                session = await self._call(answer_to(session, prefers(order)))
+                session = (await self._call(answer_to(session, prefers(order)))).session
                 assert session.questions_answered == answered + 1
             assert spelt(session.ranking) == order
             self.finished.append((voter_id, order))
@@ -92,12 +112,21 @@ class Crowd:
             patience = self._random.random() * 0.003 if self._random.random() < 0.1 else None
             try:
                 async with asyncio.timeout(patience):
-                    return (await self._random.choice(self._routes)(request)).session
+                    return await self._random.choice(self._routes)(request)
             except TimeoutError:
                 self.failures["cancelled"] += 1
             except AsklessError as error:
                 assert error.code.name in RETRYABLE, error
                 self.failures[error.code.name] += 1
+
+
+async def _follow(service, found):
+    """Collects events from one replica until the poll closes, whatever befalls it or the store."""
+    async with AsyncClient(service.address, timeout=2) as client:
+        async for event in client.each_event("poll", follow=True):
+            found.append(event)
+            if event.type == EVENT_TYPE_POLL_CLOSED:
+                return
 
 
 def _unary(channel):

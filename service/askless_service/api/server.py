@@ -74,6 +74,7 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
                 chore.cancel()
         await status.stop()
         streams.drain()
+        context.watches.drain()
         await asyncio.gather(server.stop(DRAIN_SECONDS), web.aclose())
 
 
