@@ -76,3 +76,7 @@ def test_answer_times_neither_drift_nor_fall(untimed):
     known = [start + after for after in (1_200, 2_500, 2_500, 86_400_000)]
     assert times.answer_times(entry) == [0] * untimed + known
     assert entry.session.began_earlier == bool(untimed)
+    for change in (times.fold, times.unfold):
+        change(entry.session)
+        assert times.answer_times(entry) == [0] * untimed + known
+    assert entry.session.query_nonces == [times.FORGOTTEN] * (untimed + 3) + [1]

@@ -100,8 +100,9 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
         whole = answer[-1] & say.LINK_MASK != say.REST
         require(whole and 2 <= len(answer) <= MOST_SHOWN, "ballot.statements")
     require(len(session.query_nonces) == len(answers) + bool(pending), "session.query_nonces")
-    require(len(session.answer_ticks) <= len(answers), "session.answer_ticks")
-    require(times.TICK * sum(session.answer_ticks) <= session.age < times.LONGEST, "session.age")
+    ticks = times.answer_ticks(session)
+    require(len(ticks) <= len(answers), "session.answer_ticks")
+    require(times.TICK * sum(ticks) <= session.age < times.LONGEST, "session.age")
     require(size <= limits.SESSION_ALTERNATIVES and (size or session.made_up), "ballot.offered")
     if session.made_up:
         learns = session.settings.strategy == pb.STRATEGY_LEARN_VOTER_MODEL

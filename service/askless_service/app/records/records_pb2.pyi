@@ -163,7 +163,7 @@ class StatedModel(_message.Message):
     def __init__(self, voter_id: _Optional[str] = ..., effects: _Optional[_Iterable[_Union[_poll_pb2.Effect, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[_poll_pb2.Limit, _Mapping]]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established", "last_answer_ticks")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -193,6 +193,7 @@ class StoredSession(_message.Message):
     KEPT_FIELD_NUMBER: _ClassVar[int]
     PREVIOUS_UNCHANGED_FIELD_NUMBER: _ClassVar[int]
     ESTABLISHED_FIELD_NUMBER: _ClassVar[int]
+    LAST_ANSWER_TICKS_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
@@ -222,7 +223,8 @@ class StoredSession(_message.Message):
     kept: _containers.RepeatedScalarFieldContainer[int]
     previous_unchanged: bool
     established: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ...) -> None: ...
+    last_answer_ticks: int
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ..., last_answer_ticks: _Optional[int] = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")

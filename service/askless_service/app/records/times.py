@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from askless_service.app.records.records_pb2 import Entry, StoredBallot
+from askless_service.app.records.records_pb2 import Entry, StoredBallot, StoredSession
 
 # Tenths of a second, so that an answer within 12 s takes one byte.
 TICK = 100
@@ -15,6 +15,9 @@ TICK = 100
 LATEST = 253_370_764_800_000
 # Stored times and ages are below this, so that their sums are below that.
 LONGEST = LATEST // 2
+# A done session saves room by forgetting its nonces, but for the last. Position and question then
+# identify a query, which is enough to recognise a repeated answer. After an undo they no longer do.
+FORGOTTEN = 0
 
 
 def set_time(field: Timestamp, milliseconds: int) -> None:
@@ -37,12 +40,35 @@ def note_answer(entry: Entry, now: int) -> None:
     ticks.append(max(touch(entry, now) // TICK - sum(ticks), 0))
 
 
+def fold(session: StoredSession) -> None:
+    """Forgets a done session's query nonces but for the last, and keeps its ticks in their room."""
+    nonces, ticks = session.query_nonces, session.answer_ticks
+    if ticks and len(ticks) == len(nonces):
+        nonces[:-1], session.last_answer_ticks = ticks[:-1], ticks[-1]
+        del ticks[:]
+    else:
+        nonces[:-1] = [FORGOTTEN] * (len(nonces) - 1)
+
+
+def unfold(session: StoredSession) -> None:
+    """Gives a folded session its ticks back. Its nonces stay forgotten."""
+    if session.HasField("last_answer_ticks"):
+        session.answer_ticks[:] = answer_ticks(session)
+        session.query_nonces[:-1] = [FORGOTTEN] * (len(session.query_nonces) - 1)
+        session.ClearField("last_answer_ticks")
+
+
+def answer_ticks(session: StoredSession) -> list[int]:
+    if session.HasField("last_answer_ticks"):
+        return [*session.query_nonces[:-1], session.last_answer_ticks]
+    return session.answer_ticks[:]
+
+
 def answer_times(entry: Entry) -> list[int]:
     """The time of each of a session's answers, rounded down to a tenth of a second."""
     session = entry.session
-    unknown = len(session.query_nonces) - bool(session.pending) - len(session.answer_ticks)
-    known = [entry.create_time + TICK * ticks for ticks in accumulate(session.answer_ticks)]
-    return [0] * unknown + known
+    known = [entry.create_time + TICK * ticks for ticks in accumulate(answer_ticks(session))]
+    return [0] * (len(session.query_nonces) - bool(session.pending) - len(known)) + known
 
 
 def update_time(entry: Entry) -> int:

@@ -27,9 +27,6 @@ IDLE_SECONDS = 7 * 24 * 3600
 # The low bits of a query's nonce are random, and pick the order in which it is shown. There are
 # enough for each of the 720 orders of six to be about as likely as another.
 ORDER_BITS = 14
-# A done session saves room by forgetting its nonces, but for the last. Position and question then
-# identify a query, which is enough to recognise a repeated answer. After an undo they no longer do.
-_FORGOTTEN = 0
 # A larger session is not cached for its next answer, as the engine takes longer than the read.
 _MOST_CACHED_BYTES = 4096
 _NO_ROSTER = Roster(())
@@ -43,6 +40,7 @@ class SessionState:
     ) -> None:
         self.transaction, self.poll, self.key, self.entry = transaction, poll, key, entry
         self.ballot, self.stored = entry.ballots[0], entry.session
+        times.unfold(self.stored)
         self.roster = poll.roster if poll else _NO_ROSTER
         self.members = members_of(self.ballot)[:]
         self.id = session_ids.session_id(transaction.space, key)
@@ -102,11 +100,11 @@ class SessionState:
         position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
         if not 0 <= position < len(self.stored.query_nonces):
             return None
-        if self.stored.query_nonces[position] == _FORGOTTEN:
-            query_id = f"{number}-{_FORGOTTEN:x}-{rest.partition('-')[2]}"
+        if self.stored.query_nonces[position] == times.FORGOTTEN:
+            query_id = f"{number}-{times.FORGOTTEN:x}-{rest.partition('-')[2]}"
         return position if self.query_id(position) == query_id else None
 
-    def pose(self, question: Sequence[int], shown_as: int = _FORGOTTEN) -> None:
+    def pose(self, question: Sequence[int], shown_as: int = times.FORGOTTEN) -> None:
         """Makes a question pending, in the order of the nonce `shown_as` or in a random one."""
         nonce = shown_as % 2**ORDER_BITS or random.randrange(1, 2**ORDER_BITS)
         if self.stored.undone:
@@ -149,7 +147,7 @@ class SessionState:
         stored, transaction = self.stored, self.transaction
         done = stored.state == pb.SESSION_STATE_DONE
         if done and not stored.undone:
-            stored.query_nonces[:-1] = [_FORGOTTEN] * (len(stored.query_nonces) - 1)
+            times.fold(stored)
         self.put()
         if not self.poll:
             transaction.expire_space(IDLE_SECONDS)
