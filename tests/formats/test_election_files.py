@@ -135,3 +135,37 @@ def test_progress_adds_up_and_ballots_can_be_read_twice(save: Callable[[str], Pa
     assert len(steps) > 1 and sum(steps) == path.stat().st_size
     assert len(file.ballots) == 2
     assert list(file.ballots) == list(file.ballots) != []
+
+
+TWO_BALLOTS = "3 1\n2 3 1 2 0\n1 1 2 3 0\n0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TWO_BALLOTS + '"a" "Red"\n"b" "Blue"\n"c" ""\n"Club"\n',
+        TWO_BALLOTS + '"a" "Red"\n"b"\n"c"\n"Club"\n',
+        TWO_BALLOTS + '"a" "b" "c"\n"Club"\n"Source"\n"Comment"\n',
+        TWO_BALLOTS + '# 1: a\n# 2: b\n# Candidate 3 "c"\n',
+        NAMES + TWO_BALLOTS + '"Club"\n',
+        TWO_BALLOTS.replace("\n", "\n[tie 3 2\n 1] [droop meek]\n", 1) + "a\nb\nc\n",
+        "4 1\n[nick p q r s]\n[withdrawn s]\n2 r s p q 0\n1 p q 3 0\n0\na\nb\nc\nd\n",
+    ],
+)
+def test_blt_names_and_options(ballots: Spelt, text: str) -> None:
+    assert ballots(text) == ["2: c>a>b", "1: a>b>c"]
+
+
+def test_blt_without_names_has_numbers(ballots: Spelt) -> None:
+    assert ballots(TWO_BALLOTS + "# Ana, Bo and Cy\n") == ["2: 3>1>2", "1: 1>2>3"]
+
+
+def test_a_first_mention_counts(read: Read, ballots: Spelt) -> None:
+    text = "3 1\n4 2 1 2 0\n1 1 1=3 2 0\n0\na\nb\nc\n"
+    assert ballots(text) == ["4: b>a>rest", "1: a>c>b"]
+    assert read(text).notes[0].endswith("first mention counts: 5.")
+    assert ballots("2: A > B > A\n") == ["2: A>B"]
+
+
+def test_abif_unscored_names_are_last(ballots: Spelt) -> None:
+    assert ballots("3: A, B/0, C/4\n1: A/1, B, C\n") == ["3: C>B>rest", "1: A>rest"]

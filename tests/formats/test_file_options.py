@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 from click.testing import CliRunner
 
@@ -21,3 +23,14 @@ def test_flags_arrive_as_one_argument() -> None:
 def test_unknown_encoding() -> None:
     result = CliRunner().invoke(command, "f --encoding klingon")
     assert result.exit_code == 2 and "klingon" in result.output
+
+
+def test_roles_come_from_flags_and_from_a_mapping(tmp_path: Path) -> None:
+    (path := tmp_path / "roles.json").write_text(mapping := '{"shown": ["x", "y"], "best": "z"}')
+    expected = repr(("f", 0, Options(shown=("x", "y"), best=("w",))))
+    for columns in (mapping, str(path)):
+        result = CliRunner().invoke(command, ["f", "--best", "w", "--columns", columns])
+        assert result.output.strip() == expected
+    for columns, cause in (('{"won": "z"}', "none of the roles"), ("absent.json", "No such file")):
+        result = CliRunner().invoke(command, ["f", "--columns", columns])
+        assert result.exit_code == 2 and cause in result.output

@@ -11,9 +11,10 @@ from askless_service.formats.reading import BallotFile, Options, read_ballots
 
 
 def read_with_progress(path: Path, options: Options) -> BallotFile:
-    """Shows progress, and says what the reader left out or assumed. Refuses an empty file."""
+    """Shows progress, and says how the file was read. Refuses an empty file."""
     with progress_bar("Reading", path.stat().st_size, "B") as bar:
         read = read_ballots(path, options, bar.update)
+    click.echo(printable(read.summary), err=True)
     echo_notes(
         [*read.notes, *([f"{read.blank:,} blank ballots were left out."] if read.blank else [])]
     )

@@ -82,19 +82,27 @@ def import_file(
         )
     ballots, count = _as_offered(read, existing), existing.ballot_count
     if count and (overlap or ("add" if import_id else "")) != "add":
-        repeated = Overlap(client, existing, read.ballots)
-        if repeated.size and repeated.others and not overlap:
-            raise click.ClickException(
-                f"The file holds all {repeated.size:,} ballots or answers of an earlier import, "
-                f"and {repeated.others:,} more. If it has grown since, add --overlap skip. "
-                "If they are other votes that happen to be the same, add --overlap add."
-            )
-        ballots = repeated.removed_from(ballots)
+        ballots = _overlap(client, existing, read, skip=bool(overlap)).removed_from(ballots)
     if (first := next(ballots, None)) is not None:
         with progress_bar("Sending", len(read.ballots), "ballots", chain([first], ballots)) as sent:
             count = client.add_ballots(poll, sent, import_id=import_id or _fingerprint(read))
     new = count - existing.ballot_count
     click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
+
+
+def _overlap(client: Client, poll: Poll, read: BallotFile, *, skip: bool) -> Overlap:
+    """What earlier imports hold of the file. Where that is in doubt, the user must say `skip`."""
+    repeated, retagged = Overlap(client, poll, read.ballots), False
+    if repeated.tagged and not repeated.size:
+        repeated, retagged = Overlap(client, poll, read.ballots, by_tags=False), True
+    if skip or not repeated.size or not (repeated.others or retagged):
+        return repeated
+    raise click.ClickException(
+        f"The file holds all {repeated.size:,} ballots or answers of an earlier import, "
+        f"{'with other tags, ' * retagged}and {repeated.others:,} more. "
+        "If they are the same votes, as when an export has grown, add --overlap skip. "
+        "If they are other votes that happen to be the same, add --overlap add."
+    )
 
 
 def _make_or_find(client: Client, wanted: Poll, withdrawn: list[Alternative]) -> tuple[Poll, bool]:

@@ -1,6 +1,8 @@
 """The `askless` command. Each subcommand's module is imported only when it is run."""
 
 import os
+import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -62,4 +64,7 @@ def main() -> None:
     # This must be set before numpy loads, and worker processes inherit it.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # What libraries warn of is for developers, who ask for it with -W or PYTHONWARNINGS.
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
     askless(prog_name="askless")

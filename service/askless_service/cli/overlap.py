@@ -18,7 +18,13 @@ class Overlap:
     other ballots do no harm if repeated. `size` counts the overlap, and `others` the rest.
     """
 
-    def __init__(self, client: Client, poll: Poll, ballots: Iterable[Ballot]) -> None:
+    def __init__(
+        self, client: Client, poll: Poll, ballots: Iterable[Ballot], *, by_tags: bool = True
+    ) -> None:
+        """Anonymous ballots with other tags are other ballots, if compared `by_tags`."""
+        self._by_tags = by_tags
+        self.tagged = False
+        """Whether any anonymous ballot, of the file or of an earlier import, has tags."""
         # These voters' ballots in the poll are about to be replaced, so all must be sent again.
         self._replaced = {
             ballot.voter_id
@@ -37,7 +43,8 @@ class Overlap:
         items = Counter[int]()
         for ballot in ballots:
             if not ballot.voter_id:
-                items[_whole(ballot)] += ballot.count or 1
+                items[self._whole(ballot)] += ballot.count or 1
+                self.tagged |= bool(ballot.tags)
             elif ballot.fallible and ballot.voter_id not in self._replaced:
                 items.update(_answer(ballot, one) for one in _statements(ballot))
         return items
@@ -48,7 +55,8 @@ class Overlap:
             if not self.size:
                 yield ballot
             elif not ballot.voter_id:
-                ballot.count = (ballot.count or 1) - self._take(_whole(ballot), ballot.count or 1)
+                count = ballot.count or 1
+                ballot.count = count - self._take(self._whole(ballot), count)
                 if ballot.count:
                     yield ballot
             elif not ballot.fallible or ballot.voter_id in self._replaced or self._thin(ballot):
@@ -61,6 +69,10 @@ class Overlap:
                 if self._take(_answer(ballot, answers[at]), 1):
                     del answers[at]
         return bool(ballot.rankings or ballot.choices)
+
+    def _whole(self, ballot: Ballot) -> int:
+        said = frozenset(map(_said, _statements(ballot))), _said(ballot.reviewed_ranking)
+        return hash((said, frozenset(ballot.tags.items()) if self._by_tags else None))
 
     def _take(self, item: int, most: int) -> int:
         taken = min(self._repeated[item], most)
@@ -83,10 +95,6 @@ def _said(statement: Ranking | Choice) -> Hashable:
 
 def _answer(ballot: Ballot, statement: Ranking | Choice) -> int:
     return hash((ballot.voter_id, _said(statement)))
-
-
-def _whole(ballot: Ballot) -> int:
-    return hash((frozenset(map(_said, _statements(ballot))), _said(ballot.reviewed_ranking)))
 
 
 def _imports(client: Client, poll_id: str) -> Iterator[Iterator[Ballot]]:

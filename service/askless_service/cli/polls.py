@@ -13,7 +13,7 @@ from askless.text import printable, table
 from askless.v1.poll_pb2 import BallotMode, ListPollsResponse
 from askless_service.cli.ballot_files import echo_notes
 from askless_service.cli.connection import with_client
-from askless_service.cli.file_options import file_options
+from askless_service.cli.file_options import table_options
 from askless_service.cli.flags import FILE, json_flag
 from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import FAMILIES, settings_options, strategy_flag
@@ -62,7 +62,7 @@ def list_polls(client: Client, prefix: str, as_json: bool) -> None:
 @click.option("--refit", metavar="WHEN", help="on-change (the default), manual or a cron line.")
 @click.option("--time-zone", default="", help="That of the cron line, if not UTC.")
 @json_flag
-@file_options
+@table_options
 @with_client
 def create(
     client: Client,

@@ -13,7 +13,7 @@ from askless.text import table
 from askless.v1.prior_pb2 import PriorFamily
 from askless_service.app.polls.settings import check_settings, method_of
 from askless_service.app.runtime import limits
-from askless_service.cli.file_options import file_options
+from askless_service.cli.file_options import rankings_file_options
 from askless_service.cli.flags import FILE, NEW_FILE, json_flag
 from askless_service.cli.output import progress_bar
 from askless_service.cli.settings_options import FAMILIES, STRATEGIES, settings_options
@@ -57,7 +57,7 @@ from askless_service.simulation.trials import Trial, run_all, whole_rankings
 @click.option("--plot", type=NEW_FILE, help="Draw to this image.")
 @json_flag
 @settings_options
-@file_options
+@rankings_file_options
 def simulate(
     files: tuple[Path, ...],
     families: tuple[str, ...],

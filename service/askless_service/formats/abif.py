@@ -23,6 +23,7 @@ _SCORED_NAME = re.compile(rf"({_NAME})\s*(?:/\s*(-?\d+(?:\.\d+)?))?")
 def read(source: Source, box: BallotBox) -> None:
     # A token may be declared after its first use, and must have one code throughout.
     declared = {}
+    box.hand_marked = True
     for line in source.filled_lines():
         if line[0] == "=":
             if not (found := _DECLARATION.fullmatch(line)):
@@ -59,13 +60,13 @@ def _title(metadata: str) -> str:
 
 
 def _order(entries: list[tuple[str, float | None]], marks: list[str]) -> str:
-    """The marks give the order, unless a comma leaves it to the scores."""
+    """The marks give the order, unless a comma leaves it to the scores. The unscored are last."""
     if marks and marks[-1] in (">", "=", ","):
         raise ValueError(f"the ballot ends with {quoted(marks[-1])}")
     if "," not in marks:
         places = accumulate((mark == ">" for mark in marks), initial=0)
         return order_by(zip(places, (code for code, _ in entries), strict=False))
     scored = [(-score, code) for code, score in entries if score is not None]
-    if len(scored) < len(entries):
+    if not scored:
         raise ValueError("names between commas need scores, like 'A/5, B/2'; to rank, use 'A > B'")
     return order_by(scored)

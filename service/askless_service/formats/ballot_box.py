@@ -1,11 +1,8 @@
-"""Where every reader puts what it finds, and from which the messages are made."""
+"""Where every reader puts what it finds."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
+from askless.v1.ballot_pb2 import Alternative
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, BALLOT_MODE_REPLACE, Attribute, BallotMode
 from askless_service.app.runtime.limits import (
     BALLOT_COUNT,
@@ -13,13 +10,24 @@ from askless_service.app.runtime.limits import (
     NAMED_VOTERS_IN_AN_IMPORT,
 )
 from askless_service.formats.errors import quoted
+from askless_service.formats.file_ballots import (
+    ANSWERS,
+    ELICITED,
+    FALLIBLE,
+    UNASKED,
+    UNKNOWN,
+    WORSE,
+    BallotFile,
+    FileBallots,
+    Record,
+    Tags,
+    summary_line,
+)
 from askless_service.formats.names import clean, folded, make_distinct
-from askless_service.formats.options import End
-from askless_service.formats.orders import TIE, code_of, unpack
+from askless_service.formats.options import End, LeftOut
+from askless_service.formats.orders import OVERVOTE, TIE, code_of, first_mentions
 from askless_service.formats.source import Source
-
-if TYPE_CHECKING:
-    from askless_service.app.ballots.profiles import Profiles
+from askless_service.formats.spellings import looks_like_an_id, told_apart
 
 LEFT_OUT_UNSAID = (
     "this ballot leaves alternatives out, and the file does not say what that means. "
@@ -27,92 +35,13 @@ LEFT_OUT_UNSAID = (
     "or --unranked unknown if the voter said nothing of them, as in a survey"
 )
 
-# A record is one ballot without its voter and count: a serialised message, or a letter for its
-# kind, a digit for its marks and an order (after _PAIRS, any number of orders of two).
-Record = str | bytes
-_WORSE, _UNKNOWN, _UNASKED, _PAIRS = "wuap"
-_KINDS: dict[End | None, str] = {"unknown": _UNKNOWN, "unasked": _UNASKED}
-_ELICITED, _FALLIBLE = 1, 2
-
-
-@dataclass(frozen=True)
-class FileBallots:
-    """A file's ballots, made into messages afresh on each pass. Its length counts messages."""
-
-    _ids: dict[str, str]
-    _named: list[tuple[str, Record]]
-    _counts: dict[Record, int]
-
-    def __len__(self) -> int:
-        return len(self._named) + len(self._counts)
-
-    def __iter__(self) -> Iterator[Ballot]:
-        for voter, record in self._named:
-            ballot = self._message(record)
-            ballot.voter_id = voter
-            yield ballot
-        for record, count in self._counts.items():
-            ballot = self._message(record)
-            ballot.count = count
-            yield ballot
-
-    def _message(self, record: Record) -> Ballot:
-        if isinstance(record, bytes):
-            return Ballot.FromString(record)
-        kind, marks, orders, ballot = record[0], int(record[1]), record[2:], Ballot()
-        if marks:
-            ballot.elicited, ballot.fallible = bool(marks & _ELICITED), bool(marks & _FALLIBLE)
-        if kind != _PAIRS:
-            if orders:
-                self._add_ranking(ballot, orders, kind)
-            return ballot
-        codes = iter(orders)
-        for first, second in zip(codes, codes, strict=True):
-            if second == TIE:
-                self._add_ranking(ballot, first + TIE + next(codes), _UNKNOWN)
-            else:
-                # Sorted, so that the order of the offer does not give the answer away.
-                offered = sorted((self._ids[first], self._ids[second]))
-                ballot.choices.add(offered_ids=offered, chosen_ids=[self._ids[first]])
-        return ballot
-
-    def _add_ranking(self, ballot: Ballot, order: str, kind: str) -> None:
-        ids, ranks = unpack(order, self._ids)
-        ranking = ballot.rankings.add(alternative_ids=ids, ranks=ranks)
-        if len(ids) < len(self._ids):
-            ranking.unranked = UNRANKED_WORSE if kind == _WORSE else UNRANKED_UNKNOWN
-            if kind == _UNASKED:
-                offered = sorted(set(self._ids.values()).difference(ids[:-1]))
-                ballot.choices.add(offered_ids=offered, chosen_ids=ids[-1:])
-
-
-@dataclass(frozen=True)
-class BallotFile:
-    title: str
-    alternatives: list[Alternative]
-    attributes: list[Attribute]
-    """What describes the alternatives. Only JSON Lines has any."""
-    ballots: FileBallots
-    blank: int
-    """How many voters ranked nothing. They are not among `ballots`."""
-    notes: list[str]
-    """What was left out or taken for granted, in sentences to show to the user."""
-    withdrawn: list[Alternative]
-    """Those that ballots may mention, but that are in no result. Only JSON Lines has any."""
-    ballot_mode: BallotMode
-    seats: int
-    """How many are to be elected, or 0 if the file does not say. Only BLT does."""
-
-    def profiles(self, *, may_conflict: bool = False) -> "Profiles":
-        """What a poll with these ballots would count and fit. See `profiles_of`."""
-        # Reading a file to send it should not wait for the engine to load.
-        from askless_service.app.ballots.profiles import profiles_of
-        from askless_service.app.polls.roster import Roster, check_alternatives
-
-        check_alternatives("alternatives", self.alternatives, LUCE_ALTERNATIVES)
-        roster = Roster.as_listed(self.alternatives, self.withdrawn, self.attributes)
-        accumulates = self.ballot_mode == BALLOT_MODE_ACCUMULATE
-        return profiles_of(self.ballots, roster, accumulates=accumulates, may_conflict=may_conflict)
+_KINDS: dict[End | None, str] = {"unknown": UNKNOWN, "unasked": UNASKED}
+_TWICE = "Ballots that rank an alternative twice, where its first mention counts"
+_REPLACED = "Rows that a later row of the same voter replaces"
+_OVERVOTES = {
+    "skip": "Ballots with an overvote, whose rank is passed over (see --overvote stop)",
+    "stop": "Ballots with an overvote, at which they end",
+}
 
 
 class BallotBox:
@@ -120,38 +49,50 @@ class BallotBox:
 
     def __init__(self, source: Source) -> None:
         self.title = ""
+        self.how = ""
+        """The end of the line that says how the file was read."""
         self.attributes: list[Attribute] = []
         self.alternatives: dict[str, Alternative] = {}
         self.withdrawn: list[Alternative] = []
         self.ballot_mode: BallotMode | None = None
         self.seats = 0
+        self.unranked: LeftOut | None = source.options.unranked
+        """What it means to be left out, on a ballot that does not say."""
+        self.hand_marked = False
+        """Whether the ballots are as voters marked them, and so may name one alternative twice."""
+        self.noted = Counter[str]()
+        """How often each thing happened that the user should hear of."""
+        self.ballots = FileBallots()
         self._source = source
         self._codes: dict[str, str] = {}
-        self._folded_codes: dict[str, str] = {}
-        self._named: list[tuple[str, Record]] = []
-        self._counts: dict[Record, int] = {}
+        self._spellings: dict[str, str] = {}
         self._blank = 0
         # For each size of ranking that is silent on what it leaves out, the first line with one.
         self._silent: dict[int, int] = {}
 
     def declare(self, alternative: Alternative) -> str:
         """The code of a new alternative, even if another has its name."""
+        if len(self.alternatives) == LUCE_ALTERNATIVES:
+            raise ValueError(f"the alternatives are past the limit of {LUCE_ALTERNATIVES:,}")
         code = code_of(len(self.alternatives))
         self.alternatives[code] = alternative
         self._codes.setdefault(alternative.id, code)
-        self._folded_codes.setdefault(folded(alternative.id), code)
+        self._spellings.setdefault(folded(alternative.id), code)
         return code
 
     def mention(self, name: str) -> str:
-        """The code of the alternative with this name, however typed. A new one is declared."""
+        """The code of the alternative with this name. A new one is declared.
+
+        Each spelling has a code of its own until the whole file shows which are one.
+        """
         if name not in self._codes:
             if not (id_ := clean(name)):
                 raise ValueError("an alternative has no name")
-            if id_ not in self._codes and (code := self._folded_codes.get(folded(id_))):
-                known = self.alternatives[code].id
-                self._source.notes.append(f"{quoted(id_)} is read as {quoted(known)}.")
-                self._codes[id_] = code
-            self._codes[name] = self._codes.get(id_) or self.declare(Alternative(id=id_))
+            if id_ not in self._codes:
+                code = self.declare(Alternative(id=id_))
+                if code not in self._spellings[folded(id_)]:
+                    self._spellings[folded(id_)] += code
+            self._codes[name] = self._codes[id_]
         return self._codes[name]
 
     def add(
@@ -160,26 +101,52 @@ class BallotBox:
         count: int = 1,
         unranked: End | None = None,
         voter: str = "",
+        tags: Tags = (),
         *,
         elicited: bool = False,
         fallible: bool = False,
     ) -> None:
-        """Add a ranking. `unranked` is what the file itself says of the rest."""
+        """Add a ranking. `unranked` is what the ballot itself says of the rest."""
         codes = order.replace(TIE, "")
-        if len(set(codes)) < len(codes):
-            twice = self.alternatives[Counter(codes).most_common(1)[0][0]]
-            raise ValueError(f"{quoted(twice.id)} is ranked twice")
-        unranked = unranked or self._source.options.unranked
+        if len(set(codes)) < len(codes) or OVERVOTE in codes:
+            order = self.mended(order, count)
+            codes = order.replace(TIE, "")
+        unranked = unranked or self.unranked
         if not unranked and codes and count:
             self._silent.setdefault(len(codes), self._source.line)
-        head = f"{_KINDS.get(unranked, _WORSE)}{_ELICITED * elicited + _FALLIBLE * fallible}"
-        self.add_record(head + order if order or elicited else "", count, voter)
+        head = f"{_KINDS.get(unranked, WORSE)}{ELICITED * elicited + FALLIBLE * fallible}"
+        self.add_record(head + order if order or elicited else "", count, voter, tags)
 
-    def add_pairs(self, orders: str, count: int = 1, voter: str = "") -> None:
-        """Add one fallible ballot, of orders of two alternatives each, joined."""
-        self.add_record(orders and f"{_PAIRS}{_ELICITED + _FALLIBLE}{orders}", count, voter)
+    def mended(self, order: str, count: int) -> str:
+        """The order that counts of one with overvotes or repeats, which `count` voters cast."""
+        if OVERVOTE in order:
+            rule = self._source.options.overvote or "skip"
+            self.noted[_OVERVOTES[rule]] += count
+            if rule == "stop":
+                order = order.partition(OVERVOTE)[0].removesuffix(TIE)
+        codes = order.replace(TIE, "").replace(OVERVOTE, "")
+        if len(set(codes)) < len(codes):
+            if not self.hand_marked:
+                twice = self.alternatives[Counter(codes).most_common(1)[0][0]]
+                raise ValueError(f"{quoted(twice.id)} is ranked twice")
+            self.noted[_TWICE] += count
+        return first_mentions(order, without=OVERVOTE * (OVERVOTE in order))
 
-    def add_record(self, record: Record, count: int, voter: str) -> None:
+    def add_answers(
+        self,
+        answers: str,
+        count: int = 1,
+        voter: str = "",
+        tags: Tags = (),
+        *,
+        elicited: bool = True,
+        fallible: bool = True,
+    ) -> None:
+        """Add one ballot of any number of answers, joined."""
+        head = f"{ANSWERS}{ELICITED * elicited + FALLIBLE * fallible}"
+        self.add_record(answers and head + answers, count, voter, tags)
+
+    def add_record(self, record: Record, count: int, voter: str, tags: Tags = ()) -> None:
         if not 0 <= count <= BALLOT_COUNT:
             raise ValueError(f"the count {count} is not between 0 and {BALLOT_COUNT:,}")
         if voter and count > 1:
@@ -187,44 +154,79 @@ class BallotBox:
         if not record:
             self._blank += count
         elif voter and count:
-            self._named.append((voter, record))
+            self.ballots.named.append((voter, record, tags))
         elif count:
-            self._counts[record] = self._counts.get(record, 0) + count
+            key, counts = (record, tags) if tags else record, self.ballots.anonymous
+            counts[key] = counts.get(key, 0) + count
 
     def limit_named_voters(self) -> None:
         """Make all voters anonymous if there are more than an import can name.
 
         In a table a voter's last row is all that counts, so no other is kept.
         """
-        if len(self._named) > NAMED_VOTERS_IN_AN_IMPORT:
-            self._named = list(dict(self._named).items())
-        if len(self._named) > NAMED_VOTERS_IN_AN_IMPORT:
+        named = self.ballots.named
+        last = {ballot[0]: ballot for ballot in named}
+        self.noted[_REPLACED] = len(named) - len(last)
+        if len(named) > NAMED_VOTERS_IN_AN_IMPORT:
+            named[:] = last.values()
+        last.clear()
+        if len(named) > NAMED_VOTERS_IN_AN_IMPORT:
             self._source.notes.append(
                 f"Over {NAMED_VOTERS_IN_AN_IMPORT:,} voters: all are read as anonymous."
             )
-            self._named.reverse()
-            while self._named:
-                self.add_record(self._named.pop()[1], 1, "")
+            named.reverse()
+            while named:
+                _, record, tags = named.pop()
+                self.add_record(record, 1, "", tags)
 
     def close(self) -> BallotFile:
         """The finished file, once the checks that need all of it have passed."""
+        self._merge_spellings()
         alternatives = list(self.alternatives.values())
         if not alternatives and not self.attributes:
             raise self._source.error("it holds no alternatives and no ballots", 0)
         if lines := [line for size, line in self._silent.items() if size < len(alternatives)]:
             raise self._source.error(LEFT_OUT_UNSAID, min(lines))
         make_distinct(alternatives)
-        ids = {code: alternative.id for code, alternative in self.alternatives.items()}
-        title = clean(self.title) or self._source.path.stem
+        self.ballots.ids = {code: alternative.id for code, alternative in self.alternatives.items()}
+        cast = len({ballot[0] for ballot in self.ballots.named}) + sum(
+            self.ballots.anonymous.values()
+        )
+        implied = self.unranked and not self._source.options.unranked
+        assumed = f"; those unranked are {self.unranked}" if implied else ""
         usual = BALLOT_MODE_ACCUMULATE if self.attributes else BALLOT_MODE_REPLACE
         return BallotFile(
-            title,
+            clean(self.title) or self._source.path.stem,
             alternatives,
             self.attributes,
-            FileBallots(ids, self._named, self._counts),
+            self.ballots,
             self._blank,
-            self._source.notes,
+            summary_line(cast, len(alternatives), self.how + assumed),
+            self._source.notes + [f"{what}: {n:,}." for what, n in self.noted.items() if n],
             self.withdrawn,
             self.ballot_mode or usual,
             self.seats,
         )
+
+    def _merge_spellings(self) -> None:
+        """Make `Tim` and `TIM` one, spelt as first seen, unless the file tells them apart."""
+        if not (groups := [codes for codes in self._spellings.values() if len(codes) > 1]):
+            return
+        apart, merged = told_apart(groups, self.ballots), {}
+        for codes in groups:
+            first, *others = names = [self.alternatives[code].id for code in codes]
+            if codes in apart or any(map(looks_like_an_id, names)):
+                self._source.notes.append(f"{quoted(*names)} are read as different alternatives.")
+                continue
+            self._source.notes += [f"{quoted(name)} is read as {quoted(first)}." for name in others]
+            for code in codes[1:]:
+                merged[ord(code)] = codes[0]
+                del self.alternatives[code]
+        if not merged:
+            return
+        old, self.ballots, self.hand_marked = self.ballots, FileBallots(), True
+        for record, count, voter, tags in old.records():
+            order = record[2:].translate(merged)
+            if record[0] != ANSWERS and order != record[2:]:
+                order = self.mended(order, count)
+            self.add_record(record[:2] + order, count, voter, tags)

@@ -6,8 +6,10 @@ from pathlib import Path
 class FileError(ValueError):
     """A file cannot be read or written as asked. The message is meant for the user."""
 
-    def __init__(self, cause: str, path: Path | None = None, line: int = 0) -> None:
-        place = f"{path}, line {line}" if line else path
+    def __init__(
+        self, cause: str, path: Path | None = None, line: int = 0, unit: str = "line"
+    ) -> None:
+        place = f"{path}, {unit} {line}" if line else path
         super().__init__(f"{place}: {cause}" if path else cause)
 
 

@@ -14,11 +14,11 @@ from askless.v1.poll_pb2 import Poll
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.formats.ballot_box import LEFT_OUT_UNSAID, BallotBox
 from askless_service.formats.errors import quoted
+from askless_service.formats.file_ballots import parts_record
+from askless_service.formats.json_ballots import QuickBallots
 from askless_service.formats.json_text import parse_json
 from askless_service.formats.options import LeftOut
 from askless_service.formats.source import Source
-
-_LEFT_OUT: dict[str, LeftOut] = {"UNRANKED_WORSE": "worse", "UNRANKED_UNKNOWN": "unknown"}
 
 
 def write(file: TextIO, poll: Poll, ballots: Iterable[Ballot]) -> None:
@@ -47,15 +47,15 @@ def read(source: Source, box: BallotBox) -> None:
     ids = [*codes, *(alternative.id for alternative in box.withdrawn)]
     if len(set(ids) - {""}) < len(poll.alternatives) + len(box.withdrawn):
         raise ValueError("each alternative needs an id of its own")
-    check = cache(lambda: _checker(poll))
+    check, quick = cache(lambda: _checker(poll)), QuickBallots(codes, box)
     for fields in objects:
-        if not _add_plain_ranking(fields, codes, box):
+        if not quick.add(fields):
             _add_message(fields, check(), source.options.unranked, box)
 
 
 def _checker(poll: Poll) -> Callable[[Ballot], object]:
     """The check that the poll would make of a ballot."""
-    # A file of plain rankings should not wait for the engine to load.
+    # A file of plain ballots should not wait for the engine to load.
     from askless_service.app.ballots.checking import checked
     from askless_service.app.polls.roster import Roster
 
@@ -80,25 +80,6 @@ def _parse(fields: dict[str, Any], message: Message) -> None:
         raise ValueError(" ".join(str(error).split())) from None
 
 
-def _add_plain_ranking(fields: dict[str, Any], codes: dict[str, str], box: BallotBox) -> bool:
-    """Add the commonest kind of ballot without protobuf's slow parser, if this is one."""
-    match fields:
-        case {"rankings": [{"alternativeIds": list(ids), **ranking}], **rest}:
-            count, voter = str(rest.pop("count", 0)), rest.pop("voterId", "")
-            unranked = _LEFT_OUT.get(str(ranking.get("unranked")))
-            if rest or len(ranking) != bool(unranked) or bool(unranked) != (len(ids) < len(codes)):
-                return False
-            if not (count.isdecimal() and isinstance(voter, str)):
-                return False
-            try:
-                order = "".join([codes[id_] for id_ in ids])
-            except (KeyError, TypeError):
-                return False
-            box.add(order, int(count) or 1, unranked, voter)
-            return True
-    return False
-
-
 def _add_message(
     fields: dict[str, Any],
     check: Callable[[Ballot], object],
@@ -112,7 +93,7 @@ def _add_message(
     ballot.count, ballot.voter_id = 0, ""
     asked = ballot.choices or ballot.skips or ballot.elicited or ballot.session_id
     if not asked and not any(ranking.alternative_ids for ranking in rankings):
-        box.add_record(b"", count, voter)
+        box.add_record("", count, voter)
         return
     for ranking in rankings if left_out else ():
         if len(ranking.alternative_ids) < len(ranking.offered_ids or box.alternatives):
@@ -122,4 +103,4 @@ def _add_message(
         check(ballot)
     except InvalidError as error:
         raise ValueError(LEFT_OUT_UNSAID if error.field.endswith("unranked") else error) from None
-    box.add_record(ballot.SerializeToString(deterministic=True), count, voter)
+    box.add_record(parts_record("", ballot), count, voter)

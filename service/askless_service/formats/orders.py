@@ -2,16 +2,62 @@
 
 Each alternative has a one-character code. An order is its codes, best first, with `TIE` between
 two that are level: with codes a, b and c, "a" + "b" + TIE + "c" says a > b = c.
+An answer is one of CHOICE, RANKED, TRUNCATED and SKIP, and then an order.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 
 TIE = "\0"
+# The first of those that follow is the best of them.
+CHOICE = "\1"
+# The order that follows says nothing of the rest, or puts them below it.
+RANKED, TRUNCATED = "\2", "\3"
+SKIP = "\4"
+# Stands in an order for a place at which several alternatives were marked.
+OVERVOTE = "\5"
+
+_TIER = re.compile(f".(?:{TIE}.)*", re.DOTALL)
+_ANSWER = re.compile(f"[{CHOICE}-{SKIP}][^{CHOICE}-{SKIP}]*")
 
 
 def code_of(number: int) -> str:
     """The code of the alternative with this number, counted from zero."""
-    return chr(number + 1)
+    return chr(number + 1 + ord(OVERVOTE))
+
+
+def split_answers(answers: str) -> list[str]:
+    """Each of several answers that were joined."""
+    return _ANSWER.findall(answers)
+
+
+def level(codes: Iterable[str]) -> str:
+    """The order in which these all tie."""
+    return TIE.join(sorted(codes))
+
+
+def first_mentions(order: str, without: str = "") -> str:
+    """An order in which each code stands only where it first did, and some stand nowhere."""
+    if TIE not in order and not without:
+        return "".join(dict.fromkeys(order))
+    seen, kept = {TIE, *without}, ""
+    for tier in _TIER.findall(order):
+        kept += level(set(tier) - seen)
+        seen.update(tier)
+    return kept
+
+
+def picked(shown: str, best: str, worst: str, *, through_middle: bool = False) -> str:
+    """The choices made by picking the `best` of those `shown`, the `worst`, or both.
+
+    They state each pair once. A fallible session's ballot has the best beat the worst only
+    `through_middle`, the others.
+    """
+    middle = sorted(set(shown) - {best, worst})
+    if not middle:
+        return CHOICE + best + worst
+    above = best and CHOICE + best + "".join(middle) + ("" if through_middle else worst)
+    return above + "".join([CHOICE + code + worst for code in middle if worst])
 
 
 def order_by(places: Iterable[tuple[float, str]]) -> str:

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from io import TextIOWrapper
 from pathlib import Path
+from typing import TextIO
 
 from askless_service.formats.errors import FileError
 from askless_service.formats.options import Options
 
 Progress = Callable[[int], object]
+
+_CHUNK = 2**20
 
 
 @dataclass
@@ -19,6 +21,8 @@ class Source:
     progress: Progress | None = None
     line: int = 0
     notes: list[str] = field(default_factory=list)
+    unit: str = "line"
+    """What `line` counts."""
     _reported: int = 0
 
     def __post_init__(self) -> None:
@@ -27,7 +31,7 @@ class Source:
 
     def error(self, cause: str, line: int | None = None) -> FileError:
         """An error at the line reached, or at `line`; 0 stands for the whole file."""
-        return FileError(cause, self.path, self.line if line is None else line)
+        return FileError(cause, self.path, self.line if line is None else line, self.unit)
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -44,20 +48,35 @@ class Source:
     def lines(self) -> Iterator[str]:
         """The text from its start, with line ends as they are."""
         self.line = 0
+        with self._opened() as file:
+            for self.line, text in enumerate(file, 1):
+                if not self.line % 8192:
+                    self.report(file.buffer.tell())
+                yield text
+
+    def opening(self) -> str:
+        """As much of the text's start as shows its format."""
+        with self._opened() as file:
+            return file.read(_CHUNK)
+
+    def chunks(self) -> Iterator[str]:
+        """The text from its start, for a file that may be one long line."""
+        with self._opened() as file:
+            while text := file.read(_CHUNK):
+                self.report(file.buffer.tell())
+                yield text
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
         try:
-            with (
-                self.path.open("rb") as raw,
-                TextIOWrapper(raw, self.options.encoding, newline="") as file,
-            ):
-                for self.line, text in enumerate(file, 1):
-                    if not self.line % 8192:
-                        self.report(raw.tell())
-                    yield text
+            with self.path.open(encoding=self.options.encoding, newline="") as file:
+                yield file
         except UnicodeDecodeError as error:
+            line = self.line + 1 + error.object.count(b"\n", 0, error.start)
             raise self.error(
                 f"not {error.encoding} text. Save it as UTF-8, or name its encoding, "
                 "such as --encoding cp1252 (Excel's CSV) or --encoding utf-16 (its Unicode text)",
-                self.line + 1 + error.object.count(b"\n", 0, error.start),
+                line if self.unit == "line" else 0,
             ) from error
 
     def filled_lines(self) -> Iterator[str]:

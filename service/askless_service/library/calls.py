@@ -18,6 +18,7 @@ from askless_service.app.priors.fits import fit_profile
 from askless_service.app.results.tallies import tally_profiles
 from askless_service.app.runtime.errors import RefusalError
 from askless_service.formats.errors import FileError
+from askless_service.formats.options import ROLES, as_texts
 from askless_service.formats.reading import BallotFile, Options, read_ballots
 from askless_service.library.rankings import read_rankings
 from askless_service.library.read_ballots import ReadBallots
@@ -32,7 +33,8 @@ _CHOICES = {
     ]
     for name, hint in get_type_hints(Options).items()
 }
-_FLAG = re.compile(rf"--({'|'.join(_CHOICES).replace('_', '-')})(?: ([\w-]+))?")
+_QUOTED = "'[^']*'|\"[^\"]*\""
+_FLAG = re.compile(rf"--({'|'.join(_CHOICES).replace('_', '-')})(?![\w-])(?: ([\w-]+|{_QUOTED}))?")
 
 
 def fit(request: FitPriorRequest, ballots: Any, /, **options: Any) -> FitResult:
@@ -70,16 +72,20 @@ def _read(ballots: Any, options: Options) -> ReadBallots:
 
 def _options(given: dict[str, Any]) -> Options:
     given = {name: value for name, value in given.items() if value is not None}
+    columns = given.pop("columns", {})
     for name, value in given.items():
         if name not in _CHOICES:
-            raise TypeError(f"{name!r} is no option. Those for reading are {', '.join(_CHOICES)}.")
+            known = ", ".join([*_CHOICES, "columns"])
+            raise TypeError(f"{name!r} is no option. Those for reading are {known}.")
         if _CHOICES[name] and value not in _CHOICES[name]:
             raise ValueError(f"{name} must be one of {', '.join(_CHOICES[name])}, not {value!r}.")
-        if name == "ignore":
-            given[name] = tuple(map(str, [value] if isinstance(value, str | int) else value))
+        if name in (*ROLES, "ignore", "blank"):
+            given[name] = as_texts(value)
+        elif name == "header" and (type(value) is not int or value < 0):
+            raise ValueError(f"header must be a line's number, or 0 for none, not {value!r}.")
         elif name in ("question", "sheet"):
             given[name] = str(value)
-    return Options(**given)
+    return Options(**given).with_columns(columns)
 
 
 @contextmanager
@@ -97,6 +103,7 @@ def _in_python(text: str) -> str:
         name, word = flag[1].replace("-", "_"), flag[2] or ""
         if word in _CHOICES[name] or (word and name == "encoding"):
             return f'{name}="{word}"'
-        return f"{name}={word}" if word.isupper() else f"{name}=… {word}".rstrip()
+        literal = word.isupper() or word.isdecimal() or word.startswith(("'", '"'))
+        return f"{name}={word}" if literal else f"{name}=… {word}".rstrip()
 
     return _FLAG.sub(keyword, text)

@@ -1,5 +1,6 @@
 """A pandas or polars frame, read as the table in a file is."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,8 +12,10 @@ import numpy as np
 from askless.names import Id
 from askless_service.formats.errors import FileError
 from askless_service.formats.names import clean
+from askless_service.formats.options import DecimalMark
 from askless_service.formats.reading import Options, read_rows
 from askless_service.formats.source import Source
+from askless_service.formats.tables.cells import as_cell
 from askless_service.formats.tables.rows import Row
 from askless_service.library.pair_frames import read_plain_pairs
 from askless_service.library.read_ballots import ReadBallots
@@ -23,6 +26,8 @@ Frame = nw.DataFrame[Any]
 _FIRST_LINE = 2
 # So many rows at a time are held as text.
 _CHUNK_ROWS = 10_000
+# What pandas and polars call a column that had no heading in its file.
+_NO_HEADING = re.compile(r"^(Unnamed: |_duplicated_)\d+$")
 
 
 class _FrameSource(Source):
@@ -49,19 +54,22 @@ def as_frame(ballots: object) -> Frame | None:
 
 
 def read_frame(frame: Frame, options: Options) -> ReadBallots:
+    if options.header is not None:
+        raise ValueError("A frame's header is its columns. Rename them, or name their roles.")
     if options == Options(unranked=options.unranked) and (pairs := read_plain_pairs(frame)):
         return pairs
-    mark = "," if options.decimal == "comma" else "."
-    file = read_rows(_FrameSource(Path("frame"), options), _rows(frame, mark))
+    file = read_rows(_FrameSource(Path("frame"), options), _rows(frame, options.decimal))
     ids = {alternative.id for alternative in file.alternatives}
-    return ReadBallots.of_file(file, _own_ids(frame, ids, by_place=options.values == "names"))
+    return ReadBallots.of_file(
+        file, _own_ids(frame, ids, by_place=options.values == "names" or bool(options.place))
+    )
 
 
-def _rows(frame: Frame, mark: str) -> Iterator[Row]:
+def _rows(frame: Frame, decimal: DecimalMark | None) -> Iterator[Row]:
     yield _FIRST_LINE - 1, _headings(frame)
     for start in range(0, len(frame), _CHUNK_ROWS):
         columns = [
-            [_text(value, mark) for value in _values(column[start : start + _CHUNK_ROWS])]
+            [as_cell(value, decimal) for value in _values(column[start : start + _CHUNK_ROWS])]
             for column in frame.iter_columns()
         ]
         yield from enumerate(map(list, zip(*columns, strict=True)), start + _FIRST_LINE)
@@ -73,7 +81,7 @@ def _headings(frame: Frame) -> list[str]:
     unnamed = all(heading in (str(at), f"column_{at}") for at, heading in enumerate(headings))
     if unnamed and not any(dtype.is_numeric() for dtype in frame.schema.values()):
         return [f"choice {at + 1}" for at in range(len(headings))]
-    return headings
+    return [_NO_HEADING.sub("", heading) for heading in headings]
 
 
 def _values(column: nw.Series[Any]) -> list[Any]:
@@ -81,18 +89,14 @@ def _values(column: nw.Series[Any]) -> list[Any]:
     values = column.to_list()
     for at in np.flatnonzero(column.is_null().to_numpy()).tolist():
         values[at] = None
-    return [_whole(value) if isinstance(value, float) else value for value in values]
+    return [_plain(value) if isinstance(value, float | np.ndarray) else value for value in values]
 
 
-def _whole(value: float) -> float | None:
-    """pandas makes floats of a column of integers that has a gap."""
+def _plain(value: Any) -> Any:
+    """pandas makes floats of a column of integers that has a gap, and arrays of Parquet's lists."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     return int(value) if value.is_integer() else value if value == value else None
-
-
-def _text(value: object, decimal_mark: str) -> str:
-    if isinstance(value, float):
-        return repr(float(value)).replace(".", decimal_mark)
-    return "" if value is None else str(value)
 
 
 def _own_ids(frame: Frame, ids: set[str], by_place: bool) -> dict[str, Id]:
@@ -106,7 +110,12 @@ def _own_ids(frame: Frame, ids: set[str], by_place: bool) -> dict[str, Id]:
     found: dict[bool, dict[str, Id]] = {False: {}, True: {}}
     columns = Counter[bool]()
     for column in frame.iter_columns():
-        cells = {clean(str(v)): v for v in _values(column) if isinstance(v, str | int)}
+        held = (
+            v
+            for cell in _values(column)
+            for v in (cell if isinstance(cell, list | tuple) else [cell])
+        )
+        cells = {clean(str(v)): v for v in held if isinstance(v, str | int)}
         if cells and 2 * len(ids & cells.keys()) >= len(cells):
             integers = not any(isinstance(value, str) for value in cells.values())
             columns[integers] += 1

@@ -15,8 +15,10 @@ from askless_service.app.ballots.profiles import Profiles
 from askless_service.app.runtime import limits
 from askless_service.engine.arrays import Ints
 from askless_service.engine.statements import BELOW, TIED
+from askless_service.formats.file_ballots import counted, summary_line
 from askless_service.formats.names import clean, folded
 from askless_service.formats.tables import cells
+from askless_service.formats.tables.layout import AnyRole, how_read
 from askless_service.library.rankings import factorised, profiles_of_orders
 from askless_service.library.read_ballots import ReadBallots
 
@@ -47,12 +49,17 @@ def read_plain_pairs(frame: nw.DataFrame[Any]) -> ReadBallots | None:
             return None
         tied, reverse = (np.equal(verdicts, word)[codes] for word in (_TIE, _RIGHT))
         pairs = np.where(reverse[:, None], pairs[:, ::-1], pairs)
-    ordered, profile, _ = profiles_of_orders(ids, pairs.ravel(), np.arange(0, pairs.size + 1, 2))
+    ordered, profile, *_ = profiles_of_orders(ids, pairs.ravel(), np.arange(0, pairs.size + 1, 2))
     profile.tokens[2 * np.flatnonzero(tied) + 1] += TIED - BELOW
     # As for pairs in a file: someone else chose them, and any of them may be a slip.
     marks = np.ones(len(frame), np.bool_)
     profile = replace(profile, elicited=marks, fallible=marks)
-    return ReadBallots(Profiles(ordered, profile, profile), dict(zip(ids, names, strict=True)))
+    roles: dict[AnyRole, list[str]] = {"best": ["winner"], "worst": ["loser"]}
+    if "left" in headings:
+        roles = {"shown": list(sides), "best": ["winner"]}
+    how = how_read(counted(len(frame), "comparison"), roles, [])
+    own_ids, notes = dict(zip(ids, names, strict=True)), [summary_line(len(frame), len(ids), how)]
+    return ReadBallots(Profiles(ordered, profile, profile), own_ids, notes)
 
 
 def _factorised(column: nw.Series[Any]) -> tuple[list[Id], Ints]:

@@ -19,7 +19,7 @@ class ReadBallots:
 
     @classmethod
     def of_file(cls, file: BallotFile, own_ids: Mapping[str, Id]) -> Self:
-        return cls(file, own_ids, [*file.notes, *blank_note(file.blank)])
+        return cls(file, own_ids, [file.summary, *file.notes, *blank_note(file.blank)])
 
     def profiles(self, *, may_conflict: bool = False) -> Profiles:
         if isinstance(self.ballots, BallotFile):

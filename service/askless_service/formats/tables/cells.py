@@ -1,5 +1,6 @@
 """What one cell says."""
 
+import json
 import math
 import re
 from typing import Literal
@@ -10,15 +11,25 @@ from askless_service.formats.options import DecimalMark
 # With "either", 1.234 is as doubtful as 1,234 always is.
 Notation = DecimalMark | Literal["either"] | None
 
-_NO_VALUE = {"", "-", "–", "—", "-99", "n/a", "#n/a", "undervote", "skipped"}
-_NO_NUMBER = {"na", "nan", "null", "none", "\\n", "."}
-_ORDINAL_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_ORDINALS = {word: place for place, word in enumerate(_ORDINAL_WORDS.split(), 1)}
-_PLACE_NOUN = "(?:choice|place|pref|preference|rank)"
-_PLACE = re.compile(
-    rf"(?:(\d+)(?:st|nd|rd|th)|({'|'.join(_ORDINALS)}))(?:[ _]*{_PLACE_NOUN})?(?: \(.*\))?"
-    rf"|(?:{_PLACE_NOUN}[ _]*#?|#) ?(\d+)"
+NO_OPINION = "no opinion"
+_NO_VALUE = {"", "-", "–", "—", "-99", "n/a", "#n/a", "undervote", "skipped", NO_OPINION}
+_NO_NUMBER = {"na", "nan", "null", "none", "\\n", ".", "unranked", "not ranked"}
+_ORDINAL_WORDS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
+_ORDINALS = {word: place for place, word in enumerate(_ORDINAL_WORDS.split(), 1)}
+_ORDINAL = rf"(?:(\d{{1,6}})(?:st|nd|rd|th)|({'|'.join(_ORDINALS)}))"
+_PLACE_NOUN = "(?:choice|place|preference|pref|ranking|rank|priority)"
+_PLACE = re.compile(
+    rf"{_ORDINAL}(?:[ _]*{_PLACE_NOUN})?(?: \(.*\))?|(?:{_PLACE_NOUN}[ _.]*#?|#) ?(\d{{1,6}})"
+)
+_PLACE_IN_TEXT = re.compile(
+    rf"(?<![^\W_])(?:{_ORDINAL}[ _-]*{_PLACE_NOUN}|{_PLACE_NOUN}[ _.]*#? ?(\d{{1,3}})(?: of \d+)?)"
+    r"(?![^\W_])",
+    re.IGNORECASE,
+)
+_LABELLED = re.compile(r"(\d{1,6})\s*[-–—=:.)(]\s*([^\W\d]{2}.*?)\)?", re.DOTALL)
 _POINT = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?(e[-+]?\d+)?")
 _COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[-+]?\d+)?")
 _DECORATION = re.compile(r"^'|\s*[$€£¥₹%]\s*|(?<=\d)[\s'’](?=\d{3}(?!\d))")
@@ -37,6 +48,41 @@ def place(cell: str) -> int | None:
     """The place that `4th`, `First choice` or `Rank 2` names. A bare number names none."""
     found = _PLACE.fullmatch(cell.strip().lower())
     return None if not found else _ORDINALS.get(found[2]) or int(found[1] or found[3])
+
+
+def place_within(heading: str) -> tuple[int, str] | None:
+    """The place that `Chair Choice 2` or `Who is your second choice?` names, and what is left."""
+    if (whole := place(heading)) is not None:
+        return whole, ""
+    if not (found := _PLACE_IN_TEXT.search(heading)):
+        return None
+    number = _ORDINALS.get((found[2] or "").lower()) or int(found[1] or found[3])
+    # New York City numbers each column of a contest apart: `Mayor Choice 2 of 5 (226916)`.
+    rest = re.sub(r"\(\d+\)\s*$", "", f"{heading[: found.start()]} {heading[found.end() :]}")
+    return number, " ".join(rest.replace("[ ]", "").split()).strip(" _-:.")
+
+
+def labelled(cell: str) -> tuple[int, str] | None:
+    """The number and the words of `1 (favourite)` or `5 = worst`."""
+    found = _LABELLED.fullmatch(cell.strip())
+    return (int(found[1]), found[2]) if found else None
+
+
+def figure(cell: str) -> float | None:
+    """The rank or score that a cell seems to hold, for telling what a column is."""
+    if (whole := place(cell)) is not None:
+        return whole
+    return found[0] if (found := labelled(cell)) else next(iter(_readings(cell).values()), None)
+
+
+def as_cell(value: object, decimal: DecimalMark | None) -> str:
+    """The text that a file would hold for a value of a workbook, a JSON record or a frame."""
+    if isinstance(value, float):
+        text = "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+        return text.replace(".", ",") if decimal == "comma" else text
+    if isinstance(value, list | tuple):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 def is_number(cell: str) -> bool:

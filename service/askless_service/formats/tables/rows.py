@@ -14,11 +14,16 @@ from zipfile import BadZipFile
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import folded
 from askless_service.formats.source import Source
+from askless_service.formats.tables.cells import as_cell
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
 
 Row = tuple[int, list[str]]
+
+# Arena files hold whole conversations, and the csv module stops at 128 KiB.
+csv.field_size_limit(max(csv.field_size_limit(), 2**26))
+_SHEET_ROWS_AT_ONCE = 1024
 
 
 def find_delimiter(source: Source) -> str:
@@ -54,16 +59,22 @@ def text_rows(source: Source, delimiter: str) -> Iterator[Row]:
 def sheet_rows(source: Source) -> Iterator[Row]:
     import openpyxl
 
-    mark = "," if source.options.decimal == "comma" else "."
+    decimal = source.options.decimal
     with source.path.open("rb") as file:
         try:
-            with warnings.catch_warnings(action="ignore"):  # They concern styles, not values.
+            # openpyxl warns of styles and extensions, and does so as late as it reads them.
+            with warnings.catch_warnings(action="ignore"):
                 workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheet = workbook[_sheet_name(workbook, source)]
-            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                if not line % 1024:
-                    source.report(file.tell())
-                yield line, [_text(value, mark) for value in values]
+                sheet = workbook[_sheet_name(workbook, source)]
+            rows = enumerate(sheet.iter_rows(values_only=True), 1)
+            while True:
+                with warnings.catch_warnings(action="ignore"):
+                    some = list(islice(rows, _SHEET_ROWS_AT_ONCE))
+                if not some:
+                    return
+                source.report(file.tell())
+                for line, values in some:
+                    yield line, [as_cell(value, decimal) for value in values]
         except (BadZipFile, KeyError, OSError, SyntaxError, zlib.error) as error:
             raise source.error(f"not a readable xlsx workbook ({error})", 0) from error
 
@@ -86,9 +97,3 @@ def _sheet_name(workbook: "Workbook", source: Source) -> str:
     if wanted or len(names) > 1:
         raise source.error(f"choose a sheet with --sheet: {quoted(*tables, *lists)}", 0)
     return names[0]
-
-
-def _text(value: object, decimal_mark: str) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0").replace(".", decimal_mark)
-    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""The layouts that known tools write, each as roles for a table's columns."""
