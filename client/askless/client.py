@@ -166,9 +166,17 @@ class Client(_Base):
             include_unfinished=include_unfinished,
             include_answers=include_answers,
         )
+        return self._each(request, "ballots")
+
+    def each_voter(self, poll_id: Id) -> Iterator[poll_pb2.VoterSummary]:
+        """The voters of `list_voters`, fetched a page at a time."""
+        request = poll_pb2.ListVotersRequest(poll_id=id_text(poll_id), page_size=1000)
+        return self._each(request, "voters")
+
+    def _each(self, request: Any, field: str) -> Iterator[Any]:
         while True:
             page = self.call(request)
-            yield from page.ballots
+            yield from getattr(page, field)
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token

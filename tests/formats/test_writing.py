@@ -1,7 +1,6 @@
 import csv
 from collections.abc import Callable
 from io import StringIO
-from typing import get_args
 
 import pytest
 
@@ -39,7 +38,7 @@ def tie(pair: str) -> Ranking:
     return Ranking(alternative_ids=list(pair), ranks=[1, 1], unranked=UNRANKED_UNKNOWN)
 
 
-@pytest.mark.parametrize("format", get_args(ExportFormat))
+@pytest.mark.parametrize("format", ["preflib", "csv", "jsonl"])
 def test_round_trip(read: Read, format: ExportFormat) -> None:
     tied = Ranking(alternative_ids=AWKWARD[:3], ranks=[1, 1, 3], unranked=UNRANKED_WORSE)
     ballots = [
@@ -51,7 +50,7 @@ def test_round_trip(read: Read, format: ExportFormat) -> None:
     assert list(file.ballots) == ballots
 
 
-@pytest.mark.parametrize("format", get_args(ExportFormat))
+@pytest.mark.parametrize("format", ["preflib", "csv", "jsonl"])
 def test_poll_without_ballots(read: Read, format: ExportFormat) -> None:
     file = read(written(format, []))
     assert (len(file.alternatives), len(file.ballots)) == (4, 0)
@@ -158,3 +157,17 @@ def test_only_preflib_refuses_two_meanings_of_leaving_out(ballots: Spelt) -> Non
     assert ballots(written("csv", mixed)) == ["1: a?, a beats b c d", "1: a>b?"]
     with pytest.raises(FileError, match="JSON Lines"):
         written("preflib", mixed)
+
+
+def test_preflib_has_the_headers_of_its_specification(read: Read) -> None:
+    poll = Poll(id="lunch", alternatives=[Alternative(id=id_, label="Soup") for id_ in "ab"])
+    write_ballots(text := StringIO(), "preflib", poll, [Ballot(choices=beats("ba"))], "lunch.soc")
+    header = dict(line[2:].split(": ") for line in text.getvalue().splitlines() if line[0] == "#")
+    assert ", ".join(header).startswith(
+        "FILE NAME, TITLE, DESCRIPTION, DATA TYPE, MODIFICATION TYPE, RELATES TO, RELATED FILES, "
+        "PUBLICATION DATE, MODIFICATION DATE, NUMBER ALTERNATIVES, NUMBER VOTERS, "
+        "NUMBER UNIQUE ORDERS, ALTERNATIVE NAME 1, ALTERNATIVE NAME 2"
+    )
+    assert (header["FILE NAME"], header["TITLE"]) == ("lunch.soc", "lunch")
+    assert header["ALTERNATIVE NAME 1"] != header["ALTERNATIVE NAME 2"]
+    assert [alternative.id for alternative in read(text.getvalue()).alternatives] == ["a", "b"]

@@ -4,6 +4,7 @@ import json
 import random
 import secrets
 
+import pandas as pd
 import pytest
 
 from askless import Client, Goal, Reply, Settings
@@ -193,3 +194,28 @@ def test_a_long_poll_keeps_short_ballots_through_export_and_import(client, at, t
     client.add_ballots(poll, [ranked(["new", "n9"], WORSE)])
     assert_all_agree(at, tmp_path / "poll.jsonl", ["borda", "plurality"])
     assert max(one.ByteSize() for one in client.list_ballots(at("poll.jsonl")[-1])) < 50
+
+
+def test_pandas_takes_a_best_and_worst_poll_and_its_utilities(client, at, tmp_path):
+    poll, path, asked = at()[-1], tmp_path / "poll.csv", []
+    client.create_poll(poll, list("abcdef"), settings=PARTIAL[3])
+
+    def choose(query):
+        picks = prefers("fbdace")(query)
+        asked.append("".join([*sorted(ids(query)), *picks]))
+        return picks
+
+    for voter in ("ann", "bo"):
+        client.rank(choose, poll, voter, tags={"age": "=60+"})
+    assert "(questions)" in run("export", *at(), "-o", path)
+    table = pd.read_csv(path, parse_dates=["time"])
+    columns = ["shown_1", "shown_2", "shown_3", "shown_4", "best", "worst"]
+    assert list(map("".join, table[columns].fillna("").to_numpy())) == asked
+    assert list(table.voter_id + table.question.astype(str))[2:4] == ["ann3", "bo1"]
+    assert table.time.is_monotonic_increasing
+    assert table.time.dt.year.min() > 2020
+    assert set(table["tag [age]"]) == {"'=60+"}
+    run("export", *at(), "-o", path, "--format", "utilities")
+    table = pd.read_csv(path, index_col="voter_id")
+    for id_, utility in client.get_voter(poll, "bo").utilities.items():
+        assert table.loc["bo", f"utility [{id_}]"] == pytest.approx(utility)

@@ -11,9 +11,10 @@ from askless import Client
 from askless_service.cli.backup_file import write_backup
 from askless_service.cli.connection import with_client
 from askless_service.cli.flags import NEW_FILE
-from askless_service.formats.writing import ExportFormat, write_ballots
+from askless_service.formats.table_writing import NotOneRankingError
+from askless_service.formats.writing import ExportFormat, write_ballots, write_utilities
 
-_Format = ExportFormat | Literal["backup"]
+_Format = ExportFormat | Literal["backup", "utilities"]
 _BY_SUFFIX: dict[str, _Format] = {
     ".csv": "csv",
     ".jsonl": "jsonl",
@@ -27,12 +28,14 @@ _BY_SUFFIX: dict[str, _Format] = {
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["backup", *get_args(ExportFormat)]),
-    help="By default that of the file's suffix, and for any other suffix a backup.",
+    type=click.Choice(["backup", *get_args(ExportFormat), "utilities"]),
+    help="By default that of the file's suffix, and for any other suffix a backup. "
+    "questions is a CSV with a row for each question. csv has a row of ranks for each voter, "
+    "or is questions if ranks cannot hold the ballots. utilities is a CSV of each voter's.",
 )
 @with_client
 def export(client: Client, poll: str, output: Path, kind: _Format | None) -> None:
-    """Write a poll's ballots, or a backup of the whole poll that `import` restores."""
+    """Write a poll's ballots, its voters' utilities, or a backup that `import` restores."""
     kind = kind or _BY_SUFFIX.get(output.suffix.lower(), "backup")
     try:
         # An export that fails leaves the file before it as it was. Only its owner can read it.
@@ -40,19 +43,35 @@ def export(client: Client, poll: str, output: Path, kind: _Format | None) -> Non
             draft = Path(folder, "draft")
             draft.touch(0o600)
             with draft.open("wb") as file:
-                _write(client, poll, kind, file)
+                kind = _write(client, poll, kind, file, output.name)
             draft.replace(output)
     except OSError as error:
         raise click.ClickException(f"Cannot write {output}: {error.strerror}.") from None
     click.echo(f"Wrote {output} ({kind}).")
 
 
-def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO) -> None:
+def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO, name: str) -> _Format:
+    """The format that was written."""
     if kind == "backup":
         write_backup(client, poll_id, file)
-        return
+        return kind
     poll = client.get_poll(poll_id)
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        # The other formats have no mark for an unfinished ballot, which would then count as cast.
-        ballots = client.each_ballot(poll_id, include_unfinished=kind == "jsonl")
-        write_ballots(text, kind, poll, ballots)
+        if kind == "utilities":
+            write_utilities(text, poll, client.each_voter(poll_id))
+            return kind
+
+        def write(kind: ExportFormat) -> ExportFormat:
+            # The other formats have no mark for an unfinished ballot, which would count as cast.
+            ballots = client.each_ballot(
+                poll_id, include_unfinished=kind == "jsonl", include_answers=kind == "questions"
+            )
+            write_ballots(text, kind, poll, ballots, name)
+            return kind
+
+        try:
+            return write(kind)
+        except NotOneRankingError:
+            if kind != "csv":
+                raise
+        return write("questions")

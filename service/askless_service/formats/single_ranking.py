@@ -11,12 +11,9 @@ from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.roster import Roster
 from askless_service.engine import statements as say
 from askless_service.engine.canonical import normal_form, normalised
-from askless_service.formats.errors import FileError, quoted
+from askless_service.formats.errors import quoted
 from askless_service.formats.options import End
-
-
-class NotOneRankingError(FileError):
-    pass
+from askless_service.formats.table_writing import NotOneRankingError
 
 
 class SingleRanking(NamedTuple):
