@@ -25,3 +25,16 @@ def with_flags(
 def words(values: Iterable[str]) -> tuple[str, ...]:
     """One value may hold several, between commas or spaces."""
     return tuple(word for value in values for word in value.replace(",", " ").split())
+
+
+def named_numbers(
+    _context: click.Context, _flag: click.Parameter, values: Iterable[str]
+) -> dict[str, float]:
+    """The callback of a repeated flag whose values are NAME=NUMBER. A name may hold a = too."""
+    found: dict[str, float] = {}
+    for value in values:
+        name, equals, number = value.rpartition("=")
+        if not equals or name in found:
+            raise click.BadParameter(f"{value!r} is not NAME=NUMBER with a name of its own.")
+        found[name] = click.FLOAT.convert(number, _flag, _context)
+    return found

@@ -22,6 +22,7 @@ _COMMANDS = {
     "import": "import_file",
     "export": "export",
     "tally": "tally",
+    "model": "model",
     "report": "report",
     "sessions": "sessions",
     "events": "events",

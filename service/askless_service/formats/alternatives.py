@@ -1,12 +1,13 @@
 """Lists of alternatives, in a table or in JSON."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from askless.v1.ballot_pb2 import Alternative
 from askless.v1.poll_pb2 import Attribute
-from askless_service.formats.attributes import KINDS, Cell, fill_in
+from askless_service.formats.attributes import KINDS, Cell, fill_in, fill_in_known
 from askless_service.formats.errors import quoted
 from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean, make_distinct
@@ -29,17 +30,17 @@ class AlternativesFile:
     """What was left out or taken for granted, in sentences to show to the user."""
 
 
-def from_table(table: Table) -> AlternativesFile:
+def from_table(table: Table, known: Sequence[Attribute] = ()) -> AlternativesFile:
     headings = {at: heading for at, heading in table.columns.items() if heading}
     for heading in headings.values():
         table.find(key(heading))  # Refuses two columns of one name.
     entries = [
         (table.source.line, {heading: row[at] for at, heading in headings.items()}) for row in table
     ]
-    return _gather(entries, {}, table.notation, table.source)
+    return _gather(entries, {}, table.notation, table.source, known)
 
 
-def from_json(source: Source) -> AlternativesFile:
+def from_json(source: Source, known: Sequence[Attribute] = ()) -> AlternativesFile:
     """A list of names or of objects, alone or as an object's `alternatives` or only list."""
     text = "".join(source.lines())
     try:
@@ -59,7 +60,7 @@ def from_json(source: Source) -> AlternativesFile:
         (0, {name: cell for name, cell in _flat(item, kinds).items() if key(name) not in ignored})
         for item in items
     ]
-    return _gather(entries, kinds, "point", source)
+    return _gather(entries, kinds, "point", source, known)
 
 
 def _flat(item: Any, kinds: dict[str, str]) -> dict[str, str]:
@@ -83,7 +84,11 @@ def _text(value: Any) -> str:
 
 
 def _gather(
-    entries: list[Entry], kinds: dict[str, str], notation: Notation, source: Source
+    entries: list[Entry],
+    kinds: dict[str, str],
+    notation: Notation,
+    source: Source,
+    known: Sequence[Attribute],
 ) -> AlternativesFile:
     if not entries:
         raise source.error("it lists no alternatives", 0)
@@ -112,6 +117,8 @@ def _gather(
                 Cell(alternative, line, clean(fields.get(heading, "")))
                 for alternative, (line, fields) in zip(alternatives, entries, strict=True)
             ]
-            if attribute := fill_in(heading, column, kinds.get(heading), notation, source):
+            if known:
+                fill_in_known(heading, column, known, notation, source)
+            elif attribute := fill_in(heading, column, kinds.get(heading), notation, source):
                 attributes.append(attribute)
-    return AlternativesFile(alternatives, attributes, source.notes)
+    return AlternativesFile(alternatives, list(known) or attributes, source.notes)

@@ -1,6 +1,7 @@
 """What a column says of the alternatives: numbers, categories or mere metadata."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from askless.v1.ballot_pb2 import Alternative
@@ -51,6 +52,28 @@ def fill_in(
     for alternative, _, text in column:
         alternative.metadata[heading] = text
     return None
+
+
+def fill_in_known(
+    heading: str,
+    column: list[Cell],
+    known: Sequence[Attribute],
+    notation: cells.Notation,
+    source: Source,
+) -> None:
+    """As `fill_in`, with the kinds and the spellings of a poll's attributes."""
+    alike = [one for one in known if key(one.name) == key(heading)]
+    if not (attribute := min(alike, key=lambda one: one.name != heading, default=None)):
+        fill_in(heading, column, "metadata", notation, source)
+    elif not attribute.categories:
+        fill_in(attribute.name, column, "numbers", notation, source)
+    else:
+        spellings = {folded(category): category for category in attribute.categories}
+        for alternative, _, text in column:
+            if text:
+                exact = text in attribute.categories
+                category = text if exact else spellings.get(folded(text), text)
+                alternative.categories[attribute.name] = category
 
 
 def _infer_kind(heading: str, texts: list[str]) -> str:

@@ -1,10 +1,11 @@
 """Read a file of any shape: ballots, or alternatives with their attributes."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from askless.v1.poll_pb2 import Attribute
 from askless_service.formats import abif, blt, json_lines, preflib
 from askless_service.formats.alternatives import AlternativesFile, from_json, from_table
 from askless_service.formats.ballot_box import BallotBox
@@ -82,15 +83,20 @@ def read_rows(source: Source, rows: Iterator[Row]) -> BallotFile:
     return box.close()
 
 
-def read_alternatives(path: Path, options: Options = _NO_OPTIONS) -> AlternativesFile:
-    """Alternatives and their attributes from CSV, xlsx or JSON, or a FileError."""
+def read_alternatives(
+    path: Path, options: Options = _NO_OPTIONS, known: Sequence[Attribute] = ()
+) -> AlternativesFile:
+    """Alternatives and their attributes from CSV, xlsx or JSON, or a FileError.
+
+    Given a poll's `known` attributes, columns are matched to those, and any other is metadata.
+    """
     source = Source(path, options)
     with source.locating_errors():
         if _is_workbook(source):
-            return from_table(Table(source, workbook=True))
+            return from_table(Table(source, workbook=True), known)
         if re.match(r'\{|\[\s*([]{"]|$)', next(source.filled_lines(), "")):
-            return from_json(source)
-        return from_table(Table(source, workbook=False))
+            return from_json(source, known)
+        return from_table(Table(source, workbook=False), known)
 
 
 def _read_table(table: Table, box: BallotBox) -> None:
