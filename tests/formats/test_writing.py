@@ -171,3 +171,16 @@ def test_preflib_has_the_headers_of_its_specification(read: Read) -> None:
     assert (header["FILE NAME"], header["TITLE"]) == ("lunch.soc", "lunch")
     assert header["ALTERNATIVE NAME 1"] != header["ALTERNATIVE NAME 2"]
     assert [alternative.id for alternative in read(text.getvalue()).alternatives] == ["a", "b"]
+
+
+@pytest.mark.parametrize("format", ["csv", "questions", "jsonl"])
+def test_tags_and_awkward_names_read_back(read: Read, format: ExportFormat) -> None:
+    tags = [{name: name for name in AWKWARD}, {"A": " NA "}, {}]
+    ballots = [Ballot(rankings=[Ranking(alternative_ids=AWKWARD)], tags=own) for own in tags]
+    text = written(format, ballots, AWKWARD)
+    if format != "jsonl":
+        cells = [cell for row in csv.reader(StringIO(text, newline="")) for cell in row]
+        assert not any(cell.startswith("=") for cell in cells)
+    found = sorted(read(text).ballots, key=lambda ballot: -len(ballot.tags))
+    assert [dict(ballot.tags) for ballot in found] == tags
+    assert all(ballot.rankings[0].alternative_ids == AWKWARD for ballot in found)

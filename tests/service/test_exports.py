@@ -36,7 +36,16 @@ def at(embedded):
 
 
 def tallied(*arguments):
-    return json.loads(run("tally", *arguments, "--json"))
+    """With the shares by pair, as they are listed in the order of the alternatives."""
+    result = json.loads(run("tally", *arguments, "--json"))
+    shares = [
+        list(map(one.get, ("first_id", "second_id", "share", "reverse_share")))
+        for one in result["shares"]
+    ]
+    pairs = {(a, b): share for a, b, share, _ in shares} | {
+        (b, a): share for a, b, _, share in shares
+    }
+    return result | {"shares": pairs}
 
 
 def winners(*arguments):
@@ -45,7 +54,7 @@ def winners(*arguments):
 
 
 def assert_all_agree(at, path, rules=("borda", "instant-runoff")):
-    run("export", *at(), "-o", path)
+    run("export", *at(), "-o", path, *["--format", "questions"] * (path.stem == "questions"))
     run("import", path, *at(path.name))
     for rule in rules:
         for counting in ([], ["--counting", "stated"]):
@@ -56,7 +65,7 @@ def assert_all_agree(at, path, rules=("borda", "instant-runoff")):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_any_poll_counts_as_its_json_lines_do(client, at, tmp_path, seed):
+def test_any_poll_counts_as_its_json_lines_and_its_questions_do(client, at, tmp_path, seed):
     rng, poll, names = random.Random(seed), at()[-1], list("fcadbe")
     mode = ["BALLOT_MODE_REPLACE", "BALLOT_MODE_ACCUMULATE"][seed % 2]
     client.create_poll(poll, names, ballot_mode=mode, refit={"mode": "REFIT_MODE_MANUAL"})
@@ -81,12 +90,13 @@ def test_any_poll_counts_as_its_json_lines_do(client, at, tmp_path, seed):
             choose, settings = rng.choice([careless, prefers(order)]), rng.choice(WHOLE + PARTIAL)
             client.rank(choose, poll, voter, settings=settings)
     assert_all_agree(at, tmp_path / "poll.jsonl", ["borda" if seed else "instant-runoff"])
+    assert_all_agree(at, tmp_path / "questions.csv", ["borda"])
     original, copy = client.get_poll(poll), client.get_poll(at("poll.jsonl")[-1])
     for field in ("alternatives", "withdrawn_alternatives", "ballot_mode", "ballot_count"):
         assert getattr(copy, field) == getattr(original, field)
 
 
-@pytest.mark.parametrize("name", ["poll.csv", "poll.toi", "poll.jsonl"])
+@pytest.mark.parametrize("name", ["poll.csv", "poll.toi", "poll.jsonl", "questions.csv"])
 def test_no_export_elects_a_withdrawn_alternative_or_counts_a_voter_twice(
     client, at, tmp_path, name
 ):

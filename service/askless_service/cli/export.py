@@ -31,7 +31,8 @@ _BY_SUFFIX: dict[str, _Format] = {
     type=click.Choice(["backup", *get_args(ExportFormat), "utilities"]),
     help="By default that of the file's suffix, and for any other suffix a backup. "
     "questions is a CSV with a row for each question. csv has a row of ranks for each voter, "
-    "or is questions if ranks cannot hold the ballots. utilities is a CSV of each voter's.",
+    "or is questions in a best-and-worst poll or if ranks cannot hold the ballots. "
+    "utilities is a CSV of each voter's.",
 )
 @with_client
 def export(client: Client, poll: str, output: Path, kind: _Format | None) -> None:
@@ -70,7 +71,7 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO, name: st
             return kind
 
         try:
-            return write(kind)
+            return write("questions" if kind == "csv" and poll.settings.ask_worst else kind)
         except NotOneRankingError:
             if kind != "csv":
                 raise

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Attribute, BallotMode
 from askless_service.app.runtime.limits import LUCE_ALTERNATIVES
-from askless_service.formats.orders import CHOICE, SKIP, TRUNCATED, split_answers, unpack
+from askless_service.formats.orders import CHOICE, split_answers, unpack
 
 if TYPE_CHECKING:
     from askless_service.app.ballots.profiles import Profiles
@@ -79,15 +79,12 @@ class FileBallots:
 
     def _serialised(self, answer: str) -> bytes:
         kind, order, ballot = answer[0], answer[1:], Ballot()
-        if kind in (CHOICE, SKIP):
+        if kind == CHOICE:
             # Sorted, so that the order of the offer does not give the answer away.
             offered = sorted([self.ids[code] for code in order])
-            if kind == CHOICE:
-                ballot.choices.add(offered_ids=offered, chosen_ids=[self.ids[order[0]]])
-            else:
-                ballot.skips.add(offered_ids=offered)
+            ballot.choices.add(offered_ids=offered, chosen_ids=[self.ids[order[0]]])
         else:
-            self._add_ranking(ballot, order, WORSE if kind == TRUNCATED else UNKNOWN)
+            self._add_ranking(ballot, order, UNKNOWN)
         return ballot.SerializeToString()
 
     def _add_ranking(self, ballot: Ballot, order: str, kind: str) -> None:

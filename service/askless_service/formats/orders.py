@@ -2,7 +2,7 @@
 
 Each alternative has a one-character code. An order is its codes, best first, with `TIE` between
 two that are level: with codes a, b and c, "a" + "b" + TIE + "c" says a > b = c.
-An answer is one of CHOICE, RANKED, TRUNCATED and SKIP, and then an order.
+An answer is CHOICE or RANKED, and then an order.
 """
 
 import re
@@ -11,14 +11,13 @@ from collections.abc import Iterable, Mapping
 TIE = "\0"
 # The first of those that follow is the best of them.
 CHOICE = "\1"
-# The order that follows says nothing of the rest, or puts them below it.
-RANKED, TRUNCATED = "\2", "\3"
-SKIP = "\4"
+# The order that follows says nothing of the rest.
+RANKED = "\2"
 # Stands in an order for a place at which several alternatives were marked.
-OVERVOTE = "\5"
+OVERVOTE = "\3"
 
 _TIER = re.compile(f".(?:{TIE}.)*", re.DOTALL)
-_ANSWER = re.compile(f"[{CHOICE}-{SKIP}][^{CHOICE}-{SKIP}]*")
+_ANSWER = re.compile(f"[{CHOICE}{RANKED}][^{CHOICE}{RANKED}]*")
 
 
 def code_of(number: int) -> str:
@@ -47,16 +46,15 @@ def first_mentions(order: str, without: str = "") -> str:
     return kept
 
 
-def picked(shown: str, best: str, worst: str, *, through_middle: bool = False) -> str:
+def picked(shown: str, best: str, worst: str) -> str:
     """The choices made by picking the `best` of those `shown`, the `worst`, or both.
 
-    They state each pair once. A fallible session's ballot has the best beat the worst only
-    `through_middle`, the others.
+    They state each pair once.
     """
     middle = sorted(set(shown) - {best, worst})
     if not middle:
         return CHOICE + best + worst
-    above = best and CHOICE + best + "".join(middle) + ("" if through_middle else worst)
+    above = best and CHOICE + best + "".join(middle) + worst
     return above + "".join([CHOICE + code + worst for code in middle if worst])
 
 

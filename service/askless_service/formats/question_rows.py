@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from askless.names import places
 from askless.v1.ballot_pb2 import UNRANKED_WORSE, AnsweredQuery, Ballot, Ranking
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
-from askless_service.app.ballots.checking import tiers_of
-from askless_service.engine import statements as say
-from askless_service.engine.elicitation import answer as picked
-from askless_service.engine.evidence import Evidence
+from askless_service.app.ballots.checking import read_statements
+from askless_service.app.polls.roster import Roster
+from askless_service.engine.canonical import normal_form
 from askless_service.formats.errors import FileError, quoted
 from askless_service.formats.table_writing import Record, tag_cells, yes
 from askless_service.formats.tables.cells import guarded
+from askless_service.formats.tables.exported import ALWAYS, add_answer
 
 COLUMNS = (
     *("voter_id", "ballot", "question", "shown_1", "shown_2", "shown_*", "best", "worst", "answer"),
@@ -22,6 +22,7 @@ COLUMNS = (
 def question_rows(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[Record]:
     """A ballot that has no `answers` gets a row for each of its rankings, choices and skips."""
     withdrawn = {alternative.id for alternative in poll.withdrawn_alternatives}
+    roster = Roster.as_listed(poll.alternatives, poll.withdrawn_alternatives, poll.attributes)
     for number, ballot in enumerate(ballots, 1):
         if ballot.extra_alternatives or any(len(one.chosen_ids) > 1 for one in ballot.choices):
             whose = f"the ballot of {quoted(ballot.voter_id)}" if ballot.voter_id else "a ballot"
@@ -35,11 +36,11 @@ def question_rows(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[Record]:
             "count": ballot.count or 1,
             "elicited": yes(ballot.elicited or ballot.choices or ballot.skips),
             "fallible": yes(ballot.fallible),
-            "amends": yes(ballot.amends or poll.ballot_mode == BALLOT_MODE_ACCUMULATE),
+            "amends": ALWAYS if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else yes(ballot.amends),
             "sequence": ballot.sequence or None,
             **tag_cells(ballot.tags),
         }
-        for shown, cells in _rows(poll, ballot):
+        for shown, cells in _rows(poll, roster, ballot):
             gone = " ".join(str(at) for at, id_ in enumerate(shown, 1) if id_ in withdrawn)
             listed = {f"shown_{at}": guarded(id_) for at, id_ in enumerate(shown, 1)}
             yield common | listed | cells | {"withdrawn": gone}
@@ -48,18 +49,25 @@ def question_rows(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[Record]:
 _Row = tuple[Sequence[str], Record]
 
 
-def _rows(poll: Poll, ballot: Ballot) -> Iterator[_Row]:
-    rows = [] if ballot.answers else [_ranking(poll, one, "ranking") for one in ballot.rankings]
-    answers = ballot.answers or [
-        *(AnsweredQuery(shown_ids=c.offered_ids, best_id=c.chosen_ids[0]) for c in ballot.choices),
-        *(AnsweredQuery(shown_ids=skip.offered_ids, skip=True) for skip in ballot.skips),
-    ]
-    for number, (shown, cells) in enumerate([*rows, *map(_answer, answers)], 1):
+def _rows(poll: Poll, roster: Roster, ballot: Ballot) -> Iterator[_Row]:
+    """Rows without a number follow where the ballot is not just what its questions say."""
+    for number, (shown, cells) in enumerate(
+        map(_answer, ballot.answers) if ballot.answers else _statements(poll, ballot), 1
+    ):
         yield shown, cells | {"question": number}
-    if ballot.answers and not _says_only_its_answers(ballot):
-        yield _ranking(poll, ballot.rankings[0], "result")
+    if ballot.answers and not _says_only_its_answers(ballot, roster):
+        yield from _statements(poll, ballot)
     if ballot.HasField("reviewed_ranking"):
         yield _ranking(poll, ballot.reviewed_ranking, "reviewed")
+
+
+def _statements(poll: Poll, ballot: Ballot) -> Iterator[_Row]:
+    for ranking in ballot.rankings:
+        yield _ranking(poll, ranking, "ranking")
+    for choice in ballot.choices:
+        yield _answer(AnsweredQuery(shown_ids=choice.offered_ids, best_id=choice.chosen_ids[0]))
+    for skip in ballot.skips:
+        yield _answer(AnsweredQuery(shown_ids=skip.offered_ids, skip=True))
 
 
 def _answer(answer: AnsweredQuery) -> _Row:
@@ -87,20 +95,16 @@ def _ranking(poll: Poll, ranking: Ranking, kind: str) -> _Row:
     return list(shown), {"answer": kind, "ranks": " ".join(map(str, places(ranking)))}
 
 
-def _says_only_its_answers(ballot: Ballot) -> bool:
-    """Not so for a session that found its top k, or whose ranking rests on kept answers too."""
-    if len(ballot.rankings) != 1 or ballot.choices or ballot.skips or ballot.fallible:
+def _says_only_its_answers(ballot: Ballot, roster: Roster) -> bool:
+    """Not so if a session found its top k, rests on kept answers too, or contradicted itself."""
+    if ballot.fallible:
         return True
-    ranking, tokens = ballot.rankings[0], list[int]()
-    numbers = {id_: at for at, id_ in enumerate(ranking.alternative_ids)}
+    answered = Ballot()
     for answer in ballot.answers:
-        if ranking.unranked == UNRANKED_WORSE or not numbers.keys() >= set(answer.shown_ids):
-            return False
-        shown = [numbers[id_] for id_ in answer.shown_ids]
-        if answer.best_id:
-            tokens += picked(shown, numbers[answer.best_id], numbers.get(answer.worst_id))
-        elif answer.tie:
-            tokens += say.tiers([shown])
-    return Evidence(len(numbers), tokens).tiers() == tiers_of(
-        list(numbers.values()), places(ranking)
-    )
+        add_answer(answered, answer)
+    tokens, conflicts, _ = read_statements(answered, roster, may_conflict=True)
+    forms = [
+        normal_form(said, len(roster), False)
+        for said in (tokens, read_statements(ballot, roster)[0])
+    ]
+    return not conflicts and forms[0] == forms[1]

@@ -2,37 +2,43 @@
 
 from dataclasses import dataclass, field
 
-from askless.v1.ballot_pb2 import Alternative
+from askless.v1.ballot_pb2 import (
+    UNRANKED_UNKNOWN,
+    UNRANKED_WORSE,
+    Alternative,
+    AnsweredQuery,
+    Ballot,
+    Ranking,
+)
+from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.file_ballots import Tags, counted
-from askless_service.formats.orders import RANKED, SKIP, TRUNCATED, level, order_by, picked
+from askless_service.formats.file_ballots import counted, parts_record
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.layout import AnyRole, Layout, tags_reader
 from askless_service.formats.tables.table import Table
 
-_SINGLE_COLUMNS: list[AnyRole] = [
-    "voter",
-    "ballot",
-    "best",
-    "worst",
-    "answer",
-    "ranks",
-    "elicited",
-    "fallible",
+# Under `amends`, in a poll whose ballots accumulate.
+ALWAYS = "always"
+
+_MARKS: list[AnyRole] = ["elicited", "fallible", "amends"]
+_COLUMNS: list[AnyRole] = [
+    *_MARKS,
+    *("ballot", "question", "best", "worst", "answer", "ranks", "sequence", "withdrawn"),
 ]
-_RANKINGS = {"ranking": RANKED, "truncated": TRUNCATED}
-_PICKS = ("", "pick", "choice")
+_KINDS = ("pick", "tie", "skip", "ranking", "reviewed")
 
 
 @dataclass(slots=True)
 class _Ballot:
+    """Serialised messages, which add up when joined. Those `unasked` replace those `asked`."""
+
     line: int
     count: int
-    tags: Tags
-    elicited: bool
     fallible: bool
-    answers: list[str] = field(default_factory=list)
+    rest: bytes
+    asked: bytearray = field(default_factory=bytearray)
+    unasked: bytes = b""
 
 
 def find_exported(table: Table, layout: Layout) -> bool:
@@ -41,57 +47,107 @@ def find_exported(table: Table, layout: Layout) -> bool:
         return False
     layout.give(table, "voter", [table.find("voterid")])
     layout.give(table, "shown", table.keyed(r"shown\d+"))
-    for role in _SINGLE_COLUMNS[1:]:
+    for role in _COLUMNS:
         layout.give(table, role, [table.find(role)])
     return True
 
 
 def read(table: Table, layout: Layout, box: BallotBox) -> str:
     """Add the rows to the box, and return what they were read as. Names are taken as they are."""
-    codes: dict[str, str] = {"": ""}
     ballots: dict[tuple[str, str], _Ballot] = {}
-    tags_of, total = tags_reader(table, layout), 0
-
-    def code(cell: str) -> str:
-        if (name := cells.unguarded(cell)) not in codes:
-            codes[name] = box.declare(Alternative(id=name))
-        return codes[name]
-
-    # A column that is absent is read from an empty cell after the last.
-    positions = [(layout[role] or [-1])[0] for role in _SINGLE_COLUMNS]
+    tags_of, withdrawn, total = tags_reader(table, layout), dict[str, bool](), 0
     for row in table:
-        voter, number, best, worst, kind, ranks, *marks = map([*row, ""].__getitem__, positions)
-        if (ballot := ballots.get(owner := (cells.unguarded(voter), number))) is None:
-            elicited, fallible = (bool(mark.strip()) and cells.truth(mark) for mark in marks)
-            count = table.count(row, layout.one("count"))
-            ballot = _Ballot(table.source.line, count, tags_of(row), elicited, fallible)
-            ballots[owner] = ballot
-        shown = "".join([code(row[at]) for at in layout["shown"]])
-        picks = code(best), code(worst)
-        ballot.answers.append(_answer(kind.strip(), shown, picks, ranks, ballot.fallible))
+        own = {role: row[at] if (at := layout.one(role)) is not None else "" for role in _COLUMNS}
+        voter = "".join([cells.unguarded(row[at]) for at in layout["voter"]])
+        if (ballot := ballots.get((voter, own["ballot"]))) is None:
+            if own["amends"] == ALWAYS:
+                own["amends"], box.ballot_mode = "yes", BALLOT_MODE_ACCUMULATE
+            marks = {mark: bool(own[mark].strip()) and cells.truth(own[mark]) for mark in _MARKS}
+            rest = Ballot(tags=dict(tags_of(row)), sequence=sum(_numbers(own["sequence"])))
+            rest.elicited, rest.fallible, rest.amends = marks.values()
+            count, raw = table.count(row, layout.one("count")), rest.SerializeToString()
+            ballot = _Ballot(table.source.line, count, rest.fallible, raw)
+            ballots[voter, own["ballot"]] = ballot
+        shown = [name for at in layout["shown"] if (name := cells.unguarded(row[at]))]
+        gone = _numbers(own["withdrawn"])
+        withdrawn |= {name: at in gone for at, name in enumerate(shown, 1)}
+        said = _said(own, shown, ballot.fallible)
+        if said.HasField("reviewed_ranking"):
+            ballot.rest += said.SerializeToString()
+        elif own["question"].strip():
+            ballot.asked += said.SerializeToString()
+        else:
+            ballot.unasked += said.SerializeToString()
         total += ballot.count
-    for (voter, _), ballot in ballots.items():
-        table.source.line, answers = ballot.line, "".join(ballot.answers)
-        marked = {"elicited": ballot.elicited, "fallible": ballot.fallible}
-        box.add_answers(answers, ballot.count, voter, ballot.tags, **marked)
+    for name in sorted(withdrawn):
+        (box.withdrawn.append if withdrawn[name] else box.declare)(Alternative(id=name))
+    while ballots:
+        (voter, _), ballot = ballots.popitem()
+        table.source.line = ballot.line
+        whole = Ballot.FromString(ballot.rest + (ballot.unasked or ballot.asked))
+        box.add_record(parts_record("", whole), ballot.count, voter)
+    box.ballots.named.reverse()
     return f"an export of {counted(total, 'answer')}"
 
 
-def _answer(kind: str, shown: str, picks: tuple[str, str], ranks: str, fallible: bool) -> str:
+def add_answer(ballot: Ballot, answer: AnsweredQuery) -> None:
+    """Adds an answer to a ballot as a session does. A best and a worst are several choices."""
+    shown, best, worst = answer.shown_ids[:], answer.best_id, answer.worst_id
+    if answer.tie:
+        ballot.rankings.add(
+            alternative_ids=shown, ranks=[1] * len(shown), unranked=UNRANKED_UNKNOWN
+        )
+    elif answer.skip:
+        ballot.skips.add(offered_ids=shown)
+    else:
+        middle = [id_ for id_ in shown if id_ not in (best, worst)]
+        # Fallible pairs weigh by how often they are stated, so none may be added.
+        offered = [best, *middle] if ballot.fallible and middle else shown
+        if best:
+            ballot.choices.add(offered_ids=offered, chosen_ids=[best])
+        for other in middle if worst else ():
+            ballot.choices.add(offered_ids=[other, worst], chosen_ids=[other])
+
+
+def _numbers(cell: str) -> list[int]:
+    """pandas writes a column of whole numbers that has gaps as 1.0."""
+    return [cells.whole_number(word, "point") for word in cell.split()]
+
+
+def _said(own: dict[AnyRole, str], shown: list[str], fallible: bool) -> Ballot:
+    """What one row says."""
     if len(set(shown)) < len(shown):
         raise ValueError("an alternative is shown twice")
-    if kind in _RANKINGS:
-        places = [int(rank) for rank in ranks.split() if rank.isdecimal()] or range(len(shown))
-        if len(places) != len(shown):
-            raise ValueError(f"{quoted(ranks)} is not a rank for each of those shown")
-        return shown and _RANKINGS[kind] + order_by(zip(places, shown, strict=True))
-    if kind not in (*_PICKS, "tie", "skip"):
-        kinds = quoted("pick", "tie", "skip", *_RANKINGS)
-        raise ValueError(f"the answer {quoted(kind)} is none of {kinds}")
+    if (kind := own["answer"].strip() or "pick") not in _KINDS:
+        raise ValueError(f"the answer {quoted(kind)} is none of {quoted(*_KINDS)}")
+    if kind == "reviewed":
+        return Ballot(reviewed_ranking=_ranking(shown, own["ranks"]))
+    if kind == "ranking":
+        return Ballot(rankings=[_ranking(shown, own["ranks"])])
     if len(shown) < 2:
         raise ValueError("a question shows at least two alternatives")
-    if kind not in _PICKS:
-        return RANKED + level(shown) if kind == "tie" else SKIP + shown
-    if picks[0] == picks[1] or not all(pick in shown for pick in picks):
-        raise ValueError("the best and the worst must be different ones of those shown")
-    return picked(shown, *picks, through_middle=fallible)
+    answer, said = AnsweredQuery(shown_ids=shown), Ballot(fallible=fallible)
+    if kind == "pick":
+        answer.best_id, answer.worst_id = picks = [
+            cells.unguarded(own[e]) for e in ("best", "worst")
+        ]
+        if picks[0] == picks[1] or not set(picks) <= {"", *shown}:
+            raise ValueError("the best and the worst must be different ones of those shown")
+    else:
+        setattr(answer, kind, True)
+    add_answer(said, answer)
+    return said
+
+
+def _ranking(shown: list[str], cell: str) -> Ranking:
+    """Any that are shown beyond the last rank are worse than the others."""
+    ranks = _numbers(cell) or list(range(1, len(shown) + 1))
+    if not 0 < len(ranks) <= len(shown) or ranks != sorted(ranks) or ranks[0] < 1:
+        raise ValueError(f"{quoted(cell)} are not the ranks of those shown, like '1 1 3'")
+    ranking = Ranking(alternative_ids=shown[: len(ranks)], unranked=UNRANKED_UNKNOWN)
+    if len(set(ranks)) < len(ranks):
+        ranking.ranks.extend(ranks)
+    if len(ranks) < len(shown):
+        ranking.unranked = UNRANKED_WORSE
+        ranking.offered_ids.extend(shown)
+    return ranking

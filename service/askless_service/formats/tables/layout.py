@@ -19,8 +19,9 @@ from askless_service.formats.tables.table import Table
 #   mark       whether one alternative was given one place
 #   id         which of two alternatives with one name is meant
 #   valid      whether a row counts; `status` says the same in the words of Qualtrics
-#   answer     what kind of answer a row of an export holds, with its `ranks` and its `ballot`
-#   unranked, elicited, fallible   what those fields of the ballot are
+#   answer     what kind of answer a row of an export holds, with its `ranks`, its `ballot`,
+#              the number of its `question`, and which of those shown are `withdrawn`
+#   unranked, elicited, fallible, amends, sequence   what those fields of the ballot are
 AnyRole = (
     Role
     | Literal[
@@ -34,6 +35,10 @@ AnyRole = (
         "unranked",
         "elicited",
         "fallible",
+        "amends",
+        "sequence",
+        "question",
+        "withdrawn",
     ]
 )
 
