@@ -66,10 +66,10 @@ def _user(rules):
 class Server:
     """A redis-server that can be killed, frozen, and started again on its port and its files.
 
-    `url` logs in with the least ACL. `admin` may do anything.
+    `url` logs in with the least ACL. `admin` may do anything. `prefix` is a command to run it by.
     """
 
-    def __init__(self, folder, *options, program="redis-server", config=None):
+    def __init__(self, folder, *options, program="redis-server", config=None, prefix=()):
         self.folder, self.port = Path(tempfile.mkdtemp(dir=folder)), free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"redis://{LOGIN}{self.address}"
@@ -78,7 +78,7 @@ class Server:
         )
         config = config or 'save ""\nrepl-diskless-sync-delay 0\n' + _user(ACL)
         (self.folder / "conf").write_text(f"bind 127.0.0.1\nport {self.port}\n{config}")
-        self._command = [program, self.folder / "conf", *map(str, options)]
+        self._command = [*prefix, program, self.folder / "conf", *map(str, options)]
 
     def start(self):
         with (self.folder / "log").open("a") as log:
