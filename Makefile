@@ -4,7 +4,7 @@ BIN := .venv/bin
 TOOLS := .tools/bin
 ENGINE := $(shell find service/askless_service/engine -name '*.py')
 
-.PHONY: install serve test lint protos check-install
+.PHONY: install serve test lint protos check-install check-versions check-partitions
 
 install: .venv/installed .venv/kernels-current
 
@@ -35,6 +35,14 @@ protos: .tools/installed
 
 check-install: .venv/dev-installed
 	scripts/check-install
+
+check-versions: install .venv/dev-installed
+	scripts/check-versions
+
+# In a network namespace of its own, which has no way out.
+check-partitions: install .venv/dev-installed
+	PATH="$$(scripts/find-redis):$$PATH" unshare --map-root-user --net \
+		sh -c 'ip link set lo up && $(BIN)/pytest tests/faults/partitions.py $(ARGS)'
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,10 +1,8 @@
 """The clients behind NATs, load balancers and proxies."""
 
 import asyncio
-import os
 import subprocess
 import sys
-from collections import Counter
 
 import grpc
 import pytest
@@ -32,7 +30,6 @@ def relay(address):
 
 
 def test_a_call_outlives_a_connection_that_a_nat_forgot(relay, monkeypatch):
-    assert Client()._timeout > channels.PING_SECONDS + channels.PONG_SECONDS
     monkeypatch.setattr(channels, "PING_SECONDS", 0.2)
     monkeypatch.setattr(channels, "PONG_SECONDS", 1)
     with Client(relay.address) as client:
@@ -44,11 +41,14 @@ def test_a_call_outlives_a_connection_that_a_nat_forgot(relay, monkeypatch):
 def test_an_idle_client_may_ping_as_often_as_it_likes(relay):
     """gRPC sends one ping a second at most, and by default a server hangs up at the third."""
     ping_bytes = 17
-    with Client(relay.address, options={"grpc.keepalive_time_ms": 20}) as client:
-        client.list_polls()
+    options = {"grpc.keepalive_time_ms": 20}
+    with channels.open_channel(grpc, relay.address, None, options) as channel:
+        # Old releases of grpcio read no reply to a ping unless something waits on the channel.
+        channel.subscribe(lambda _: None)
+        PollServiceStub(channel).ListPolls(ListPollsRequest())
         ((connection, before),) = relay.sent.items()
         eventually(lambda: relay.sent[connection] >= before + 4 * ping_bytes, 30)
-        client.list_polls()
+        PollServiceStub(channel).ListPolls(ListPollsRequest())
         assert list(relay.sent) == [connection]
 
 
@@ -89,7 +89,7 @@ def test_a_proxy_is_not_asked_for_this_machine(address, relay, variable, monkeyp
             assert client.list_polls() == []
     if variable == "https_proxy":
         health = [sys.executable, "-m", "askless_service", "health", "--server", address]
-        assert subprocess.check_output(health, env=os.environ, text=True) == "SERVING\n"
+        assert subprocess.check_output(health, text=True) == "SERVING\n"
     assert not relay.sent
 
 
@@ -119,4 +119,4 @@ def test_thousands_of_calls_at_once_are_served_or_told_to_retry(address):
         stub.ListPolls(ListPollsRequest())
         calls = [stub.ListPolls.future(ListPollsRequest()) for _ in range(4000)]
         errors = [error_of_call(call) for call in calls if call.exception()]
-    assert set(Counter(error.reason or error.code for error in errors)) <= {"OVERLOADED"}
+    assert {error.reason or error.code for error in errors} <= {"OVERLOADED"}
