@@ -57,7 +57,7 @@ Precinct,1st Choice,2nd Choice,3rd Choice,Count
 W-1,Fig,Fig,Kiwi,3
 W-1,overvote,Kiwi,undervote,2
 W-2,Lime,Fig|Plum,Kiwi,1
-W-2,undervote,Lime,skipped,4
+W-2,Undervote.,Lime,skipped,4
 W-2,undervote,undervote,undervote,6
 """
 

@@ -66,6 +66,7 @@ def flags(**given: Any) -> dict[str, Any]:
             ["1: b>a?", "1: c>a?"],
         ),
         ("judge,q,1st,2nd\nu,1,a,b\nu,2,c,a\n", flags(voter="judge", task="q"), ["u: a>b?, c>a?"]),
+        ("3,a,b\n2,b,a\n", flags(header=0, count="1"), ["3: a>b", "2: b>a"]),
         ("a,b,c\nc,b,a\n", flags(header=0), ["1: a>b>c", "1: c>b>a"]),
         ("x,y\nwinner,loser\na,b\n", flags(header=2), ["1: a beats b"]),
     ],
@@ -118,6 +119,20 @@ def beside_ranks(heading: str, *cells: object) -> str:
             flags(blank="nix", unranked="worse"),
             "5: a>rest",
         ),
+        (
+            "Year,a,b,c\n1st,1,2,\n2nd,2,1,3\n1st,3,2,1\n",
+            "--tag 'Year'",
+            flags(tag="Year", unranked="worse"),
+            "1: a>b>rest",
+        ),
+        ("a,b,c\n3,2,0\n0,3,2\n", "--values scores", flags(values="scores"), "1: a>b>c"),
+        ("Date,1st,2nd,Total\n1/2/26,a,b,12\n", "--count 'Total'", flags(count="Total"), "12: a>b"),
+        (
+            "first,second,winner\na,b,b\n",
+            "--best 'winner'",
+            flags(shown=("first", "second")),
+            "1: b beats a",
+        ),
         ("1st,2nd,Last\na,b,c\nc,a,b\n", "--place", flags(place="*"), "1: a>b>c"),
         ("2,1,3\n1,2,3\n", "--header 0", flags(header=0, values="ranks"), "1: 2>1>3"),
         (
@@ -155,6 +170,8 @@ def test_doubt_is_an_error_whose_advice_works(
         beside_ranks("Age", 31, 45, 27),
         "Price,Frequency,Comfort\n5,4,4\n3,5,2\n",
         "2,1,3\n1,2,3\n",
+        ",a,b\na,,1\nb,2,\n",
+        "x,y,win1,win2\na,b,2,1\nc,d,1,2\n",
         "4.5,3.5\n2.5,1\n",
         "home,away,goals1,goals2\na,b,2,1\nb,a,1,1\n",
         "Smith,Jo,Lee,Al\n1,2\n2,1\n",
@@ -193,6 +210,7 @@ def test_columns_become_tags(read: Read) -> None:
     [
         ("a,b\n1,2\n", flags(best="c"), "no column 'c' for --best: the columns are 'a', 'b'"),
         ("a,b\nx,y\n", flags(best="a"), "needs --best and --worst, or --shown"),
+        ("3,a,b\n2,b,a\n", flags(header=0), "Add --count '1'"),
         ("a,b\nx,y\n", flags(best="*"), "--best takes one column"),
         ("a,b\nx,y\n", flags(best="a", place="b"), "do not go together"),
         ("a,a,b\nx,y,z\n", flags(place="a"), "Name one of '#1', '#2'"),
@@ -205,7 +223,7 @@ def test_columns_become_tags(read: Read) -> None:
         ('[{"winner": "\\ud800", "loser": "b"}]', {}, "record 1: .*half of a character"),
         ("[" * 100_000, {}, "nested too deeply"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_errors(read: Read, text: str, given: dict[str, Any], message: str) -> None:
     with pytest.raises(FileError, match=message):

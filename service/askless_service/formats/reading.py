@@ -121,7 +121,7 @@ def _recognise(source: Source) -> Format:
         return "xlsx"
     text = source.opening()
     head = list(islice(filter(None, map(str.strip, re.split("[\r\n]", text))), _OPENING_LINES))
-    opening = "".join(line + "\n" for line in head if not line.startswith("#"))
+    opening = "".join(line + "\n" for line in head if not line.startswith(("#", "//", "```")))
     found = next((name for name, start in _OPENINGS.items() if re.match(start, opening)), None)
     named = any(re.match(r"#\s*ALTERNATIVE NAME \d", line, re.IGNORECASE) for line in head)
     return "preflib" if named and found != "blt" else found or "csv"

@@ -6,6 +6,7 @@ import re
 from typing import Literal
 
 from askless_service.formats.errors import quoted
+from askless_service.formats.names import folded
 from askless_service.formats.options import DecimalMark
 
 # With "either", 1.234 is as doubtful as 1,234 always is.
@@ -13,6 +14,8 @@ Notation = DecimalMark | Literal["either"] | None
 
 NO_OPINION = "no opinion"
 _NO_VALUE = {"", "-", "–", "—", "-99", "n/a", "#n/a", "undervote", "skipped", NO_OPINION}
+# The lengths at which a cell may be one of those words, typed another way.
+_LONG_WORDS = range(7, 13)
 _NO_NUMBER = {"na", "nan", "null", "none", "\\n", ".", "unranked", "not ranked"}
 _ORDINAL_WORDS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
@@ -37,7 +40,8 @@ _SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|average|mean|median)\s*:?\s
 
 
 def no_name(cell: str) -> bool:
-    return cell.strip().lower() in _NO_VALUE
+    word = cell.strip().lower()
+    return word in _NO_VALUE or (len(word) in _LONG_WORDS and folded(word) in _NO_VALUE)
 
 
 def no_number(cell: str) -> bool:

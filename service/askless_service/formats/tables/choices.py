@@ -106,8 +106,9 @@ def _by_wins(table: Table, layout: Layout, box: BallotBox) -> Callable[[Cells], 
     def times(cell: str) -> int:
         if table.no_number(cell):
             return 0
-        found = cells.whole_number(cell, table.notation) if cells.is_number(cell) else None
-        return int(cells.truth(cell)) if found is None else found
+        if cell.strip().lower() in ("true", "false"):
+            return int(cells.truth(cell))
+        return cells.whole_number(cell, table.notation)
 
     def answers(row: Cells) -> Answers:
         codes = _codes(shown_in(row), box)

@@ -132,16 +132,20 @@ def numbers_reader(table: Table, layout: Layout, box: BallotBox) -> tuple[RowRea
 
 
 def _check_zeros(grid: Grid, size: int) -> None:
-    """Refuse ranks whose 0 may be a place. It is none if some ballot needs all the others."""
-    if any(0 in row for row in grid) and max(map(max, grid)) < size:
-        places = [sorted(set(row) - {0}) for row in grid]
-        counted_up = all(row == list(range(1, len(row) + 1)) for row in places)
-        once = all(row.count(0) == 1 for row in grid)
-        if are_strict_ranks(grid, size) and (once or not counted_up):
-            raise ValueError(
-                "'0' is no rank. Add --blank 0 if it means unranked, --values ranks-from-0 if it "
-                "is the best, or --values scores if the highest is"
-            )
+    """Refuse ranks whose 0 may be the best place, or the fewest points."""
+    zeroed = [set(row) - {0} for row in grid if 0 in row and any(row)]
+    if not zeroed or not are_strict_ranks(grid, size):
+        return
+    if max(map(max, grid)) == size:
+        unranked = 2 * sum(1 in row for row in zeroed) > len(zeroed)
+    else:
+        counted_up = all(max(row) == len(row) for row in zeroed)
+        unranked = counted_up and not all(row.count(0) == 1 for row in grid)
+    if not unranked:
+        raise ValueError(
+            "'0' is no rank. Add --blank 0 if it means unranked, --values ranks-from-0 if it "
+            "is the best, or --values scores if the highest is"
+        )
 
 
 def _evident_values(

@@ -83,11 +83,12 @@ def _missing_words(table: Table, rows: list[list[str]]) -> set[str]:
         if len(row) > 2 and row[-1] == row[-2] != row[0]:
             repeated[row[-1]] = repeated.get(row[-1], 0) + 1
     last = {row[-1] for row in rows if row} - followed
+    longest = max(map(len, rows), default=0)
     missing = {name for name in last if name.lower() in _MISSING}
     for name in sorted(last - missing) if not table.source.options.place else ():
         doubtful = repeated.get(name, 0) >= _TOO_MANY_TO_SLIP or name.lower() in _FILLERS
         # In whole rankings of the same few, the last is just unloved.
-        whole = all(name in row and len(set(row)) == len(row) for row in rows if row)
+        whole = all(name in row and len(set(row)) == len(row) == longest for row in rows if row)
         if doubtful and not whole and key(name) not in OVERVOTES:
             raise ValueError(
                 f"{quoted(name)} only ever ends a ballot. If it marks an empty place, add "

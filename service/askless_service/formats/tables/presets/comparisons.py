@@ -25,8 +25,18 @@ _OUTCOMES = (
     ("preferred", "notpreferred"),
     ("better", "worse"),
 )
-_BEST = ("winner", "best", "most", "chosen", "selected", "preferred", "choice", "label", "vote")
-_WORST = ("worst", "least")
+BEST_HEADINGS = (
+    "winner",
+    "best",
+    "most",
+    "chosen",
+    "selected",
+    "preferred",
+    "choice",
+    "label",
+    "vote",
+)
+_WORST_HEADINGS = ("worst", "least")
 
 
 def find_comparisons(table: Table, layout: Layout) -> bool:
@@ -86,7 +96,7 @@ def _picks(table: Table, layout: Layout, shown: list[int]) -> bool:
         found = next(filter(None, map(table.keyed, patterns)), [])
         return found[0] if len(found) == 1 else table.find(*words)
 
-    best, worst = first(_BEST), first(_WORST)
+    best, worst = first(BEST_HEADINGS), first(_WORST_HEADINGS)
     if not shown or not (layout.has("best", "worst") or {best, worst} != {None}):
         return False
     layout.give(table, "shown", shown)

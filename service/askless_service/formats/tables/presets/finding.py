@@ -8,10 +8,14 @@ from askless_service.formats.names import folded
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.exported import find_exported
 from askless_service.formats.tables.header import QUALTRICS
-from askless_service.formats.tables.layout import Layout, named_layout
+from askless_service.formats.tables.layout import Layout, listed, named_layout
 from askless_service.formats.tables.numbers import are_whole_rankings
 from askless_service.formats.tables.presets import headings, questions
-from askless_service.formats.tables.presets.comparisons import find_comparisons, find_long_form
+from askless_service.formats.tables.presets.comparisons import (
+    BEST_HEADINGS,
+    find_comparisons,
+    find_long_form,
+)
 from askless_service.formats.tables.presets.plain import find_plain, numeric_columns
 from askless_service.formats.tables.table import Table, key
 
@@ -122,17 +126,16 @@ def _find_count(table: Table, layout: Layout) -> None:
 
 def _check_no_hidden_count(table: Table, layout: Layout) -> None:
     """Refuse a column of whole numbers that may be counts under a heading that no preset knows."""
-    one_response = any(headings.ONE_RESPONSE.fullmatch(key(text)) for text in table.texts)
-    if (
-        layout.has("count", "voter", "wins", "mark")
-        or one_response
-        or table.source.options.question
-    ):
+    if layout.has("count", "wins", "mark") or table.source.options.question:
         return
+    responses = (headings.ONE_RESPONSE.fullmatch(key(text)) for text in table.texts)
+    one_response = layout.has("voter") or any(responses)
     for at, heading in table.columns.items():
+        if one_response and not headings.SOUNDS_LIKE_A_COUNT.fullmatch(key(heading)):
+            continue
         held = table.sampled(at)
-        whole = len(held) == len(table.sample) and all(map(cells.is_number, set(held)))
-        figures = table.figures(at) if whole else []
+        numeric = 2 * len(held) >= len(table.sample) and all(map(cells.is_number, set(held)))
+        figures = table.figures(at) if numeric else []
         if any(figure % 1 or figure < 0 for figure in figures) or set(figures) <= {0, 1}:
             continue
         if not (
@@ -157,8 +160,16 @@ def _check_no_hidden_place(table: Table, layout: Layout, in_questions: set[int])
             continue
         own = [(folded(row[at]), ballot) for row, ballot in zip(table.sample, ballots, strict=True)]
         further = sum(name in names and name not in ballot for name, ballot in own if name)
+        name, first = quoted(table.name(at)), layout["place"][0]
+        picks = key(heading) in BEST_HEADINGS and all(
+            name in ballot for name, ballot in own if name
+        )
+        if picks and any(folded(row[at]) not in ("", folded(row[first])) for row in table.sample):
+            raise ValueError(
+                f"{name} seems to pick one of {listed(table, layout['place'])}. If so, name those "
+                f"with --shown, and add --best {name}. If they are a ranking, add --ignore {name}"
+            )
         if 2 * further > len(held):
-            name = quoted(table.name(at))
             raise ValueError(
                 f"{name} holds alternatives too. If it is a place, name them all, best first, "
                 f"with --place. If not, add --ignore {name}"

@@ -20,6 +20,11 @@ COUNTS = (
 )
 # Beside a plain table's headings, these may well be alternatives.
 MAY_BE_COUNTS = ("weight", "n", "times")
+# These are held in doubt even where each row seems to be one response.
+SOUNDS_LIKE_A_COUNT = re.compile(
+    r".*(counts?|freq|frequency|weight|total)|cnt|qty|quantity|num|nb|wt|reps|repeats|repetitions"
+    r"|multiplicity|tally"
+)
 
 _RESPONSE = "|".join((*PEOPLE, "response", "student", "ballot", "session", "submission", "record"))
 # A row that has one of these is one person's, or one event's, and has no count.
@@ -31,7 +36,7 @@ ONE_RESPONSE = re.compile(
 _BOOKKEEPING = re.compile(
     r"|id|no|nr|number|#|index|row(id|no|number)?|unnamed\d*|name|comments?|notes?|remarks?"
     r"|(precinct|ward|district|batch|tabulator|ballotstyle|ballottype|contest|collector)"
-    r"(id|no|num|number|name|portion)?|questionid|duration(inseconds)?"
+    r"(id|no|num|number|name|portion)?|questionid|duration(inseconds)?|progress|finished"
 )
 
 

@@ -5,6 +5,8 @@ Nothing marks which columns are which, so each one's numbers are held against it
 
 import re
 from collections import Counter
+from itertools import pairwise
+from operator import ne
 from statistics import median
 
 from askless_service.formats.errors import quoted
@@ -18,8 +20,9 @@ from askless_service.formats.tables.table import Table, key
 # What a table of questions calls its columns.
 _ROLE_HEADING = re.compile(
     r"winner|loser|best|worst|chosen|choice|(left|right)\d*|outcome|result|label|item|rank|score|rating"
-    r"|(wins?|won|score|goals|points)[12ab]"
 )
+_RESULT_HEADING = re.compile(r"(wins?|won|score|goals|points)[12ab]")
+_COMMON_WORDS = {"", "yes", "no", "true", "false", "other"}
 # Fewer rows than this can be whole rankings by chance. So many more outweigh even a flag.
 _FEW_ROWS, _MANY_ROWS = 3, 20
 # A column with ranks among more kinds of words than this is free text.
@@ -51,8 +54,8 @@ def find_plain(table: Table) -> Layout | None:
         return None
     _check_header(table, chosen)
     _check_not_transposed(table, chosen)
+    _check_not_questions(table, chosen)
     if not are_whole_rankings(table.grid(chosen), len(chosen)):
-        _check_not_questions(table, chosen)
         _check_none_empty(table, chosen)
         chosen = _without_count(table, chosen)
     return Layout(labels={at: table.headings[at] for at in chosen})
@@ -100,17 +103,27 @@ def _check_header(table: Table, chosen: list[int]) -> None:
 
 def _check_not_questions(table: Table, chosen: list[int]) -> None:
     """Refuse to rank the numbers of a table whose alternatives are in its cells."""
-    roles = [at for at in chosen if _ROLE_HEADING.fullmatch(key(table.headings[at]))]
     texts = {
-        at: set(map(folded, table.sampled(at))) - {"yes", "no", "true", "false"}
-        for at, heading in table.columns.items()
-        if at not in chosen and not headings.is_reserved(heading)
+        at: [folded(row[at]) for row in table.sample]
+        for at in table.columns
+        if at not in chosen and table.sampled(at)
     }
-    seen = Counter(text for held in texts.values() for text in held)
-    sides = [at for at, held in texts.items() if any(seen[text] > 1 for text in held)]
-    if (roles or sides) and 2 * len(roles + sides) + 2 >= len(chosen):
+    names = {folded(table.headings[at]) for at in chosen}
+    if len(table.sample) == len(names) and any(set(held) == names for held in texts.values()):
         raise ValueError(
-            f"the columns {listed(table, sorted(sides + roles))} look like those of questions, "
+            "the rows have the columns' names, as in a matrix of wins. Write that as rows of "
+            "winner, loser and count. If each row is a ballot, name the alternatives with --rank"
+        )
+    found = [at for at in chosen if _RESULT_HEADING.fullmatch(key(table.headings[at]))]
+    if not are_strict_ranks(table.grid(chosen), len(chosen)):
+        found += [at for at in chosen if _ROLE_HEADING.fullmatch(key(table.headings[at]))]
+        # The two sides of a pair draw on the same names, but never in one row.
+        for (first, own), (second, other) in pairwise(texts.items()):
+            if set(own) & set(other) - _COMMON_WORDS and all(map(ne, own, other)):
+                found += [first, second]
+    if found and 2 * len(found) + 2 >= len(chosen):
+        raise ValueError(
+            f"the columns {listed(table, sorted(set(found)))} look like those of questions, "
             f"and not like alternatives. {headings.NAME_THE_ROLES}"
         )
 
@@ -172,12 +185,21 @@ def _out_of_scale(table: Table, chosen: list[int]) -> list[int]:
 
 
 def _beside_rankings(table: Table, chosen: list[int]) -> list[int]:
-    """The column without which every row is a whole ranking, if there is one."""
+    """The column without which no row ties, if with it most do."""
     enough = _MANY_ROWS if table.source.options.values else _FEW_ROWS
-    size = len(chosen) - 1
-    if size < 2 or len(grid := table.grid(chosen)) < enough or are_strict_ranks(grid, size + 1):
+    if len(chosen) < 3 or len(grid := table.grid(chosen)) < enough:
         return []
-    # A row's sum gives away what the odd column holds in it.
-    spare = [sum(row) - size * (size + 1) / 2 for row in grid]
-    suspects = [at for at in chosen if table.figures(at) == spare]
-    return [at for at in suspects if are_whole_rankings(table.grid(set(chosen) - {at}), size)]
+    tied = [row for row in grid if len(set(row)) < len(row)]
+    if 2 * len(tied) <= len(grid):
+        return []
+    suspects = chosen
+    for row in table.sample:
+        figures = {at: cells.figure(row[at]) for at in chosen}
+        seen = Counter(filter(None, figures.values()))
+        if repeated := {figure for figure, times in seen.items() if times > 1}:
+            suspects = [at for at in suspects if figures[at] in repeated]
+            if len(repeated) > 1 or max(seen.values()) > 2 or not suspects:
+                return []
+    size = len(chosen) - 1
+    odd = [at for at in suspects[:2] if are_strict_ranks(table.grid(set(chosen) - {at}), size)]
+    return odd if suspects is not chosen else []

@@ -1,7 +1,7 @@
 """Layouts of surveys and elections, in which a few of many columns make up a ranking question."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 
@@ -114,6 +114,13 @@ def settle(table: Table, question: Layout) -> None:
         question.roles["rank"] = list(labels)
         return
     question.roles["place"] = sorted(places, key=places.__getitem__)
+    counts = [at for at in labels if len(table.figures(at)) == len(table.sample) > 0]
+    if counts and any(table.sampled(at) and not table.figures(at) for at in labels):
+        name = quoted(table.name(counts[0]))
+        raise ValueError(
+            f"{name} holds numbers, and other places names. Add --count {name} if it says how many "
+            f"voters a row has, or else --ignore {name}"
+        )
     held = sum(len(table.sampled(at)) for at in labels)
     numeric = held and 2 * sum(len(table.figures(at)) for at in labels) >= held
     ordinal = all(
@@ -130,8 +137,9 @@ def settle(table: Table, question: Layout) -> None:
         )
     if len(set(places.values())) < len(places):
         raise ValueError(f"two columns stand for one place: {quoted(*labels.values())}")
+    options = table.source.options
     first, last = min(places.values()), max(places.values())
-    if (first > 1 or last - first >= len(places)) and not table.source.options.ignore:
+    if (first > 1 or last - first >= len(places)) and not (options.ignore or options.columns):
         raise ValueError(
             f"a place is missing among {quoted(*labels.values())}. Name all, in order, with --place"
         )
@@ -210,10 +218,15 @@ def _lists(table: Table, headings: dict[int, str]) -> list[Layout]:
             orders = [lists.names(cell, separator) for cell in sample if separator]
         except ValueError:
             continue
-        names = {name for order in orders for name in order}
-        whole = len(names) > 1 and all(sorted(order) == sorted(names) for order in orders)
+        sets = Counter(frozenset(order) for order in orders if len(order) > 1)
+        whole = max(sets.values(), default=0)
         asked = re.search(r"\b(rank|order)", heading, re.IGNORECASE) and separator != ","
-        named = _RANKING_HEADING.fullmatch(key(heading)) and len(names) > 1
-        if named or (whole and (asked or len(set(map(tuple, orders))) > 1)):
+        # A form may have gained or lost an option while it was open.
+        usual = (
+            2 * whole > len(orders)
+            if asked
+            else whole == len(orders) and len(set(map(tuple, orders))) > 1
+        )
+        if usual or (sets and _RANKING_HEADING.fullmatch(key(heading))):
             questions.append(Layout({"place": [at]}, {at: ", ".join(orders[0])}, title=heading))
     return questions
