@@ -3,17 +3,21 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import redis
 
 import askless
 from askless import AsyncClient, Client, Reply
+from askless.testing import local_service
 from askless.v1 import poll_pb2 as pb
+from askless_service.app import records
 from askless_service.app.polls import events
 from askless_service.app.polls.event_listing import list_events
 from askless_service.app.polls.state import open_poll
 from askless_service.app.records import session_ids
+from askless_service.app.records.records_pb2 import BackupPage
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError
@@ -102,6 +106,27 @@ def test_any_cursor_goes_on_where_it_was_even_in_a_restored_poll(client, other, 
             client.list_events(restored, cursor)
 
 
+def test_a_backup_holds_more_events_than_records_and_refuses_damaged_ones(client, poll):
+    client.rank(prefers(ORDER), poll, "ann")
+    page = records.decode(BackupPage, client.call(pb.ExportPollRequest(poll_id=poll)).data)
+    cast = page.events
+
+    def restore(events):
+        page.events = events
+        client.call(
+            pb.RestorePollRequest(poll_id=poll + "2", request_id="1", data=records.encode(page))
+        )
+
+    for damaged in (cast[:-1], cast[:-6] + b"\xff" * 6, b"\x05" + b"\xff" * 12 + bytes(6)):
+        with refused("INVALID_ARGUMENT", "data"):
+            restore(damaged)
+    restore(cast * 5000)
+    assert told(client, copy(client, poll + "2")) == [
+        *[("ballot_cast", "ann", 1)] * 5000,
+        *[("poll_restored", "", 0)] * 2,
+    ]
+
+
 def test_bad_requests_are_refused_by_name(client, poll):
     for seconds in (-1, 60.5, float("nan"), float("inf")):
         with refused("INVALID_ARGUMENT", "wait_seconds"):
@@ -175,7 +200,21 @@ async def test_waiting_calls_share_one_connection_and_are_limited(replicas, redi
     await context.close()
 
 
-def test_a_service_that_stops_ends_its_waiting_calls():
+async def test_waiting_calls_shut_out_no_others_and_end_with_their_service():
+    with ExitStack() as stack:
+        address = stack.enter_context(local_service("--max-calls", "2"))
+        async with AsyncClient(address) as client:
+            await client.create_poll("poll", list(ORDER))
+            waiting = []
+            for _ in range(4):
+                waiting.append(asyncio.create_task(client.list_events("poll", wait_seconds=60)))
+                await asyncio.sleep(0.05)
+                await client.get_poll("poll")
+            await asyncio.to_thread(stack.close)
+            assert [len(page.events) for page in await asyncio.gather(*waiting)] == [0] * 4
+
+
+def test_a_local_client_that_closes_ends_its_waiting_calls():
     with ThreadPoolExecutor() as threads:
         with askless.local() as client:
             client.create_poll("poll", list(ORDER))

@@ -74,3 +74,8 @@ def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
                 done = complete(app, app.next_query(session_id), prefers("abcde"))
             assert spelt(done.ranking) == "abcde"
         assert client.get_poll("plain").ballot_count == count + 1
+        *_, cast = (one for one in client.each_event("plain") if one.session_id)
+        session = client.next_query(cast.session_id)
+        assert cast.session_id in recorded["tokens"]
+        assert cast.time == session.update_time and session.update_time.seconds
+        assert session.HasField("create_time") == (dump.stem != "format-1")

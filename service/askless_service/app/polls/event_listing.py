@@ -1,5 +1,6 @@
 """ListEvents: a poll's events as callers see them."""
 
+import asyncio
 import re
 import time
 
@@ -65,6 +66,7 @@ async def _fill(
                     return
         if position >= end or not found:
             return
+        await asyncio.sleep(0)
 
 
 def _cursor(poll: PollState, position: int, last: StoredEvent | None) -> str:

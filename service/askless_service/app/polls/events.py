@@ -5,6 +5,7 @@ of a ballot holds only its entry's key and the time since that entry was made. W
 looked up in the entry, so erasing the entry erases them from the events too.
 """
 
+import asyncio
 import zlib
 from typing import NamedTuple
 
@@ -113,5 +114,6 @@ async def changed_since(
                 checksums[position] = zlib.crc32(event.raw)
             if position > earlier.position:
                 keys.add(event.key)
+        await asyncio.sleep(0)
     intact = all(checksums.get(cursor.position) == cursor.last for cursor in (earlier, later))
     return keys - {b""} if intact else None

@@ -65,6 +65,7 @@ class Watches:
             length = None
             with suppress(StoreError):
                 length = int((await self._store.get(space, [JOURNAL]))[0] or 0)
-            for signal, seen in waiting.items():
-                if seen != length:
-                    signal.set()
+            for signal in [signal for signal, seen in waiting.items() if seen != length]:
+                signal.set()
+                # Voters' calls get a turn between those that wake.
+                await asyncio.sleep(0)

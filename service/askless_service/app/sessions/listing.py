@@ -12,7 +12,8 @@ from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.sessions.view import view
 
-_MOST_IN_A_PAGE = 1000
+# Few entries are read at once, as each may be a long run of imported ballots.
+_MOST_IN_A_PAGE, _ENTRIES_AT_ONCE = 1000, 50
 
 
 async def list_sessions(
@@ -24,7 +25,7 @@ async def list_sessions(
     poll, transaction = await open_poll(context, request.poll_id)
     start, _ = poll.read_page_token(request.page_token)
     response, position, room = pb.ListSessionsResponse(), start, reading.PAGE_BYTES
-    async for page in reading.entries(context, poll, start):
+    async for page in reading.entries(context, poll, start, _ENTRIES_AT_ONCE):
         for key, entry in page:
             if entry.HasField("session") and request.state in (0, entry.session.state):
                 session = view(SessionState(transaction, poll, key, entry))
@@ -38,4 +39,5 @@ async def list_sessions(
         if position - start >= reading.MOST_SCANNED:
             response.next_page_token = poll.page_token(position, 0)
             break
+        await asyncio.sleep(0)
     return response
