@@ -72,6 +72,7 @@ def test_few_health_requests_are_read_at_once_and_probes_still_get_their_answer(
         health, check = HealthStub(channel), channel.stream_unary("/grpc.health.v1.Health/Check")
         assert health.Check.future(HealthCheckRequest(service="other")).code().name == "NOT_FOUND"
         assert next(health.Watch(HealthCheckRequest())).status == HealthCheckResponse.SERVING
+        assert check.future(iter([b"\xff"])).code().name == "INVALID_ARGUMENT"
         unsent = [check.future(iter(go_on.wait, True)) for _ in range(10)]
         eventually(lambda: sum(call.done() for call in unsent) == 8)
         assert health.Check(HealthCheckRequest()).status == HealthCheckResponse.SERVING

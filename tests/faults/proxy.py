@@ -16,8 +16,8 @@ class Proxy(ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, redis, relay=None):
-        super().__init__(("127.0.0.1", 0), relay or _Relay)
+    def __init__(self, redis):
+        super().__init__(("127.0.0.1", 0), _Relay)
         self.redis, self.on_commit = redis, lambda: True
         self.on_request = lambda _: None
         self.url = f"redis://{LOGIN}127.0.0.1:{self.server_address[1]}"

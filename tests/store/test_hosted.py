@@ -3,20 +3,23 @@
 import ssl
 import subprocess
 
+import hiredis
 import pytest
 
 from askless_service.store.base import Batch, ConflictError, StoreError
 from tests.faults.proxy import Proxy
 from tests.servers import LOGIN, Server, free_port, replicated
-from tests.store.hosted import MOST_ARGUMENTS, CappedRelay
 from tests.store.waiting import recovered
 
 COUNT = Batch(increments={b"n": 1})
+MOST_ARGUMENTS = 3999
 
 
 async def test_no_command_has_more_arguments_than_a_host_allows(tmp_path, open_store):
     records = {b"/%05d" % at: b"\0%d" % at * (at % 3) for at in range(MOST_ARGUMENTS + 1)}
-    with Server(tmp_path) as server, Proxy(server, CappedRelay) as proxy:
+    with Server(tmp_path) as server, Proxy(server) as proxy:
+        sent = hiredis.Reader()
+        proxy.on_request = sent.feed
         store = open_store(proxy.url)
         batch = Batch(dict.fromkeys(records), records, {b"n": 2}, list(records))
         assert await store.commit("s", batch) == {b"n": 2}
@@ -26,6 +29,7 @@ async def test_no_command_has_more_arguments_than_a_host_allows(tmp_path, open_s
         assert await store.get("s", wanted) == [None, *records.values(), None, b"2"]
         assert await store.log("s", 0, 10**6) == list(records)
         assert await store.range("s", b"/", b"0", 10**6) == list(records)
+    assert max(map(len, iter(sent.gets, False))) <= MOST_ARGUMENTS
 
 
 async def test_a_redis_without_wait_names_the_option(tmp_path, open_store):

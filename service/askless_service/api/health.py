@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
@@ -64,17 +65,19 @@ class Health:
             await self.update()
 
     async def _check(self, requests: AsyncIterator[bytes], call: Any) -> Any:
-        return await self._servicer.Check(await self._read(requests), call)
+        return await self._servicer.Check(await self._read(requests, call), call)
 
     async def _watch(self, requests: AsyncIterator[bytes], call: Any) -> None:
-        await self._servicer.Watch(await self._read(requests), call)
+        await self._servicer.Watch(await self._read(requests, call), call)
 
-    async def _read(self, requests: AsyncIterator[bytes]) -> Any:
+    async def _read(self, requests: AsyncIterator[bytes], call: Any) -> Any:
         """The request. Past the bound it is taken to be for all services, which fare alike."""
         if self._reading >= _MOST_READING:
             return HealthCheckRequest()
         self._reading += 1
         try:
             return HealthCheckRequest.FromString(await anext(requests, b""))
+        except DecodeError:
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, "This is no HealthCheckRequest.")
         finally:
             self._reading -= 1
