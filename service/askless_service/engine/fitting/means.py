@@ -44,7 +44,7 @@ class Information(NamedTuple):
     """The log likelihood's `gradient` and curvature in the `mean`, and that in the `covariance`.
 
     The last allows for the mean being unknown. A change c of the covariance's entries takes
-    `c @ coupling` from the gradient. On a long list alternatives are taken one by one.
+    `c @ coupling` from the gradient. On a very long list alternatives are taken one by one.
     """
 
     gradient: Floats
@@ -65,6 +65,20 @@ class MeanPosterior:
         log_odds = log_odds / 2 + _LOG_SPREAD_ODDS
         self._shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
         self.mean = curvature.from_axes(self._shares @ self._centres)
+
+    def covariance(self, least_spread: float) -> Floats:
+        """That of the means, were their spread at least so wide, or just its diagonal."""
+        curvature = self.information.mean
+        spread = max(float(self._shares @ _SPREADS), least_spread)
+        variances = 1 / (curvature.values + spread**-2)
+        return (
+            variances if curvature.axes is None else curvature.axes * variances @ curvature.axes.T
+        )
+
+    def variances(self, least_spread: float) -> Floats:
+        """Those of each mean less the average one."""
+        cov = self.covariance(least_spread)
+        return cov if cov.ndim == 1 else cov.diagonal() - 2 * cov.mean(1) + cov.mean()
 
     def errors(self, covariance: Floats, rng: np.random.Generator) -> Floats:
         """Draws less the mean: one for each row of errors of the covariance's entries."""

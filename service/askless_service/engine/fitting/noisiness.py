@@ -20,10 +20,10 @@ _EM_STEPS = 30
 _CHANCE_OF_MORE = 0.4
 
 
-def fit_noise(prior: Thurstone, ballots: Profile) -> tuple[Floats, Profile]:
-    """The share of the poll's fallible voters at each level, and the ballots with their levels."""
+def fit_noise(prior: Thurstone, shares: Floats, ballots: Profile) -> tuple[Floats, Profile]:
+    """Better `shares` of the fallible voters at each level, and the ballots with their levels."""
     fallible = ballots.where(ballots.fallible)
-    likelihoods, shares = _likelihoods(prior, fallible), NOISE_SHARES
+    likelihoods = _likelihoods(prior, shares, fallible)
     for _ in range(_EM_STEPS):
         voters = shares * (fallible.counts / (likelihoods @ shares) @ likelihoods)
         shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (fallible.voters + _PSEUDO_COUNT)
@@ -32,12 +32,13 @@ def fit_noise(prior: Thurstone, ballots: Profile) -> tuple[Floats, Profile]:
 
 def with_noisiness(prior: Thurstone, shares: Floats, ballots: Profile) -> Profile:
     """The ballots, each fallible one with its level."""
-    return _with_levels(ballots, _likelihoods(prior, ballots.where(ballots.fallible)) * shares)
+    fallible = ballots.where(ballots.fallible)
+    return _with_levels(ballots, _likelihoods(prior, shares, fallible) * shares)
 
 
-def with_usual_noisiness(ballots: Profile) -> Profile:
+def with_usual_noisiness(shares: Floats, ballots: Profile) -> Profile:
     """The ballots, each fallible one with the level of a voter of whom nothing is known."""
-    return _with_levels(ballots, NOISE_SHARES[None])
+    return _with_levels(ballots, shares[None])
 
 
 def _with_levels(ballots: Profile, odds: Floats) -> Profile:
@@ -46,11 +47,46 @@ def _with_levels(ballots: Profile, odds: Floats) -> Profile:
     return replace(ballots, noisiness=levels)
 
 
-def _likelihoods(prior: Thurstone, ballots: Profile) -> Floats:
-    """[ballot, level], up to a factor, under the first component, which is that of all voters."""
-    first = (prior.means[0], prior.factors[0], prior.variances[0])
-    logs = _log_evidences(*first, ballots.tokens, ballots.starts)
+def reliabilities(prior: Thurstone, shares: Floats, ballots: Profile) -> Floats:
+    """For each ballot, read as fallible, the chance that its voter does not answer at random."""
+    odds = _likelihoods(prior, shares, ballots) * shares
+    return np.asarray(1 - odds[:, -1] / odds.sum(1))
+
+
+def own_prior(prior: Thurstone, size: int) -> Thurstone:
+    """The prior for a dissenter: opinions as strong as the others', but any at all."""
+    spread = prior.means[0].var() + prior.variances[0].mean() + prior.factors[0].var(0).sum()
+    return Thurstone.independent(np.zeros(size), spread)
+
+
+def log_odds_of_care(prior: Thurstone, shares: Floats, tokens: Ints) -> float:
+    """How much better care explains one voter's answers than a coin does: a log Bayes factor."""
+    logs = _under(prior, Profile.of(prior.size, [tokens.tolist()]))
+    return float(_careful(logs, shares)[0] - logs[0, -1])
+
+
+def _likelihoods(prior: Thurstone, shares: Floats, ballots: Profile) -> Floats:
+    """[ballot, level], up to a factor, as one of the group or a dissenter, whichever fits better.
+
+    So disagreeing with the group never counts as noise. Only disagreeing with oneself does.
+    """
+    logs, own = _under(prior, ballots), _under(own_prior(prior, prior.size), ballots)
+    dissents = _careful(own, shares) > _careful(logs, shares)
+    logs[dissents] = own[dissents]
     return np.asarray(np.exp(logs - logs.max(1, keepdims=True)))
+
+
+def _careful(logs: Floats, shares: Floats) -> Floats:
+    """Each row's log likelihood, given that its level is not the last."""
+    return np.asarray(
+        np.logaddexp.reduce(logs[:, :-1] + np.log(shares[:-1] / shares[:-1].sum()), 1)
+    )
+
+
+def _under(prior: Thurstone, ballots: Profile) -> Floats:
+    """Log likelihoods under the first component, which is that of all voters."""
+    first = (prior.means[0], prior.factors[0], prior.variances[0])
+    return _log_evidences(*first, ballots.tokens, ballots.starts)
 
 
 @kernel

@@ -35,11 +35,12 @@ _SAMPLE_SIZES = (20_000, 400_000)
 
 
 def fit_thurstone(
-    profile: Profile, *, components: int = 0, start: Thurstone | None = None
+    profile: Profile, *, components: int = 0, start: Thurstone | None = None, finish: bool = True
 ) -> Fit[Thurstone]:
     """`components` of zero lets the mixture grow with the voters. A long list always has one.
 
     `start` is an earlier result of this function, which the fit then needs only to adjust.
+    Without `finish`, the Newton steps for a long list's means are left to the caller.
     """
     rng, size = np.random.default_rng(0), profile.size
     if size < 2:
@@ -51,7 +52,7 @@ def fit_thurstone(
         first = thurstone_factored.first_guess(profile, start, rng)
         fit = _em(thurstone_factored.improve, first, samples)
         inform = partial(thurstone_factored.information, profile=samples[-1])
-        return replace(fit, prior=finish_means(fit.prior, inform)[0])
+        return replace(fit, prior=finish_means(fit.prior, inform)[0]) if finish else fit
     count = components or components_for(profile.voters)
     pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
     if count < 2:

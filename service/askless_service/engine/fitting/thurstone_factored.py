@@ -5,10 +5,12 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.fitting.means import Curvature, Information
+from askless_service.engine.inference import dense
 from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.sites import TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import sample
 from askless_service.engine.statements import REST
 
 # A question's cost grows as the square of the factors.
@@ -18,6 +20,9 @@ MOST_FACTORS = 8
 _TOLERANCE = 0.15
 # Pseudo-counts of voters for whom an alternative is average, has no factors, and has unit variance.
 _PULL_ON_MEANS, _PULL_ON_FACTORS, _PULL_ON_VARIANCES = 2.0, 12.0, 12.0
+# The means' whole curvature is worked out up to this many alternatives. A ballot costs about its
+# tokens times its members squared, and a sample that is bounded so must have enough ballots.
+_LONGEST_WHOLE, _MOST_WORK, _FEWEST_SAMPLED = 300, 6e7, 20
 
 
 def first_guess(profile: Profile, start: Thurstone | None, rng: np.random.Generator) -> Thurstone:
@@ -63,12 +68,63 @@ def improve(prior: Thurstone, profile: Profile) -> tuple[Thurstone, float]:
 
 
 def information(prior: Thurstone, profile: Profile) -> Information:
-    """What the ballots tell of each alternative's mean and variance, taken one by one."""
+    """What the ballots tell of the means, and of each variance taken by itself."""
     own = (prior.means[0], prior.factors[0], prior.variances[0])
-    gradient, mean, variance = _information(
+    gradient, diagonal, variance = _information(
         *own, profile.tokens, profile.starts, profile.counts, profile.noises
     )
-    return Information(gradient, Curvature(mean), Curvature(variance))
+    return Information(gradient, _curvature(prior, profile, diagonal), Curvature(variance))
+
+
+def _curvature(prior: Thurstone, profile: Profile, diagonal: Floats) -> Curvature:
+    """That of the means: whole if the work allows, from a sample that is scaled to the `diagonal`.
+
+    Where questions keep to a few contenders or to neighbours, whole groups of alternatives can
+    move together at little cost, which no diagonal shows.
+    """
+    lengths = np.diff(profile.starts) + profile.size * (profile.links() >> REST & 1)
+    costs = np.minimum(lengths, profile.size) ** 2 * lengths
+    if profile.size > _LONGEST_WHOLE or not costs.any():
+        return Curvature(diagonal)
+    drawn = sample(profile.counts, _MOST_WORK, np.random.default_rng(0), costs)
+    if drawn.unit and len(drawn.rows) < _FEWEST_SAMPLED:
+        return Curvature(diagonal)
+    some = profile.take(drawn.rows, drawn.counts)
+    ballots = (some.tokens, some.starts, some.counts, some.noises)
+    matrix, sampled_diagonal = (
+        _whole_curvature(prior.means[0], prior.covariances[0], *ballots),
+        diagonal,
+    )
+    if drawn.unit:
+        own = (prior.means[0], prior.factors[0], prior.variances[0])
+        sampled_diagonal = _information(*own, *ballots)[1]
+    scales = np.sqrt(diagonal / np.where(sampled_diagonal > 0, sampled_diagonal, np.inf))
+    missed = np.diag(diagonal * (sampled_diagonal <= 0))
+    return Curvature.of(matrix * np.outer(scales, scales) + missed)
+
+
+@kernel
+def _whole_curvature(
+    mean: Floats, cov: Floats, tokens: Ints, starts: Ints, counts: Floats, noises: Floats
+) -> Floats:
+    """Σ⁻¹ (Σ − C) Σ⁻¹ summed over the ballots, each among the alternatives that it compares."""
+    total = np.zeros(cov.shape)
+    for row, count in enumerate(counts):
+        ballot, noise = tokens[starts[row] : starts[row + 1]], noises[row]
+        compared, pairs = constraints(ballot, len(mean), noise > TRUSTED)
+        if not len(pairs):
+            continue
+        before = np.empty((len(compared), len(compared)))
+        for i, a in enumerate(compared):
+            for j, b in enumerate(compared):
+                before[i, j] = cov[a, b]
+        after, precision = before.copy(), np.ascontiguousarray(np.linalg.inv(before))
+        dense.propagate(mean[compared], after, pairs, noise, _TOLERANCE)
+        curvature = precision @ (before - after) @ precision
+        for i, a in enumerate(compared):
+            for j, b in enumerate(compared):
+                total[a, b] += count * curvature[i, j]
+    return total
 
 
 @kernel

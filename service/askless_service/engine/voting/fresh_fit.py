@@ -39,38 +39,49 @@ _ENTRY_ERROR, _ROW_ERROR = 0.3, 1.0
 class FreshFit:
     """A Thurstone prior fitted from cold, so that the ballots alone decide it.
 
-    Its errors are those of Laplace's approximation.
+    Its errors are those of Laplace's approximation. A `quick` fit is good enough to aim by: it is
+    one Gaussian, and may go on from an earlier one's prior and shares of noise.
     """
 
-    def __init__(self, said: Profile, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        said: Profile,
+        rng: np.random.Generator,
+        *,
+        quick: bool = False,
+        start: tuple[Thurstone, Floats] | None = None,
+    ) -> None:
         most = max(_MOST_TOKENS * len(said) // said.length, _FEWEST_BALLOTS)
         ballots, worth = sampling.of_ballots(said, most, rng)
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
-        ballots = with_usual_noisiness(ballots)
-        self.prior, self._noise_shares = _fit(ballots, None), NOISE_SHARES
+        prior, shares = start or (None, NOISE_SHARES)
+        ballots = with_usual_noisiness(shares, ballots)
+        if prior is None or not ballots.fallible.any():
+            prior = _fit(ballots, prior, quick)
         # A fit takes noise for difference of opinion until it is told of it, and the reverse.
-        for _ in range(_NOISE_ROUNDS if ballots.fallible.any() else 0):
+        for _ in range(0 if not ballots.fallible.any() else 1 if start else _NOISE_ROUNDS):
             before = ballots.noisiness
-            self._noise_shares, ballots = fit_noise(self.prior, ballots)
-            if np.array_equal(ballots.noisiness, before):
+            shares, ballots = fit_noise(prior, shares, ballots)
+            if not start and np.array_equal(ballots.noisiness, before):
                 break
-            self.prior = _fit(ballots, self.prior)
-        self.prior, self._means = finish_means(self.prior, partial(information, ballots=ballots))
+            prior = _fit(ballots, prior, quick)
+        self.noise_shares = shares
+        self.prior, self.means = finish_means(prior, partial(information, ballots=ballots))
 
     def with_noisiness(self, ballots: Profile) -> Profile:
         """The ballots, each fallible one with its voter's level of noise."""
         if not ballots.fallible.any():
             return ballots
-        return with_noisiness(self.prior, self._noise_shares, ballots)
+        return with_noisiness(self.prior, self.noise_shares, ballots)
 
     def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Rows of possible errors: of the means, and of the `covariance_entries` when whitened."""
-        curvature = self._means.information.covariance
+        curvature = self.means.information.covariance
         entries = len(curvature.values)
         variance = min(_ROW_ERROR**2 * self.prior.size / (2 * entries), _ENTRY_ERROR**2)
         deviations = (curvature.values + 1 / variance) ** -0.5
         covariance = curvature.from_axes(deviations * rng.standard_normal((count, entries)))
-        means = self._means.errors(covariance, rng)
+        means = self.means.errors(covariance, rng)
         return means + _MISFIT * rng.standard_normal(means.shape), covariance
 
 
@@ -80,10 +91,10 @@ def _shares_told(ballots: Profile) -> Floats:
     return np.minimum(np.diff(links[ballots.starts]) / max(log2_factorial(ballots.size), 1), 1)
 
 
-def _fit(ballots: Profile, start: Thurstone | None) -> Thurstone:
+def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Thurstone:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
-    if ballots.size > SHORT_LIST:
-        return fit_thurstone(ballots, start=start).prior
+    if quick or ballots.size > SHORT_LIST:
+        return fit_thurstone(ballots, components=1, start=start, finish=False).prior
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
     voters = float(ballots.counts @ np.square(_shares_told(ballots)))
