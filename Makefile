@@ -27,7 +27,7 @@ lint: .venv/dev-installed .tools/installed
 protos: .tools/installed
 	PATH="$(TOOLS):$$PATH" python -m grpc_tools.protoc -Iprotos --python_out=client --pyi_out=client \
 		--grpc_python_out=client --mypy_grpc_out=quiet:client protos/askless/v1/*.proto
-	rm client/askless/v1/ballot_pb2_grpc.py* client/askless/v1/prior_pb2_grpc.py*
+	rm $(foreach file,ballot prior target,client/askless/v1/$(file)_pb2_grpc.py*)
 	$(TOOLS)/python -m grpc_tools.protoc -Iprotos -Iservice --python_out=service --pyi_out=service \
 		service/askless_service/app/records/records.proto
 	$(TOOLS)/buf build protos --as-file-descriptor-set --exclude-imports --output - \

@@ -70,6 +70,8 @@ def tally(
     rule: str = "borda",
     *,
     counting: Literal["stated", "estimated"] | None = None,
+    scope: Literal["voters", "population"] | None = None,
+    top_k: int = 0,
     unranked: Literal["worse", "unknown"] | None = None,
     **reading: Any,
 ) -> TallyResult:
@@ -81,12 +83,14 @@ def tally(
 
     `rule` is "borda", "plurality", "copeland", "schulze", "kemeny" or "instant-runoff". By default
     what voters were not asked is estimated, and rankings that they wrote are counted as stated.
+    `standings` are for these voters or, with `scope="population"`, for those of whom they are a
+    sample, and give the chance of being among the best `top_k`.
 
     Where rankings leave alternatives out, `unranked` must say whether those are "worse" or
     "unknown". `reading` takes the other flags for files, such as `values="scores"`, `question=2`
     and `ignore=["age"]`.
     """
-    request = message(TallyRequest, rule=rule, counting=counting)
+    request = message(TallyRequest, rule=rule, counting=counting, scope=scope, top_k=top_k)
     result: TallyResult = _service("calls").tally(request, ballots, unranked=unranked, **reading)
     return result
 

@@ -381,9 +381,21 @@ def tally(
     *,
     rule: "decisions.Rule | str | None" = None,
     counting: "decisions.Counting | str | None" = None,
+    scope: "decisions.Scope | str | None" = None,
+    top_k: int = 0,
 ) -> Steps[decisions.TallyResponse]:
-    """Counts a poll's ballots under a rule such as "borda", the default, or "schulze"."""
-    request = message(decisions.TallyRequest, poll_id=poll_id, rule=rule, counting=counting)
+    """Counts a poll's ballots under a rule such as "borda", the default, or "schulze".
+
+    The standings are for a `scope`, "voters" or "population", and the best `top_k`.
+    """
+    request = message(
+        decisions.TallyRequest,
+        poll_id=poll_id,
+        rule=rule,
+        counting=counting,
+        scope=scope,
+        top_k=top_k,
+    )
     result: decisions.TallyResponse = yield request
     return result
 

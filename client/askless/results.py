@@ -12,9 +12,11 @@ from askless.text import printable, table
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, Counting, TallyResponse
 from askless.v1.elicitation_pb2 import FitPriorResponse
 from askless.v1.prior_pb2 import Mallows
+from askless.v1.target_pb2 import SCOPE_POPULATION
 
 # A repr shows this many alternatives, and `print` all of them.
 _ROWS_IN_A_REPR = 20
+_STANDING = ("low", "high", "best_place", "worst_place", "top_probability", "times_shown")
 
 
 class _Result(ABC):
@@ -80,6 +82,8 @@ class TallyResult(_Result):
         self.scores = {own[id_]: outcome.scores.get(id_, 0.0) for id_ in ids}
         self.win_probabilities = {own[id_]: chances.get(id_, 0.0) for id_ in ids if chances}
         """Empty for a stated count of ballots that leave pairs unasked."""
+        self.standings = {own[one.alternative_id]: one for one in message.standings}
+        """Each has `low`, `high`, `best_place`, `worst_place`, `top_probability`, `times_shown`."""
         self.condorcet_winner = own.get(message.condorcet_winner_id)
         self.counting = short_name(Counting, message.counting)
         self.estimated_share = message.estimated_share
@@ -92,9 +96,27 @@ class TallyResult(_Result):
             "alternative": self.ranking,
             "score": list(self.scores.values()),
         }
-        if self.message.counting == COUNTING_ESTIMATED:
+        if self._in_doubt:
             columns["win_probability"] = list(self.win_probabilities.values())
+            for name in _STANDING:
+                columns[name] = [getattr(one, name) for one in self.standings.values()]
         return columns
+
+    @property
+    def _in_doubt(self) -> bool:
+        return self.message.counting == COUNTING_ESTIMATED or self.message.scope == SCOPE_POPULATION
+
+    def _printed_standings(self) -> dict[str, list[str]]:
+        rows, k = self.standings.values(), self.message.top_k
+        places = [dict.fromkeys((one.best_place, one.worst_place)) for one in rows]
+        return {
+            "90% interval": [f"{one.low:,.1f} to {one.high:,.1f}" for one in rows],
+            "place": [" to ".join(map(str, ends)) for ends in places],
+            f"chance of top {k}" if k > 1 else "chance to win": [
+                f"{one.top_probability:.1%}" for one in rows
+            ],
+            "shown": [f"{one.times_shown:,}" for one in rows],
+        }
 
     def _paragraphs(self, most_rows: int | None) -> list[str]:
         message, how = self.message, "as stated"
@@ -105,7 +127,8 @@ class TallyResult(_Result):
         }
         if message.counting == COUNTING_ESTIMATED:
             how = f"{self.estimated_share:.1%} of pairs estimated"
-            columns["chance to win"] = [f"{one:.1%}" for one in self.win_probabilities.values()]
+        if self._in_doubt:
+            columns |= self._printed_standings()
         winners = _listed(self.winners, most_rows) or "none"
         ending = [
             f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}",
@@ -113,6 +136,8 @@ class TallyResult(_Result):
         ]
         if uncompared := _listed(message.uncompared_ids, most_rows):
             ending.append(f"Never compared, and so last: {uncompared}")
+        if message.scope == SCOPE_POPULATION:
+            ending.append("Intervals and chances are for a population that these voters sample.")
         if self.unfinished_sessions:
             ending.append(f"Unfinished sessions counted: {self.unfinished_sessions:,}")
         if not self.win_probabilities:

@@ -150,7 +150,7 @@ def test_first_choices_are_not_estimated_on_a_long_list():
 
 
 def test_the_favourite_of_a_close_race_wins_about_as_often_as_forecast(monkeypatch):
-    monkeypatch.setattr(chances, "_COUNTS", 150)
+    monkeypatch.setattr(chances, "COUNTS", 150)
     monkeypatch.setattr(chances, "_MOST_DRAWS", 2000)
     rng, forecasts, results = np.random.default_rng(5), [], []
     for _ in range(200):

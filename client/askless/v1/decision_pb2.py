@@ -24,10 +24,12 @@ _sym_db = _symbol_database.Default()
 
 from askless.v1 import ballot_pb2 as askless_dot_v1_dot_ballot__pb2
 from askless.v1 import poll_pb2 as askless_dot_v1_dot_poll__pb2
+from askless.v1 import target_pb2 as askless_dot_v1_dot_target__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
+from askless.v1.target_pb2 import *
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61skless/v1/decision.proto\x12\naskless.v1\x1a\x17\x61skless/v1/ballot.proto\x1a\x15\x61skless/v1/poll.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x02\n\x07Outcome\x12$\n\x07ranking\x18\x01 \x01(\x0b\x32\x13.askless.v1.Ranking\x12/\n\x06scores\x18\x02 \x03(\x0b\x32\x1f.askless.v1.Outcome.ScoresEntry\x12\x44\n\x11win_probabilities\x18\x03 \x03(\x0b\x32).askless.v1.Outcome.WinProbabilitiesEntry\x12\x13\n\x0bvoter_count\x18\x04 \x01(\x03\x12\x12\n\nwinner_ids\x18\x05 \x03(\t\x12\x13\n\x0b\x61pproximate\x18\x06 \x01(\x08\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x37\n\x15WinProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"g\n\x0cTallyRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x1e\n\x04rule\x18\x02 \x01(\x0e\x32\x10.askless.v1.Rule\x12&\n\x08\x63ounting\x18\x03 \x01(\x0e\x32\x14.askless.v1.Counting\"Z\n\rPairwiseShare\x12\x10\n\x08\x66irst_id\x18\x01 \x01(\t\x12\x11\n\tsecond_id\x18\x02 \x01(\t\x12\r\n\x05share\x18\x03 \x01(\x01\x12\x15\n\rreverse_share\x18\x04 \x01(\x01\"\xf3\x01\n\rTallyResponse\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.askless.v1.Outcome\x12)\n\x06shares\x18\x02 \x03(\x0b\x32\x19.askless.v1.PairwiseShare\x12\x17\n\x0f\x65stimated_share\x18\x03 \x01(\x01\x12\x1b\n\x13\x63ondorcet_winner_id\x18\x04 \x01(\t\x12&\n\x08\x63ounting\x18\x05 \x01(\x0e\x32\x14.askless.v1.Counting\x12\x16\n\x0euncompared_ids\x18\x06 \x03(\t\x12\x1b\n\x13unfinished_sessions\x18\x07 \x01(\x03\"\xdf\x01\n\rDecideRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x1e\n\x04rule\x18\x03 \x01(\x0e\x32\x10.askless.v1.Rule\x12*\n\nelectorate\x18\x04 \x01(\x0b\x32\x16.askless.v1.Electorate\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1c\n\x14override_session_ids\x18\x06 \x03(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x07 \x01(\t\"\xfa\x01\n\nElectorate\x12\x34\n\x07weights\x18\x01 \x03(\x0b\x32#.askless.v1.Electorate.WeightsEntry\x12\x10\n\x08group_by\x18\x02 \x01(\t\x12?\n\rgroup_weights\x18\x03 \x03(\x0b\x32(.askless.v1.Electorate.GroupWeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x33\n\x11GroupWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x87\x02\n\nPrediction\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12$\n\x07ranking\x18\x02 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x10\n\x08\x61\x63\x63uracy\x18\x03 \x01(\x01\x12\x0e\n\x06weight\x18\x04 \x01(\x01\x12\"\n\x06source\x18\x05 \x01(\x0e\x32\x12.askless.v1.Source\x12\x12\n\nsession_id\x18\x06 \x01(\t\x12\x11\n\tutilities\x18\x07 \x03(\x01\x12/\n\rcontributions\x18\x08 \x03(\x0b\x32\x18.askless.v1.Contribution\x12\x0e\n\x06stated\x18\t \x01(\x08\x12\x13\n\x0brefused_ids\x18\n \x03(\t\"D\n\x0c\x43ontribution\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x11\n\tutilities\x18\x02 \x03(\x01\x12\x0e\n\x06stated\x18\x03 \x01(\x08\"\x9e\x03\n\x0e\x44\x65\x63ideResponse\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.askless.v1.Outcome\x12+\n\x0bpredictions\x18\x02 \x03(\x0b\x32\x16.askless.v1.Prediction\x12\x15\n\rprior_version\x18\x03 \x01(\x03\x12\x18\n\x10\x61\x62sent_voter_ids\x18\x04 \x03(\t\x12\x0f\n\x07poll_id\x18\x05 \x01(\t\x12\x1e\n\x04rule\x18\x06 \x01(\x0e\x32\x10.askless.v1.Rule\x12-\n\x0c\x61lternatives\x18\x07 \x03(\x0b\x32\x17.askless.v1.Alternative\x12)\n\nattributes\x18\x08 \x03(\x0b\x32\x15.askless.v1.Attribute\x12(\n\x04time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nelectorate\x18\n \x01(\x0b\x32\x16.askless.v1.Electorate\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x0b \x01(\t\x12\x12\n\nrecount_of\x18\x0c \x01(\t\"\\\n\x12GetDecisionRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\t\x12\x0f\n\x07recount\x18\x03 \x01(\x08\x12\x0f\n\x07keep_as\x18\x04 \x01(\t\"C\n\x13GetDecisionResponse\x12,\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x1a.askless.v1.DecideResponse\"N\n\x14ListDecisionsRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"_\n\x15ListDecisionsResponse\x12-\n\tdecisions\x18\x01 \x03(\x0b\x32\x1a.askless.v1.DecideResponse\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\x8f\x01\n\x04Rule\x12\x14\n\x10RULE_UNSPECIFIED\x10\x00\x12\x0e\n\nRULE_BORDA\x10\x01\x12\x12\n\x0eRULE_PLURALITY\x10\x02\x12\x11\n\rRULE_COPELAND\x10\x03\x12\x10\n\x0cRULE_SCHULZE\x10\x04\x12\x0f\n\x0bRULE_KEMENY\x10\x05\x12\x17\n\x13RULE_INSTANT_RUNOFF\x10\x06*Q\n\x08\x43ounting\x12\x18\n\x14\x43OUNTING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43OUNTING_STATED\x10\x01\x12\x16\n\x12\x43OUNTING_ESTIMATED\x10\x02*F\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x12\n\x0eSOURCE_SESSION\x10\x02\x32\xb6\x02\n\x0f\x44\x65\x63isionService\x12<\n\x05Tally\x12\x18.askless.v1.TallyRequest\x1a\x19.askless.v1.TallyResponse\x12?\n\x06\x44\x65\x63ide\x12\x19.askless.v1.DecideRequest\x1a\x1a.askless.v1.DecideResponse\x12N\n\x0bGetDecision\x12\x1e.askless.v1.GetDecisionRequest\x1a\x1f.askless.v1.GetDecisionResponse\x12T\n\rListDecisions\x12 .askless.v1.ListDecisionsRequest\x1a!.askless.v1.ListDecisionsResponseBJ\n\naskless.v1B\rDecisionProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61skless/v1/decision.proto\x12\naskless.v1\x1a\x17\x61skless/v1/ballot.proto\x1a\x15\x61skless/v1/poll.proto\x1a\x17\x61skless/v1/target.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x02\n\x07Outcome\x12$\n\x07ranking\x18\x01 \x01(\x0b\x32\x13.askless.v1.Ranking\x12/\n\x06scores\x18\x02 \x03(\x0b\x32\x1f.askless.v1.Outcome.ScoresEntry\x12\x44\n\x11win_probabilities\x18\x03 \x03(\x0b\x32).askless.v1.Outcome.WinProbabilitiesEntry\x12\x13\n\x0bvoter_count\x18\x04 \x01(\x03\x12\x12\n\nwinner_ids\x18\x05 \x03(\t\x12\x13\n\x0b\x61pproximate\x18\x06 \x01(\x08\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x37\n\x15WinProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x98\x01\n\x0cTallyRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x1e\n\x04rule\x18\x02 \x01(\x0e\x32\x10.askless.v1.Rule\x12&\n\x08\x63ounting\x18\x03 \x01(\x0e\x32\x14.askless.v1.Counting\x12 \n\x05scope\x18\x04 \x01(\x0e\x32\x11.askless.v1.Scope\x12\r\n\x05top_k\x18\x05 \x01(\x05\"Z\n\rPairwiseShare\x12\x10\n\x08\x66irst_id\x18\x01 \x01(\t\x12\x11\n\tsecond_id\x18\x02 \x01(\t\x12\r\n\x05share\x18\x03 \x01(\x01\x12\x15\n\rreverse_share\x18\x04 \x01(\x01\"\xcd\x02\n\rTallyResponse\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.askless.v1.Outcome\x12)\n\x06shares\x18\x02 \x03(\x0b\x32\x19.askless.v1.PairwiseShare\x12\x17\n\x0f\x65stimated_share\x18\x03 \x01(\x01\x12\x1b\n\x13\x63ondorcet_winner_id\x18\x04 \x01(\t\x12&\n\x08\x63ounting\x18\x05 \x01(\x0e\x32\x14.askless.v1.Counting\x12\x16\n\x0euncompared_ids\x18\x06 \x03(\t\x12\x1b\n\x13unfinished_sessions\x18\x07 \x01(\x03\x12\'\n\tstandings\x18\x08 \x03(\x0b\x32\x14.askless.v1.Standing\x12 \n\x05scope\x18\t \x01(\x0e\x32\x11.askless.v1.Scope\x12\r\n\x05top_k\x18\n \x01(\x05\"\xbc\x01\n\x08Standing\x12\x16\n\x0e\x61lternative_id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\x12\x12\n\nbest_place\x18\x05 \x01(\x05\x12\x13\n\x0bworst_place\x18\x06 \x01(\x05\x12\x1c\n\x0ftop_probability\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0btimes_shown\x18\x08 \x01(\x03\x42\x12\n\x10_top_probability\"\xdf\x01\n\rDecideRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x1e\n\x04rule\x18\x03 \x01(\x0e\x32\x10.askless.v1.Rule\x12*\n\nelectorate\x18\x04 \x01(\x0b\x32\x16.askless.v1.Electorate\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1c\n\x14override_session_ids\x18\x06 \x03(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x07 \x01(\t\"\xfa\x01\n\nElectorate\x12\x34\n\x07weights\x18\x01 \x03(\x0b\x32#.askless.v1.Electorate.WeightsEntry\x12\x10\n\x08group_by\x18\x02 \x01(\t\x12?\n\rgroup_weights\x18\x03 \x03(\x0b\x32(.askless.v1.Electorate.GroupWeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x33\n\x11GroupWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x87\x02\n\nPrediction\x12\x10\n\x08voter_id\x18\x01 \x01(\t\x12$\n\x07ranking\x18\x02 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x10\n\x08\x61\x63\x63uracy\x18\x03 \x01(\x01\x12\x0e\n\x06weight\x18\x04 \x01(\x01\x12\"\n\x06source\x18\x05 \x01(\x0e\x32\x12.askless.v1.Source\x12\x12\n\nsession_id\x18\x06 \x01(\t\x12\x11\n\tutilities\x18\x07 \x03(\x01\x12/\n\rcontributions\x18\x08 \x03(\x0b\x32\x18.askless.v1.Contribution\x12\x0e\n\x06stated\x18\t \x01(\x08\x12\x13\n\x0brefused_ids\x18\n \x03(\t\"D\n\x0c\x43ontribution\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x11\n\tutilities\x18\x02 \x03(\x01\x12\x0e\n\x06stated\x18\x03 \x01(\x08\"\x9e\x03\n\x0e\x44\x65\x63ideResponse\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.askless.v1.Outcome\x12+\n\x0bpredictions\x18\x02 \x03(\x0b\x32\x16.askless.v1.Prediction\x12\x15\n\rprior_version\x18\x03 \x01(\x03\x12\x18\n\x10\x61\x62sent_voter_ids\x18\x04 \x03(\t\x12\x0f\n\x07poll_id\x18\x05 \x01(\t\x12\x1e\n\x04rule\x18\x06 \x01(\x0e\x32\x10.askless.v1.Rule\x12-\n\x0c\x61lternatives\x18\x07 \x03(\x0b\x32\x17.askless.v1.Alternative\x12)\n\nattributes\x18\x08 \x03(\x0b\x32\x15.askless.v1.Attribute\x12(\n\x04time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nelectorate\x18\n \x01(\x0b\x32\x16.askless.v1.Electorate\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x0b \x01(\t\x12\x12\n\nrecount_of\x18\x0c \x01(\t\"\\\n\x12GetDecisionRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\t\x12\x0f\n\x07recount\x18\x03 \x01(\x08\x12\x0f\n\x07keep_as\x18\x04 \x01(\t\"C\n\x13GetDecisionResponse\x12,\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x1a.askless.v1.DecideResponse\"N\n\x14ListDecisionsRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"_\n\x15ListDecisionsResponse\x12-\n\tdecisions\x18\x01 \x03(\x0b\x32\x1a.askless.v1.DecideResponse\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*Q\n\x08\x43ounting\x12\x18\n\x14\x43OUNTING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43OUNTING_STATED\x10\x01\x12\x16\n\x12\x43OUNTING_ESTIMATED\x10\x02*F\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x12\n\x0eSOURCE_SESSION\x10\x02\x32\xb6\x02\n\x0f\x44\x65\x63isionService\x12<\n\x05Tally\x12\x18.askless.v1.TallyRequest\x1a\x19.askless.v1.TallyResponse\x12?\n\x06\x44\x65\x63ide\x12\x19.askless.v1.DecideRequest\x1a\x1a.askless.v1.DecideResponse\x12N\n\x0bGetDecision\x12\x1e.askless.v1.GetDecisionRequest\x1a\x1f.askless.v1.GetDecisionResponse\x12T\n\rListDecisions\x12 .askless.v1.ListDecisionsRequest\x1a!.askless.v1.ListDecisionsResponseBJ\n\naskless.v1B\rDecisionProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessP\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,46 +45,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ELECTORATE_WEIGHTSENTRY']._serialized_options = b'8\001'
   _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._loaded_options = None
   _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._serialized_options = b'8\001'
-  _globals['_RULE']._serialized_start=2473
-  _globals['_RULE']._serialized_end=2616
-  _globals['_COUNTING']._serialized_start=2618
-  _globals['_COUNTING']._serialized_end=2699
-  _globals['_SOURCE']._serialized_start=2701
-  _globals['_SOURCE']._serialized_end=2771
-  _globals['_OUTCOME']._serialized_start=123
-  _globals['_OUTCOME']._serialized_end=455
-  _globals['_OUTCOME_SCORESENTRY']._serialized_start=353
-  _globals['_OUTCOME_SCORESENTRY']._serialized_end=398
-  _globals['_OUTCOME_WINPROBABILITIESENTRY']._serialized_start=400
-  _globals['_OUTCOME_WINPROBABILITIESENTRY']._serialized_end=455
-  _globals['_TALLYREQUEST']._serialized_start=457
-  _globals['_TALLYREQUEST']._serialized_end=560
-  _globals['_PAIRWISESHARE']._serialized_start=562
-  _globals['_PAIRWISESHARE']._serialized_end=652
-  _globals['_TALLYRESPONSE']._serialized_start=655
-  _globals['_TALLYRESPONSE']._serialized_end=898
-  _globals['_DECIDEREQUEST']._serialized_start=901
-  _globals['_DECIDEREQUEST']._serialized_end=1124
-  _globals['_ELECTORATE']._serialized_start=1127
-  _globals['_ELECTORATE']._serialized_end=1377
-  _globals['_ELECTORATE_WEIGHTSENTRY']._serialized_start=1278
-  _globals['_ELECTORATE_WEIGHTSENTRY']._serialized_end=1324
-  _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._serialized_start=1326
-  _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._serialized_end=1377
-  _globals['_PREDICTION']._serialized_start=1380
-  _globals['_PREDICTION']._serialized_end=1643
-  _globals['_CONTRIBUTION']._serialized_start=1645
-  _globals['_CONTRIBUTION']._serialized_end=1713
-  _globals['_DECIDERESPONSE']._serialized_start=1716
-  _globals['_DECIDERESPONSE']._serialized_end=2130
-  _globals['_GETDECISIONREQUEST']._serialized_start=2132
-  _globals['_GETDECISIONREQUEST']._serialized_end=2224
-  _globals['_GETDECISIONRESPONSE']._serialized_start=2226
-  _globals['_GETDECISIONRESPONSE']._serialized_end=2293
-  _globals['_LISTDECISIONSREQUEST']._serialized_start=2295
-  _globals['_LISTDECISIONSREQUEST']._serialized_end=2373
-  _globals['_LISTDECISIONSRESPONSE']._serialized_start=2375
-  _globals['_LISTDECISIONSRESPONSE']._serialized_end=2470
-  _globals['_DECISIONSERVICE']._serialized_start=2774
-  _globals['_DECISIONSERVICE']._serialized_end=3084
+  _globals['_COUNTING']._serialized_start=2828
+  _globals['_COUNTING']._serialized_end=2909
+  _globals['_SOURCE']._serialized_start=2911
+  _globals['_SOURCE']._serialized_end=2981
+  _globals['_OUTCOME']._serialized_start=148
+  _globals['_OUTCOME']._serialized_end=480
+  _globals['_OUTCOME_SCORESENTRY']._serialized_start=378
+  _globals['_OUTCOME_SCORESENTRY']._serialized_end=423
+  _globals['_OUTCOME_WINPROBABILITIESENTRY']._serialized_start=425
+  _globals['_OUTCOME_WINPROBABILITIESENTRY']._serialized_end=480
+  _globals['_TALLYREQUEST']._serialized_start=483
+  _globals['_TALLYREQUEST']._serialized_end=635
+  _globals['_PAIRWISESHARE']._serialized_start=637
+  _globals['_PAIRWISESHARE']._serialized_end=727
+  _globals['_TALLYRESPONSE']._serialized_start=730
+  _globals['_TALLYRESPONSE']._serialized_end=1063
+  _globals['_STANDING']._serialized_start=1066
+  _globals['_STANDING']._serialized_end=1254
+  _globals['_DECIDEREQUEST']._serialized_start=1257
+  _globals['_DECIDEREQUEST']._serialized_end=1480
+  _globals['_ELECTORATE']._serialized_start=1483
+  _globals['_ELECTORATE']._serialized_end=1733
+  _globals['_ELECTORATE_WEIGHTSENTRY']._serialized_start=1634
+  _globals['_ELECTORATE_WEIGHTSENTRY']._serialized_end=1680
+  _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._serialized_start=1682
+  _globals['_ELECTORATE_GROUPWEIGHTSENTRY']._serialized_end=1733
+  _globals['_PREDICTION']._serialized_start=1736
+  _globals['_PREDICTION']._serialized_end=1999
+  _globals['_CONTRIBUTION']._serialized_start=2001
+  _globals['_CONTRIBUTION']._serialized_end=2069
+  _globals['_DECIDERESPONSE']._serialized_start=2072
+  _globals['_DECIDERESPONSE']._serialized_end=2486
+  _globals['_GETDECISIONREQUEST']._serialized_start=2488
+  _globals['_GETDECISIONREQUEST']._serialized_end=2580
+  _globals['_GETDECISIONRESPONSE']._serialized_start=2582
+  _globals['_GETDECISIONRESPONSE']._serialized_end=2649
+  _globals['_LISTDECISIONSREQUEST']._serialized_start=2651
+  _globals['_LISTDECISIONSREQUEST']._serialized_end=2729
+  _globals['_LISTDECISIONSRESPONSE']._serialized_start=2731
+  _globals['_LISTDECISIONSRESPONSE']._serialized_end=2826
+  _globals['_DECISIONSERVICE']._serialized_start=2984
+  _globals['_DECISIONSERVICE']._serialized_end=3294
 # @@protoc_insertion_point(module_scope)

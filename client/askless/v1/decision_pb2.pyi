@@ -1,23 +1,26 @@
 from askless.v1 import ballot_pb2 as _ballot_pb2
 from askless.v1 import poll_pb2 as _poll_pb2
+from askless.v1 import target_pb2 as _target_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from askless.v1.target_pb2 import Rule as Rule
+from askless.v1.target_pb2 import Scope as Scope
 
 DESCRIPTOR: _descriptor.FileDescriptor
-
-class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-    __slots__ = ()
-    RULE_UNSPECIFIED: _ClassVar[Rule]
-    RULE_BORDA: _ClassVar[Rule]
-    RULE_PLURALITY: _ClassVar[Rule]
-    RULE_COPELAND: _ClassVar[Rule]
-    RULE_SCHULZE: _ClassVar[Rule]
-    RULE_KEMENY: _ClassVar[Rule]
-    RULE_INSTANT_RUNOFF: _ClassVar[Rule]
+RULE_UNSPECIFIED: _target_pb2.Rule
+RULE_BORDA: _target_pb2.Rule
+RULE_PLURALITY: _target_pb2.Rule
+RULE_COPELAND: _target_pb2.Rule
+RULE_SCHULZE: _target_pb2.Rule
+RULE_KEMENY: _target_pb2.Rule
+RULE_INSTANT_RUNOFF: _target_pb2.Rule
+SCOPE_UNSPECIFIED: _target_pb2.Scope
+SCOPE_VOTERS: _target_pb2.Scope
+SCOPE_POPULATION: _target_pb2.Scope
 
 class Counting(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -30,13 +33,6 @@ class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SOURCE_UNSPECIFIED: _ClassVar[Source]
     SOURCE_MODEL: _ClassVar[Source]
     SOURCE_SESSION: _ClassVar[Source]
-RULE_UNSPECIFIED: Rule
-RULE_BORDA: Rule
-RULE_PLURALITY: Rule
-RULE_COPELAND: Rule
-RULE_SCHULZE: Rule
-RULE_KEMENY: Rule
-RULE_INSTANT_RUNOFF: Rule
 COUNTING_UNSPECIFIED: Counting
 COUNTING_STATED: Counting
 COUNTING_ESTIMATED: Counting
@@ -75,14 +71,18 @@ class Outcome(_message.Message):
     def __init__(self, ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ..., win_probabilities: _Optional[_Mapping[str, float]] = ..., voter_count: _Optional[int] = ..., winner_ids: _Optional[_Iterable[str]] = ..., approximate: bool = ...) -> None: ...
 
 class TallyRequest(_message.Message):
-    __slots__ = ("poll_id", "rule", "counting")
+    __slots__ = ("poll_id", "rule", "counting", "scope", "top_k")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     COUNTING_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
-    rule: Rule
+    rule: _target_pb2.Rule
     counting: Counting
-    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ...) -> None: ...
+    scope: _target_pb2.Scope
+    top_k: int
+    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ...) -> None: ...
 
 class PairwiseShare(_message.Message):
     __slots__ = ("first_id", "second_id", "share", "reverse_share")
@@ -97,7 +97,7 @@ class PairwiseShare(_message.Message):
     def __init__(self, first_id: _Optional[str] = ..., second_id: _Optional[str] = ..., share: _Optional[float] = ..., reverse_share: _Optional[float] = ...) -> None: ...
 
 class TallyResponse(_message.Message):
-    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions")
+    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions", "standings", "scope", "top_k")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     SHARES_FIELD_NUMBER: _ClassVar[int]
     ESTIMATED_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +105,9 @@ class TallyResponse(_message.Message):
     COUNTING_FIELD_NUMBER: _ClassVar[int]
     UNCOMPARED_IDS_FIELD_NUMBER: _ClassVar[int]
     UNFINISHED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    STANDINGS_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     shares: _containers.RepeatedCompositeFieldContainer[PairwiseShare]
     estimated_share: float
@@ -112,7 +115,30 @@ class TallyResponse(_message.Message):
     counting: Counting
     uncompared_ids: _containers.RepeatedScalarFieldContainer[str]
     unfinished_sessions: int
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ...) -> None: ...
+    standings: _containers.RepeatedCompositeFieldContainer[Standing]
+    scope: _target_pb2.Scope
+    top_k: int
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ...) -> None: ...
+
+class Standing(_message.Message):
+    __slots__ = ("alternative_id", "score", "low", "high", "best_place", "worst_place", "top_probability", "times_shown")
+    ALTERNATIVE_ID_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    HIGH_FIELD_NUMBER: _ClassVar[int]
+    BEST_PLACE_FIELD_NUMBER: _ClassVar[int]
+    WORST_PLACE_FIELD_NUMBER: _ClassVar[int]
+    TOP_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    TIMES_SHOWN_FIELD_NUMBER: _ClassVar[int]
+    alternative_id: str
+    score: float
+    low: float
+    high: float
+    best_place: int
+    worst_place: int
+    top_probability: float
+    times_shown: int
+    def __init__(self, alternative_id: _Optional[str] = ..., score: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., best_place: _Optional[int] = ..., worst_place: _Optional[int] = ..., top_probability: _Optional[float] = ..., times_shown: _Optional[int] = ...) -> None: ...
 
 class DecideRequest(_message.Message):
     __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids", "decision_id")
@@ -125,12 +151,12 @@ class DecideRequest(_message.Message):
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
-    rule: Rule
+    rule: _target_pb2.Rule
     electorate: Electorate
     explain: bool
     override_session_ids: _containers.RepeatedScalarFieldContainer[str]
     decision_id: str
-    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
 
 class Electorate(_message.Message):
     __slots__ = ("weights", "group_by", "group_weights")
@@ -209,14 +235,14 @@ class DecideResponse(_message.Message):
     prior_version: int
     absent_voter_ids: _containers.RepeatedScalarFieldContainer[str]
     poll_id: str
-    rule: Rule
+    rule: _target_pb2.Rule
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     attributes: _containers.RepeatedCompositeFieldContainer[_poll_pb2.Attribute]
     time: _timestamp_pb2.Timestamp
     electorate: Electorate
     decision_id: str
     recount_of: str
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., decision_id: _Optional[str] = ..., recount_of: _Optional[str] = ...) -> None: ...
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., decision_id: _Optional[str] = ..., recount_of: _Optional[str] = ...) -> None: ...
 
 class GetDecisionRequest(_message.Message):
     __slots__ = ("poll_id", "decision_id", "recount", "keep_as")

@@ -9,6 +9,20 @@ import collections.abc
 import grpc
 import grpc.aio
 import typing
+from askless.v1.target_pb2 import (
+    RULE_BORDA as RULE_BORDA,
+    RULE_COPELAND as RULE_COPELAND,
+    RULE_INSTANT_RUNOFF as RULE_INSTANT_RUNOFF,
+    RULE_KEMENY as RULE_KEMENY,
+    RULE_PLURALITY as RULE_PLURALITY,
+    RULE_SCHULZE as RULE_SCHULZE,
+    RULE_UNSPECIFIED as RULE_UNSPECIFIED,
+    Rule as Rule,
+    SCOPE_POPULATION as SCOPE_POPULATION,
+    SCOPE_UNSPECIFIED as SCOPE_UNSPECIFIED,
+    SCOPE_VOTERS as SCOPE_VOTERS,
+    Scope as Scope,
+)
 
 _T = typing.TypeVar("_T")
 

@@ -26,6 +26,14 @@ from askless_service.formats.reading import Options
     help="Only what voters said, or also an estimate of what they were not asked. "
     "By default the estimate, where questions left pairs unasked.",
 )
+@click.option(
+    "--scope",
+    type=click.Choice(["voters", "population"]),
+    help="Whom intervals and chances are about: these voters, or those of whom they are a sample.",
+)
+@click.option(
+    "--top", type=click.IntRange(1), help="Give each one's chance of this many top places."
+)
 @json_flag
 @file_options
 @with_client
@@ -35,6 +43,8 @@ def tally(
     poll: str,
     rule: str,
     counting: Literal["stated", "estimated"] | None,
+    scope: Literal["voters", "population"] | None,
+    top: int | None,
     as_json: bool,
     options: Options,
 ) -> None:
@@ -42,9 +52,13 @@ def tally(
     if bool(file) == bool(poll):
         raise click.UsageError("Give either a FILE or --poll.")
     if file:
-        result = askless.tally(read_with_progress(file, options), rule, counting=counting)
+        result = askless.tally(
+            read_with_progress(file, options), rule, counting=counting, scope=scope, top_k=top or 0
+        )
     else:
-        result = TallyResult(client.tally(poll, rule=rule, counting=counting), rule)
+        result = TallyResult(
+            client.tally(poll, rule=rule, counting=counting, scope=scope, top_k=top or 0), rule
+        )
     if as_json:
         echo_json(result.message)
     else:

@@ -172,6 +172,10 @@ class Profile:
         """For each alternative, the voters who list it."""
         return _exposure(self.size, self.tokens, self.starts, self.counts)
 
+    def times_shown(self) -> tuple[Floats, float]:
+        """For each alternative the questions and written rankings that had it, and their number."""
+        return _times_shown(self.size, self.tokens, self.starts, self.counts)
+
 
 _COLUMNS = {one.name: one.metadata["dtype"] for one in fields(Profile) if one.metadata}
 
@@ -214,6 +218,49 @@ def _exposure(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
                 last_row[token >> LINK_BITS] = row
                 voters[token >> LINK_BITS] += counts[row]
     return voters
+
+
+@kernel
+def _times_shown(size: int, tokens: Ints, starts: Ints, counts: Floats) -> tuple[Floats, float]:
+    shown, rests, questions = np.zeros(size), np.zeros(size + 1), 0.0
+    for row, count in enumerate(counts):
+        ballot, start = tokens[starts[row] : starts[row + 1]], 0
+        while start < len(ballot):
+            end = statement_end(ballot, start)
+            rest = ballot[end - 1] >> LINK_BITS if ballot[end - 1] & LINK_MASK == REST else 0
+            rests[rest] += count
+            questions += count
+            worst, after = _worst_picked(ballot, start, end)
+            for token in ballot[start : end - (rest > 0)]:
+                listed = token >> LINK_BITS
+                shown[listed] += count * (listed >= rest and listed != worst)
+            if worst >= 0:
+                shown[worst] += count
+            start = after
+    for alternative in range(size - 1, -1, -1):
+        rests[alternative] += rests[alternative + 1]
+        shown[alternative] += rests[alternative + 1]
+    return shown, questions
+
+
+@kernel
+def _worst_picked(ballot: Ints, start: int, end: int) -> tuple[int, int]:
+    """The worst of a choice's screen or -1, and where the statements of that screen end.
+
+    A pick of the worst follows the choice as pairs, in which each of the middle beats it.
+    """
+    if ballot[start] & LINK_MASK != CHOICE or end + 2 > len(ballot):
+        return -1, end
+    worst, after = ballot[end + 1], end
+    for token in ballot[start + 1 : end]:
+        if token >> LINK_BITS == worst >> LINK_BITS:
+            continue
+        middle = token >> LINK_BITS << LINK_BITS | CHOICE
+        if after + 2 > len(ballot) or ballot[after] != middle or ballot[after + 1] != worst:
+            return -1, end
+        after += 2
+    fits = end - start > 2 and after > end and statement_end(ballot, after - 2) == after
+    return (worst >> LINK_BITS, after) if fits else (-1, end)
 
 
 @kernel

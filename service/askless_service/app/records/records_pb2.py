@@ -24,6 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from askless.v1 import ballot_pb2 as askless_dot_v1_dot_ballot__pb2
 from askless.v1 import decision_pb2 as askless_dot_v1_dot_decision__pb2
+try:
+  askless_dot_v1_dot_target__pb2 = askless_dot_v1_dot_decision__pb2.askless_dot_v1_dot_target__pb2
+except AttributeError:
+  askless_dot_v1_dot_target__pb2 = askless_dot_v1_dot_decision__pb2.askless.v1.target_pb2
 from askless.v1 import elicitation_pb2 as askless_dot_v1_dot_elicitation__pb2
 from askless.v1 import poll_pb2 as askless_dot_v1_dot_poll__pb2
 from askless.v1 import prior_pb2 as askless_dot_v1_dot_prior__pb2

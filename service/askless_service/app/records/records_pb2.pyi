@@ -1,5 +1,6 @@
 from askless.v1 import ballot_pb2 as _ballot_pb2
 from askless.v1 import decision_pb2 as _decision_pb2
+from askless.v1 import target_pb2 as _target_pb2
 from askless.v1 import elicitation_pb2 as _elicitation_pb2
 from askless.v1 import poll_pb2 as _poll_pb2
 from askless.v1 import prior_pb2 as _prior_pb2

@@ -3,9 +3,11 @@
 from itertools import combinations
 
 from askless.v1 import decision_pb2 as pb
+from askless.v1.target_pb2 import SCOPE_POPULATION, SCOPE_VOTERS
 from askless_service.app.ballots.profiles import Profiles, read_profiles
 from askless_service.app.polls.state import open_poll
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
+from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
@@ -22,6 +24,7 @@ async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
     poll, _ = await open_poll(context, request.poll_id)
     if not (size := len(poll.roster.offered)):
         raise _no_alternatives()
+    check_inquiry(request, size)
     with within_limits():
         rule.check_size(size)
     return await context.workers.run(_tally_poll, context.location, request)
@@ -49,6 +52,7 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     """The result for ballots from any source. The request's `poll_id` is not read."""
     # They need the fitters, which a process that only serves questions should not wait for.
     from askless_service.engine.voting.counting import leaves_unasked
+    from askless_service.engine.voting.tally import Inquiry
     from askless_service.engine.voting.tally import tally as run
 
     ids, said, counted, *_ = profiles
@@ -58,22 +62,29 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     if not ids:
         raise _no_alternatives()
     limits.check_size("alternatives", len(ids), limits.POLL_ALTERNATIVES, "alternatives")
+    check_inquiry(request, len(ids))
     with within_limits():
         must_estimate = request.counting == pb.COUNTING_ESTIMATED or unfinished > 0
         unasked = must_estimate or leaves_unasked(counted)
         counting = request.counting or (pb.COUNTING_ESTIMATED if unasked else pb.COUNTING_STATED)
         estimating = counting == pb.COUNTING_ESTIMATED
-        result = run(rule_of(request.rule), counted, said if estimating else None, ids)
+        # A stated count of questions that were chosen says nothing of its own chances.
+        chances = estimating or not unasked
+        inquiry = Inquiry(chances and request.scope == SCOPE_POPULATION, request.top_k or 1)
+        result = run(rule_of(request.rule), counted, said if estimating else None, ids, inquiry)
     winner = result.condorcet_winner
     response = pb.TallyResponse(
         outcome=to_outcome(result.outcome, result.win_probabilities, ids, counted.voters),
         estimated_share=result.estimated_share,
         condorcet_winner_id="" if winner is None else ids[winner],
         counting=counting,
+        scope=SCOPE_POPULATION if inquiry.population else SCOPE_VOTERS,
+        top_k=inquiry.top_k,
         unfinished_sessions=unfinished,
         uncompared_ids=[ids[number] for number in result.uncompared],
+        standings=to_standings(result, ids, counted.times_shown()[0], chances=chances),
     )
-    if unasked and not estimating:
+    if not chances:
         response.outcome.ClearField("win_probabilities")
     leading = [member for tier in result.outcome.tiers for member in tier][:_MOST_COMPARED]
     for a, b in combinations(sorted(leading), 2):

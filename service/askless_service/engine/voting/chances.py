@@ -1,25 +1,25 @@
-"""Win probabilities: how often each alternative wins the counts that might be the true one."""
+"""The counts that might be the true one, for these voters or for the population behind them."""
 
 import math
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Bools, Bytes, Floats
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints
 from askless_service.engine.evidence import BETTER, WORSE
+from askless_service.engine.profile import Profile
 from askless_service.engine.voting import sampling
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.information import Whitening
-from askless_service.engine.voting.rules import Rule, apply
+from askless_service.engine.voting.orders import read
 from askless_service.engine.voting.sampling import Panel
-from askless_service.engine.voting.votes import Blend, Pairwise, Sum, Votes
+from askless_service.engine.voting.votes import Blend, Sum, Votes
 
 # So many counts leave a probability a sampling error of at most 0.02.
-_COUNTS = 600
+COUNTS = 600
 # Whole rankings are drawn for a panel of voters: at most so many draws, with so many cells, and
 # at least so many of each voter.
 _MOST_DRAWS, _MOST_CELLS, _FEWEST_ROUNDS = 12_000, 30_000_000, 12
@@ -27,26 +27,33 @@ _MOST_DRAWS, _MOST_CELLS, _FEWEST_ROUNDS = 12_000, 30_000_000, 12
 _CACHED_BYTES = 100_000_000
 # Up to this many incomplete ballots, whole votes and exact ties matter.
 _FEW_VOTERS = 50
-# A long list is counted each time among its leaders by Borda.
-_FINALISTS = 16
 # Real alternatives have followings, which no Gaussian describes and few pairs reveal. The log odds
 # of being a voter's very favourite are off by about this much.
 _FOLLOWING = 0.3
-# A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
-_SLOPE = 0.56
+# The bootstrap resamples at most so many whole ballots.
+_MOST_RESAMPLED = 3000
+# A population also holds opinions that none of its voters happened to have. They weigh as much as
+# this many voters, which for two alternatives is Jeffreys's prior, and so many rankings stand in.
+UNSEEN_VOTERS, _UNSEEN_RANKINGS = 1.0, 16
 
 
 def possible_counts(
-    estimate: Votes, settled: Votes, incomplete: Panel, fit: FreshFit, rng: np.random.Generator
-) -> Iterator[Votes]:
+    estimate: Votes,
+    settled: Votes,
+    incomplete: Panel,
+    fit: FreshFit,
+    rng: np.random.Generator,
+    whole: Profile | None = None,
+) -> list[Votes]:
     """The votes as they might be, were the open pairs of the `incomplete` ballots known.
 
     Many rankings are drawn for each voter under the fit. Each count then takes one error of the
     fit, reweights the draws as that error would have, and picks one draw for each voter.
     A few voters are counted as picked, beside the `settled` rest. For more, the picks' departure
     from all draws is scaled to the size of the poll and added to the `estimate`.
+    Given the other ballots, the `whole` ones, each count is resampled into a population's.
     """
-    size, voters = estimate.size, estimate.voters
+    size = estimate.size
     draws = min(_MOST_DRAWS, _MOST_CELLS // size**2)
     panel = sampling.of_voters(incomplete.ballots, draws // _FEWEST_ROUNDS, rng)
     rounds = draws // len(panel)
@@ -57,22 +64,36 @@ def possible_counts(
         weights, scale = np.zeros_like(tilts), 1.0
     else:
         # To first order, which does not fail as the errors of many alternatives add up.
-        picks = rng.integers(rounds, size=(_COUNTS, len(panel)))
+        picks = rng.integers(rounds, size=(COUNTS, len(panel)))
         scale = math.sqrt(min(len(panel) / incomplete.worth, 1.0))
         weights = (tilts - scale) / rounds
-    weights[np.arange(_COUNTS)[:, None], picks, np.arange(len(panel))] += scale
+    weights[np.arange(COUNTS)[:, None], picks, np.arange(len(panel))] += scale
     weights *= panel.counts.astype(np.float32)
     orders = np.concatenate([one.cells for one in cells]).reshape(-1, size, size)
-    recounts = _Recounts(orders, weights.reshape(_COUNTS, -1))
-    steady = Sum([settled if few else estimate])
-    for count in range(_COUNTS):
-        yield Blend(size, voters, [(1, steady), (1, _Recount(recounts, count))])
+    recounts = _Recounts(orders, weights.reshape(COUNTS, -1))
+    if whole is not None:
+        picked = picks * len(panel) + np.arange(len(panel))
+        recounts = recounts.resampled(picked, panel.counts, whole, rng)
+    return recounts.added_to(settled if few else estimate, estimate.voters)
+
+
+def resampled_counts(stated: Votes, ballots: Profile, rng: np.random.Generator) -> list[Votes]:
+    """The `stated` votes of these ballots as they might be in the population behind them."""
+    size, nobody = stated.size, np.zeros((COUNTS, 0), np.int64)
+    recounts = _Recounts(np.zeros((0, size, size), np.uint8), nobody.astype(np.float32))
+    return recounts.resampled(nobody, np.zeros(0), ballots, rng).added_to(stated, stated.voters)
+
+
+def resampled_votes(votes: Floats, rng: np.random.Generator) -> Floats:
+    """Rows of first choices as they might be in the population: a Dirichlet posterior."""
+    drawn = rng.gamma(votes + UNSEEN_VOTERS / len(votes), size=(COUNTS, len(votes)))
+    return np.asarray(drawn * (votes.sum() / drawn.sum(1, keepdims=True)))
 
 
 def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
     """[count, round, voter]: how much each error of the fit favours a draw, as a log weight."""
     whitening = Whitening(fit.prior)
-    whitened, (means, covariance) = whitening(utilities), fit.errors(_COUNTS, rng)
+    whitened, (means, covariance) = whitening(utilities), fit.errors(COUNTS, rng)
     favourite = utilities == utilities.max(2, keepdims=True)
     statistics = np.dstack((whitened, whitening.covariance_entries(whitened), favourite)).astype(
         np.float32
@@ -90,10 +111,43 @@ class _Recounts:
         self.size, self._orders, self._weights = orders.shape[1], orders, weights
         self._firsts = LRUCache[bytes, NDArray[np.float32]](_CACHED_BYTES, lambda a: a.nbytes)
 
+    def resampled(
+        self, picked: Ints, counts: Floats, whole: Profile, rng: np.random.Generator
+    ) -> "_Recounts":
+        """These weights, plus the departures of a Bayesian bootstrap (Rubin 1981).
+
+        It is over the `whole` ballots and over `counts[i]` voters with the order `picked[row, i]`.
+        """
+        size, voters = self.size, counts.sum() + whole.voters
+        most = min(_MOST_RESAMPLED, _MOST_CELLS // size**2)
+        sample = sampling.of_ballots(whole, most, rng).ballots
+        rankings = np.argsort(rng.random((_UNSEEN_RANKINGS // 2, size)), axis=1)
+        unseen = Profile.of_rankings(size, np.vstack((rankings, rankings[:, ::-1])))
+        shapes = np.concatenate(
+            (counts, sample.counts, unseen.counts * UNSEEN_VOTERS / len(unseen))
+        )
+        drawn = rng.gamma(shapes, size=(COUNTS, len(shapes)))
+        drawn *= voters / drawn.sum(1, keepdims=True)
+        drawn[:, : -len(unseen)] -= np.append(counts, sample.counts)
+        self._weights[np.arange(COUNTS)[:, None], picked] += drawn[:, : len(counts)]
+        cells = read(sample.followed_by(unseen), trusting=True, whole=True).cells
+        return _Recounts(
+            np.concatenate((self._orders, cells.reshape(-1, size, size))),
+            np.hstack((self._weights, drawn[:, len(counts) :]), dtype=np.float32),
+        )
+
+    def added_to(self, steady: Votes, voters: float) -> list[Votes]:
+        """One count for each row of weights."""
+        shared = Sum([steady])
+        return [
+            Blend(self.size, voters, [(1, shared), (1, _Recount(self, row))])
+            for row in range(COUNTS)
+        ]
+
     @cached_property
     def margins(self) -> Floats:
         above = np.triu_indices(self.size, 1)
-        relations, margins = self._orders[:, *above], np.zeros((_COUNTS, self.size, self.size))
+        relations, margins = self._orders[:, *above], np.zeros((COUNTS, self.size, self.size))
         signs = np.subtract(relations == BETTER, relations == WORSE, dtype=np.float32)
         margins[:, *above] = self._weights @ signs
         return np.asarray(margins - margins.mT)
@@ -126,36 +180,3 @@ class _Recount(Votes):
 
     def first_choices(self, standing: Bools) -> Floats:
         return self._recounts.first_choices(self._row, standing)
-
-
-def win_rates(rule: Rule, counts: Iterable[Votes]) -> Floats:
-    """The share of the counts that each alternative wins."""
-    return np.asarray(np.mean([apply(rule, votes, quick=True).win_shares for votes in counts], 0))
-
-
-def by_errors(
-    rule: Rule, estimate: Votes, unasked: Floats, fit: FreshFit, rng: np.random.Generator
-) -> Floats:
-    """For long lists: moves the margins by Gaussian errors, two for each alternative.
-
-    One is the fit's error in its mean utility, which all voters share. The other sums the voters'
-    own departures from it, which is a third of the variance of each of its open pairs.
-    """
-    size, margins, voters = estimate.size, estimate.margins, estimate.voters
-
-    def sensitivities(margins: Floats, unasked: Floats) -> Floats:
-        evenness = np.maximum(1 - np.square(margins / voters), 0)
-        return np.array([_SLOPE * unasked * evenness**0.8, np.sqrt(unasked * evenness / 3)])
-
-    totals = np.array(
-        [sensitivities(*rows).sum(1) for rows in zip(margins, unasked, strict=True)]
-    ).T
-    wins, net_wins = np.zeros(size), estimate.net_wins
-    for shared in fit.errors(_COUNTS, rng)[0]:
-        errors = np.array([shared, rng.standard_normal(size)])
-        scores = net_wins + (totals * errors).sum(0)
-        finalists = np.argsort(-scores)[: 1 if rule is Rule.BORDA else _FINALISTS]
-        among, own = np.ix_(finalists, finalists), errors[:, finalists]
-        moves = sensitivities(margins[among], unasked[among]) * (own[:, :, None] - own[:, None])
-        wins[finalists] += apply(rule, Pairwise(margins[among] + moves.sum(0), voters)).win_shares
-    return wins / _COUNTS

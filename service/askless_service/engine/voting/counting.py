@@ -36,6 +36,14 @@ def leaves_unasked(profile: Profile) -> bool:
     )
 
 
+def squared_net_wins(profile: Profile) -> Floats:
+    """For each alternative, the sum over the voters of its (wins − losses)²."""
+    squares, truncated = np.zeros(profile.size), np.zeros(profile.size + 1)
+    for batch in batches(profile, check_widths(profile)):
+        _add_squares(read(batch, trusting=True), squares, truncated)
+    return squares + np.cumsum(truncated[::-1])[-2::-1]
+
+
 def check_widths(profile: Profile) -> Ints:
     """How many members each ballot has. Raises TooLargeError if they are too many to count."""
     sizes = widths(profile)
@@ -133,6 +141,20 @@ def _add_wins(orders: Orders, wins: Floats) -> None:
                 wins[a, b] += weight
             for j, b in enumerate(members):
                 wins[a, b] += weight * (int(order[i, j] == BETTER) - int(rest > 0))
+
+
+@kernel
+def _add_squares(orders: Orders, squares: Floats, truncated: Floats) -> None:
+    """`truncated[rest]` gets the square that each unranked alternative below `rest` has."""
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        rest = orders.rests[row]
+        truncated[rest] += weight * len(members) ** 2
+        for i, a in enumerate(members):
+            net = max(rest - len(members), 0)
+            for j in range(len(members)):
+                net += int(order[i, j] == BETTER) - int(order[i, j] == WORSE)
+            squares[a] += weight * (net**2 - len(members) ** 2 * (rest > 0))
 
 
 @kernel

@@ -1,17 +1,18 @@
-"""The estimated count: each voter's unasked pairs, by their posterior under a fresh fit."""
+"""An outcome and its scenarios. An estimate fills unasked pairs from a fresh fit's posteriors."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats
+from askless_service.engine.arrays import Ints
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting import chances, sampling
+from askless_service.engine.voting import chances, long_lists, sampling, standings
 from askless_service.engine.voting.completions import complete
-from askless_service.engine.voting.counting import Count, PartialOrders
+from askless_service.engine.voting.counting import Count, PartialOrders, squared_net_wins
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, scopes
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
+from askless_service.engine.voting.standings import Scenarios
 from askless_service.engine.voting.votes import Among, Blend, TooLargeError, Votes
 
 # The most ballots whose posterior is worked out, and the most cells that they have.
@@ -28,10 +29,13 @@ _RECOUNTED_ROUNDS, _RECOUNTED_ENTRIES, _FEWEST_FINALISTS = 16, 4e8, 5
 class Estimate(NamedTuple):
     pairwise: Votes
     outcome: Outcome
-    win_probabilities: Floats
+    scenarios: Scenarios
+    fit: FreshFit | None = None
 
 
-def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Estimate:
+def estimate(
+    rule: Rule, counted: Profile, said: Profile, count: Count, population: bool
+) -> Estimate:
     """Adds the unasked pairs to `count.wins`, and decides."""
     size, rng = counted.size, np.random.default_rng(0)
     if not rule.is_pairwise and size > WHOLE_LIST:
@@ -39,24 +43,37 @@ def estimate(rule: Rule, counted: Profile, said: Profile, count: Count) -> Estim
             f"an estimated count by plurality or instant runoff takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
-    fit, incomplete_ballots = FreshFit(said, rng), counted.where(count.incomplete)
-    cells = np.square(scopes(incomplete_ballots)).mean() + 1
-    most = int(min(_MOST_POSTERIORS, _MOST_POSTERIOR_CELLS / cells))
-    incomplete = sampling.of_ballots(incomplete_ballots, most, rng)
-    incomplete = incomplete._replace(ballots=fit.with_noisiness(incomplete.ballots))
-    stated = count.pairwise() if size <= WHOLE_LIST else None
-    add_expected_wins(fit.prior, incomplete.ballots, count.unasked, count.wins)
-    pairwise = count.pairwise()
+    fit = FreshFit(said, rng)
+    asked = count.pairwise() if size <= WHOLE_LIST else None
+    incomplete = add_unasked(counted, count, fit, rng)
+    pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
     if not rule.is_pairwise:
-        return Estimate(pairwise, *_by_first_choices(rule, counted, count, incomplete, fit, rng))
-    if stated is None:
-        probabilities = chances.by_errors(rule, pairwise, count.unasked, fit, rng)
+        found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng)
+        return Estimate(pairwise, *found, fit)
+    outcome = apply(rule, pairwise)
+    if asked is None:
+        unasked = count.unasked
+        scenarios = long_lists.estimated(rule, outcome, pairwise, unasked, fit, rng, population)
     else:
         unsettled = Count(rule, incomplete.ballots, estimating=True).pairwise()
-        settled = Blend(size, counted.voters, [(1, stated), (-1, unsettled)])
-        counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng)
-        probabilities = chances.win_rates(rule, counts)
-    return Estimate(pairwise, apply(rule, pairwise), probabilities)
+        settled = Blend(size, counted.voters, [(1, asked), (-1, unsettled)])
+        counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng, whole)
+        scenarios = standings.recounted(rule, counts)
+    return Estimate(pairwise, outcome, scenarios, fit)
+
+
+def add_unasked(
+    counted: Profile, count: Count, fit: FreshFit, rng: np.random.Generator
+) -> sampling.Panel:
+    """The incomplete ballots, or a sample, once their open pairs are added to `count.wins`."""
+    ballots = counted.where(count.incomplete)
+    cells = np.square(scopes(ballots)).mean() + 1
+    panel = sampling.of_ballots(
+        ballots, int(min(_MOST_POSTERIORS, _MOST_POSTERIOR_CELLS / cells)), rng
+    )
+    panel = panel._replace(ballots=fit.with_noisiness(panel.ballots))
+    add_expected_wins(fit.prior, panel.ballots, count.unasked, count.wins)
+    return panel
 
 
 def _by_first_choices(
@@ -64,9 +81,10 @@ def _by_first_choices(
     counted: Profile,
     count: Count,
     incomplete: sampling.Panel,
+    whole: Profile | None,
     fit: FreshFit,
     rng: np.random.Generator,
-) -> tuple[Outcome, Floats]:
+) -> tuple[Outcome, Scenarios]:
     """Counts each incomplete ballot as many draws, which share its weight."""
     size, settled = counted.size, count.choosers()
     budget = min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2)
@@ -81,13 +99,49 @@ def _by_first_choices(
 
     votes = averaged(len(rounds))
     outcome = apply(rule, votes)
-    finalists = np.argsort(-outcome.scores, kind="stable")
-    if rule.reads is Reads.EVERY_ROUND:
-        votes = votes if len(rounds) <= _RECOUNTED_ROUNDS else averaged(_RECOUNTED_ROUNDS)
-        ballots = len(counted) + len(voters) * min(len(rounds), _RECOUNTED_ROUNDS)
-        affordable = int(np.log2(_RECOUNTED_ENTRIES / (ballots * size)))
-        finalists = finalists[: max(affordable, _FEWEST_FINALISTS)]
-    counts = chances.possible_counts(votes, settled, incomplete, fit, rng)
-    probabilities = np.zeros(size)
-    probabilities[finalists] = chances.win_rates(rule, (Among(one, finalists) for one in counts))
-    return outcome, probabilities
+    if rule.reads is Reads.EVERY_ROUND and len(rounds) > _RECOUNTED_ROUNDS:
+        votes = averaged(_RECOUNTED_ROUNDS)
+    ballots = len(counted) + len(voters) * min(len(rounds), _RECOUNTED_ROUNDS)
+    counts = chances.possible_counts(votes, settled, incomplete, fit, rng, whole)
+    return outcome, _recounted(rule, outcome, votes, counts, ballots)
+
+
+def stated(rule: Rule, counted: Profile, count: Count, population: bool) -> Estimate:
+    """The count of what was stated. Only that of the `population` is in any doubt."""
+    size, pairwise, rng = counted.size, count.pairwise(), np.random.default_rng(0)
+    votes = pairwise if rule.is_pairwise else count.choosers()
+    outcome = apply(rule, votes)
+    if not population or size < 2:
+        scenarios = standings.of_outcomes([outcome], [votes])
+    elif rule.reads is Reads.FIRST_ROUND:
+        scenarios = standings.of_scores(chances.resampled_votes(outcome.scores, rng))
+    elif size <= WHOLE_LIST:
+        counts = chances.resampled_counts(votes, counted, rng)
+        scenarios = _recounted(rule, outcome, votes, counts, len(counted))
+    elif rule.is_pairwise:
+        squares = squared_net_wins(counted)
+        scenarios = long_lists.resampled(rule, outcome, votes, count.wins, squares, rng)
+    else:
+        raise TooLargeError(
+            f"a population's result by this rule takes at most {WHOLE_LIST} alternatives, "
+            f"not {size:,}; ask for SCOPE_VOTERS or another rule"
+        )
+    return Estimate(pairwise, outcome, scenarios)
+
+
+def _recounted(
+    rule: Rule, outcome: Outcome, votes: Votes, counts: list[Votes], ballots: int
+) -> Scenarios:
+    """A scenario for each count. A runoff is recounted among the finalists that it can afford."""
+    affordable = max(int(np.log2(_RECOUNTED_ENTRIES / (ballots * votes.size))), _FEWEST_FINALISTS)
+    if rule.reads is not Reads.EVERY_ROUND or affordable >= votes.size:
+        return standings.recounted(rule, counts)
+    everyone = np.ones(votes.size, np.bool_)
+    firsts = votes.first_choices(everyone)
+    errors = np.array([one.first_choices(everyone) for one in counts]) - firsts
+    errors[:, np.concatenate(outcome.tiers)[:affordable]] = np.inf
+
+    def decide(row: int, finalists: Ints) -> Outcome:
+        return apply(rule, Among(counts[row], finalists), quick=True)
+
+    return standings.by_proxy(outcome, firsts, errors, affordable, decide)

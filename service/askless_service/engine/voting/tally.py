@@ -2,35 +2,59 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
+from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.counting import Count, check_widths
-from askless_service.engine.voting.estimate import estimate
-from askless_service.engine.voting.rules import Outcome, Rule, apply, condorcet_winner
+from askless_service.engine.voting.estimate import estimate, stated
+from askless_service.engine.voting.progress import Progress, progress
+from askless_service.engine.voting.rules import Outcome, Rule, condorcet_winner
+from askless_service.engine.voting.standings import Standings
+
+
+class Inquiry(NamedTuple):
+    """What the standings are about: the `population` or these voters, and which top places.
+
+    A `target` adds the progress toward it. It must be of the same scope and rule.
+    """
+
+    population: bool = False
+    top_k: int = 1
+    target: Target | None = None
 
 
 @dataclass(frozen=True)
 class Tally:
     """`shares[a, b]` is the share of all voters that prefers a to b.
 
-    `estimated_share` is the share of all voters' pairs that was estimated. The `uncompared` are in
-    no ballot's comparisons. They take no part in the count, and are the outcome's last tier.
+    `estimated_share` is the share of all voters' pairs that was estimated, under the `prior`. The
+    `uncompared` are in no ballot's comparisons. They take no part in the count, and are the
+    outcome's last tier.
     """
 
     outcome: Outcome
     shares: Floats
     condorcet_winner: int | None
     win_probabilities: Floats
-    estimated_share: float
+    standings: Standings
+    estimated_share: float = 0.0
+    progress: Progress | None = None
+    prior: Thurstone | None = None
     uncompared: list[int] = field(default_factory=list)
 
 
 def tally(
-    rule: Rule, counted: Profile, said: Profile | None, ids: Sequence[str] | None = None
+    rule: Rule,
+    counted: Profile,
+    said: Profile | None,
+    ids: Sequence[str] | None = None,
+    inquiry: Inquiry = Inquiry(),  # noqa: B008
 ) -> Tally:
     """A stated count of `counted`, or given what the voters `said` themselves, an estimated one.
 
@@ -43,12 +67,15 @@ def tally(
     rule.check_size(size)
     compared = counted.compared() | (size == 1)
     if not compared.any():
-        level = Outcome([list(range(size))], np.zeros(size), [])
-        return Tally(level, np.zeros((size, size)), None, np.zeros(size), 0.0, level.tiers[0])
+        level, nothing = Outcome([list(range(size))], np.zeros(size), []), np.zeros(size)
+        unknown = Standings(nothing, nothing, np.ones(size, np.int64), np.full(size, size), nothing)
+        return Tally(
+            level, np.zeros((size, size)), None, nothing, unknown, uncompared=level.tiers[0]
+        )
     # These add up whole numbers and search for nothing, so no order can matter.
     plain = rule.is_pairwise and rule is not Rule.KEMENY and not counted.fallible.any()
-    if plain and said is None and compared.all():
-        return _count(rule, counted, None)
+    if plain and said is None and compared.all() and not inquiry.population:
+        return _count(rule, counted, None, inquiry, counted)
     check_widths(counted)
     order = canonical_order(counted, ids)
     order = order[compared[order]]
@@ -56,40 +83,58 @@ def tally(
     if said is not None:
         said = (ballots if said is counted else canonical(said, order)).informative()
     # Where voters only reviewed, there is nothing to estimate from.
-    return _renumbered(_count(rule, ballots, said or None), order, size)
+    return _renumbered(_count(rule, ballots, said or None, inquiry, counted), order, size)
 
 
-def _count(rule: Rule, counted: Profile, said: Profile | None) -> Tally:
+def _count(
+    rule: Rule, counted: Profile, said: Profile | None, inquiry: Inquiry, as_cast: Profile
+) -> Tally:
     size, voters = counted.size, counted.voters
     count = Count(rule, counted, estimating=said is not None)
     if said is not None and count.incomplete.any():
-        pairwise, outcome, probabilities = estimate(rule, counted, said, count)
+        found = estimate(rule, counted, said, count, inquiry.population)
     else:
-        pairwise = count.pairwise()
-        outcome = apply(rule, pairwise if rule.is_pairwise else count.choosers())
-        probabilities = outcome.win_shares
+        found = stated(rule, counted, count, inquiry.population)
+    outcome, scenarios, target = found.outcome, found.scenarios, inquiry.target
     count.wins /= voters
-    estimated = float(count.unasked.sum()) / (voters * size * max(size - 1, 1))
-    return Tally(outcome, count.wins, condorcet_winner(pairwise), probabilities, estimated)
+    return Tally(
+        outcome,
+        count.wins,
+        condorcet_winner(found.pairwise),
+        scenarios.win_probabilities,
+        scenarios.standings(outcome, inquiry.top_k),
+        float(count.unasked.sum()) / (voters * size * max(size - 1, 1)),
+        progress(target, outcome, scenarios, as_cast) if target else None,
+        found.fit.prior if found.fit else None,
+    )
 
 
 def _renumbered(result: Tally, order: Ints, size: int) -> Tally:
-    """A result whose alternative i is `order[i]`, among all `size`. The others come last."""
+    """A result whose alternative i is `order[i]`, among all `size`. The others come last.
+
+    Nothing is known of those, so their intervals take in every score and place.
+    """
     numbers, outcome, winner = numbering(order, size), result.outcome, result.condorcet_winner
     uncompared = np.flatnonzero(numbers < 0).tolist()
     tiers = [sorted(order[tier].tolist()) for tier in outcome.tiers]
     shares = np.zeros((size, size))
     shares[np.ix_(order, order)] = result.shares
+    least, (low, high, *_) = outcome.scores.min(initial=0), result.standings
+    fills = (min(least, low.min()), high.max(), 1, size, 0)
+    columns = zip(result.standings, fills, strict=True)
     return replace(
         result,
         outcome=replace(
             outcome,
             tiers=[*tiers, uncompared] if uncompared else tiers,
-            scores=np.append(outcome.scores, outcome.scores.min(initial=0))[numbers],
+            scores=np.append(outcome.scores, least)[numbers],
             winners=sorted(order[outcome.winners].tolist()),
         ),
         shares=shares,
         condorcet_winner=None if winner is None else int(order[winner]),
         win_probabilities=np.append(result.win_probabilities, 0)[numbers],
+        standings=Standings(*(np.append(column, fill)[numbers] for column, fill in columns)),
+        progress=result.progress and result.progress.renumbered(order),
+        prior=result.prior and result.prior.reindexed(numbers),
         uncompared=uncompared,
     )

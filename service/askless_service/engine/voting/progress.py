@@ -1,0 +1,140 @@
+"""How near an outcome is to meeting a target, and whether that is near enough to stop."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.profile import Profile
+from askless_service.engine.targets.target import FAIR_TRIAL, Contests, Target
+from askless_service.engine.voting.rules import Outcome, Rule, apply
+from askless_service.engine.voting.standings import Scenarios
+from askless_service.engine.voting.votes import ROUNDING, Pairwise
+
+# A lead that is watched while the voters grow by a factor R passes z deviations about
+# 1 + z² ln(R) / 2 times as often as one that is looked at once (Siegmund 1985, theorem 4.21). This
+# stands for ln(R) / 2, less what a stop for the right outcome cuts short.
+_LOOKS = 0.6
+# Scenarios cannot measure a chance below one in their number. Normal tails do, and are believed up
+# to this many times the share of scenarios that fail, counting one more.
+_MOST_BEYOND_SCENARIOS = 1.25
+# Less than any target asks for.
+_BEFORE_FAIR_TRIAL = 0.49
+# A forecast looks no further than this many times the questions so far.
+_FURTHEST_GROWTH = 100.0
+# The voters' own result gets surer much faster than a population's: so many times the questions
+# so far halve its variance.
+_HALVING = 0.2
+_CONTESTS_AT_ONCE = 4096
+
+
+class Progress(NamedTuple):
+    """`confidence` is the chance that the outcome meets the target, whenever one chose to look."""
+
+    settled: bool
+    confidence: float
+    questions_left: float
+    contests: Contests
+
+    def renumbered(self, names: Ints) -> "Progress":
+        """The same, with alternative i called `names[i]`."""
+        firsts, seconds, *rest = self.contests
+        return self._replace(contests=Contests(names[firsts], names[seconds], *rest))
+
+
+def progress(target: Target, outcome: Outcome, scenarios: Scenarios, ballots: Profile) -> Progress:
+    """The outcome's progress. The `ballots` may have more alternatives, never compared."""
+    order = np.concatenate(outcome.tiers)
+    contests, misses = _contests(target, order, scenarios, ballots.voters)
+    most = _MOST_BEYOND_SCENARIOS * (misses.sum() + 1) / len(misses)
+    risk = float(np.clip(ndtr(-contests.z).sum(), misses.mean(), min(most, 1)))
+    untried = ballots.size - len(order)
+    confidence = (1 - _watched(risk, target)) * _none_in_top(untried, ballots.size, target.top_k)
+    shown, questions = ballots.times_shown()
+    # One that was hardly shown may be anywhere, whatever the spread of the others suggests.
+    lacking = max(np.maximum(FAIR_TRIAL * target.population - shown, 0).sum(), untried)
+    if lacking:
+        confidence = min(confidence, _BEFORE_FAIR_TRIAL)
+    if confidence >= target.confidence:
+        return Progress(True, confidence, 0.0, contests)
+    left = max(questions * _growth(target, contests), lacking / 2, 1)
+    return Progress(False, confidence, left, contests)
+
+
+def _none_in_top(few: int, size: int, top_k: int) -> float:
+    """The chance that a few alternatives, of which nothing is known, belong at the end."""
+    others = size - np.arange(few)
+    return float(np.prod(np.maximum(others - top_k, 0) / others if top_k else 1 / others))
+
+
+def _watched(risk: float, target: Target) -> float:
+    """The chance of ever meeting so small a risk by luck. For the voters' own it is no greater."""
+    if not (target.population and 0 < risk < 0.5):
+        return risk
+    return risk * (1 + _LOOKS * NormalDist().inv_cdf(risk) ** 2)
+
+
+def _growth(target: Target, contests: Contests) -> float:
+    """The questions left for each one so far: the median over leads that may be the true ones."""
+    needed = NormalDist().inv_cdf(target.confidence) * (1 + _LOOKS / 2 * target.population)
+    closest = np.argsort(contests.z)[:_CONTESTS_AT_ONCE]
+    if not len(closest):
+        return 0.0
+    deviations = contests.deviations[closest]
+    lots = np.random.default_rng(0).standard_normal((101, len(closest)))
+    gaps = np.abs(contests.leads[closest] - target.tolerance + deviations * lots)
+    ratios = np.square(needed * deviations / (gaps + target.tolerance + ROUNDING)).max(1)
+    growth = float(np.clip(np.median(ratios), 1.1, _FURTHEST_GROWTH))
+    return growth - 1 if target.population else _HALVING * float(np.log2(growth))
+
+
+def _contests(
+    target: Target, order: Ints, scenarios: Scenarios, voters: float
+) -> tuple[Contests, Bools]:
+    """The contests, and the scenarios in which the order misses the target."""
+    firsts, seconds = target.rivals(order)
+    if target.rule is not Rule.BORDA and scenarios.counts:
+        margins = np.array([votes.margins for votes in scenarios.counts]) / voters
+        leads = margins[:, firsts, seconds]
+        means, deviations = leads.mean(0), leads.std(0)
+        misses = _misses_by_margins(target, order, margins, leads)
+    else:
+        shares = scenarios.scores if scenarios.proxies is None else scenarios.proxies
+        shares = np.asarray(shares / (voters * max(len(order) - 1, 1)), np.float64)
+        means, deviations = np.empty((2, len(firsts)))
+        for at in range(0, len(firsts), _CONTESTS_AT_ONCE):
+            some = slice(at, at + _CONTESTS_AT_ONCE)
+            leads = shares[:, firsts[some]] - shares[:, seconds[some]]
+            means[some], deviations[some] = leads.mean(0), leads.std(0)
+        misses = _misses(shares[:, order], target.top_k, target.tolerance)
+        if target.rule is not Rule.BORDA:
+            # The rule's own upsets count too, unless the proxy calls them near ties.
+            clear = ~_misses(shares[:, order], target.top_k, -target.tolerance)
+            misses |= clear & _misses(
+                -scenarios.ahead[:, order].astype(np.float64), target.top_k, 0
+            )
+    return Contests(firsts, seconds, means + target.tolerance, deviations), misses
+
+
+def _misses(scores: Floats, top_k: int, tolerance: float) -> Bools:
+    """For rows of scores in the claimed order, whether a later one leads by over `tolerance`."""
+    least_before = np.minimum.accumulate(scores, axis=1)[:, :-1]
+    most_after = np.maximum.accumulate(scores[:, ::-1], axis=1)[:, -2::-1]
+    upsets = most_after - least_before > tolerance + ROUNDING
+    return np.asarray(upsets[:, top_k - 1 : top_k].any(1) if top_k else upsets.any(1))
+
+
+def _misses_by_margins(target: Target, order: Ints, margins: Floats, leads: Floats) -> Bools:
+    """Whether the rule goes against the order even where each near tie goes its way."""
+    places = np.argsort(order)
+    sides = places >= target.top_k if target.top_k else places
+    favour = np.sign(sides[None].astype(np.int64) - sides[:, None])
+    near_tie = np.abs(margins) <= target.tolerance + ROUNDING
+    margins = np.where(near_tie & (favour != 0), favour * max(target.tolerance, 1e-9), margins)
+    misses = np.zeros(len(margins), np.bool_)
+    for row in np.flatnonzero((leads < -target.tolerance).any(1)):
+        scores = apply(target.rule, Pairwise(margins[row], 1.0)).scores
+        misses[row] = _misses(scores[None, order], target.top_k, 0)[0]
+    return misses
