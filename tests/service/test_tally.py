@@ -105,4 +105,7 @@ def test_sessions_that_contradict_themselves_can_be_listed_and_added_to_the_same
     first, second = (
         client.tally(id_, counting="COUNTING_STATED") for id_ in (poll_id, poll_id + "copy")
     )
+    # A listed ballot holds what stands of its answers, and not each question.
+    for standing in (*first.standings, *second.standings):
+        standing.ClearField("times_shown")
     assert first == second
