@@ -139,3 +139,30 @@ def test_only_a_missing_maximum_is_regularised(seed):
 def test_the_last_of_many_ballots_can_take_the_maximum_away():
     assert not fit(2, SEVEN_TO_THREE * 100).regularised
     assert fit(3, [*SEVEN_TO_THREE * 100, say.order([2, 0])]).never_loses.tolist() == [2]
+
+
+@pytest.mark.parametrize("winless", [3, 50])
+@pytest.mark.parametrize("rival", [0, 1])
+def test_beating_the_winless_moves_no_ratio_among_the_rest(winless, rival):
+    others = range(2, 2 + winless)
+    result = fit(2 + winless, [*SEVEN_TO_THREE, *(say.order([rival, other]) for other in others)])
+    log_weights = result.prior.log_weights
+    assert gaps(result)[0] == pytest.approx(np.log(7 / 3))
+    assert log_weights[rival] > log_weights[2:].max() + 0.5
+    expected = 7 * np.log(0.7) + 3 * np.log(0.3)
+    expected -= np.logaddexp(0, log_weights[2:] - log_weights[rival]).sum()
+    assert result.log_likelihood == pytest.approx(expected)
+
+
+def test_each_strong_component_has_the_weights_of_its_own_ballots():
+    rng = np.random.default_rng(0)
+    tops, bottoms = ([rng.permutation(3).tolist() for _ in range(12)] for _ in range(2))
+    ballots = [
+        say.order(top + [3 + one for one in bottom[:2]]) + say.worse([3 + bottom[2], 6])
+        for top, bottom in zip(tops, bottoms, strict=True)
+    ]
+    log_weights = fit(7, ballots).prior.log_weights
+    for start, orders in ((0, tops), (3, bottoms)):
+        own = fit(3, [say.order(order) for order in orders]).prior.log_weights
+        assert np.diff(log_weights[start : start + 3]) == pytest.approx(np.diff(own))
+    assert log_weights[:3].min() > log_weights[3:6].max() > log_weights[3:6].min() > log_weights[6]

@@ -27,7 +27,10 @@ _Vertices = NDArray[np.int32]  # As scipy numbers them.
 class Existence:
     """For each alternative: whether it ever wins and ever loses; the label of those it meets,
     however indirectly; whether that group surely lacks a maximum, and whether it surely has one;
-    and how many pseudo-wins and losses it would need.
+    how many pseudo-wins and losses it would need; the label of its strong component; and its
+    depth, which is less than that of any alternative of another component that it beats.
+
+    A set-valued choice is no path for the last three, and `set_valued` says that there is one.
     """
 
     wins: Bools
@@ -36,6 +39,9 @@ class Existence:
     no_maximum: Bools
     has_maximum: Bools
     pseudo_counts: Floats
+    components: Ints
+    depths: Ints
+    set_valued: bool
 
 
 def examine(ladders: Ladders) -> Existence:
@@ -75,13 +81,27 @@ def _examine(ladders: Ladders) -> Existence:
         tails, heads = tails[single], heads[single]
         strong = connected_components(_graph(vertices, tails, heads), connection="strong")[1]
     has_maximum = ~_is_split(groups, strong[:leaves])
-    pseudo_counts = np.zeros(leaves)
+    components = strong[:leaves].astype(np.int64)
+    pseudo_counts, depths = np.zeros(leaves), np.zeros(leaves, np.int64)
     if not has_maximum.all():
-        sizes = np.bincount(strong[:leaves], minlength=vertices)
-        depths = np.full(leaves, 2)
-        np.maximum.at(depths, groups, _depths(strong[tails], strong[heads], sizes)[strong[:leaves]])
-        pseudo_counts = 1 / (depths[groups] * sizes[strong[:leaves]])
-    return Existence(wins, loses, groups, no_maximum, has_maximum, pseudo_counts)
+        sizes = np.bincount(components, minlength=vertices)
+        depths, longest = (
+            _depths(strong[tails], strong[heads], sizes)[components],
+            np.full(leaves, 2),
+        )
+        np.maximum.at(longest, groups, depths)
+        pseudo_counts = 1 / (longest[groups] * sizes[components])
+    return Existence(
+        wins,
+        loses,
+        groups,
+        no_maximum,
+        has_maximum,
+        pseudo_counts,
+        components,
+        depths,
+        not single.all(),
+    )
 
 
 def _graph(vertices: int, tails: _Vertices, heads: _Vertices) -> csr_array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.fitting.luce.ascent import Ascent
+from askless_service.engine.fitting.luce.components import corrections
 from askless_service.engine.fitting.luce.existence import Existence, examine
 from askless_service.engine.fitting.luce.ladders import Ladders
 from askless_service.engine.fitting.luce.lattice import unfold
@@ -80,12 +81,25 @@ def fit_plackett_luce(
 
     point, groups = ascent.point, existence.groups
     errors = centred_errors(point, problem.linked(regularised), groups) if standard_errors else None
+    converged = ascent.converged
+    if regularised.any() and not existence.set_valued:
+
+        def refit(ballots: Profile, near: Floats) -> Floats:
+            nonlocal converged
+            own = fit_plackett_luce(
+                ballots, start=PlackettLuce(near), tolerance=tolerance, seed=seed
+            )
+            converged &= own.converged
+            return own.prior.log_weights
+
+        if (changes := corrections(profile, existence, point.log_weights, refit)).any():
+            point = point.at(point.log_weights + changes)
     wins, loses = existence.wins[:size], existence.loses[:size]
     return LuceFit(
         PlackettLuce(_centred(point.log_weights, groups)[:size]),
         point.value - problem.pseudo_likelihood(regularised, point.log_weights),
         iterations,
-        ascent.converged,
+        converged,
         standard_errors=None if errors is None else errors[:size],
         regularised=bool(regularised.any()),
         never_wins=np.flatnonzero(loses & ~wins),
