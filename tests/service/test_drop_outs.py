@@ -27,6 +27,16 @@ def poll(client, poll_id):
     return poll_id
 
 
+@pytest.fixture
+def run(addresses):
+    def run(*arguments):
+        result = CliRunner().invoke(command, [*map(str, arguments), "--server", addresses[0]])
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    return run
+
+
 def leave(client, poll, voter, order, answers, **fields):
     session = client.start_session(poll, voter, **fields).session
     for _ in range(answers):
@@ -102,8 +112,9 @@ def test_starting_again_loses_nothing_until_a_whole_ballot_replaces_it(client, p
     assert counts(client, poll) == (1, 0)
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
 def test_the_result_is_the_same_from_a_file_a_backup_and_after_erasure(
-    addresses, client, poll, tmp_path
+    run, client, poll, tmp_path, suffix
 ):
     leave(client, poll, "ann", "cabfed", 3)
     client.add_ballots(poll, [ranked(ORDER, voter_id="ann"), ranked("bcadef", count=4)])
@@ -118,13 +129,8 @@ def test_the_result_is_the_same_from_a_file_a_backup_and_after_erasure(
     estimated, stated = client.tally(poll), client.tally(poll, counting="stated")
     assert (counts(client, poll), stated.outcome.voter_count) == ((8, 5), 6)
 
-    def run(*arguments):
-        result = CliRunner().invoke(command, [*arguments, "--server", addresses[0]])
-        assert result.exit_code == 0, result.output
-        return result.output
-
     def check(poll):
-        file, imported = str(tmp_path / "poll.jsonl"), poll + " imported"
+        file, imported = str(tmp_path / f"poll.{suffix}"), poll + " imported"
         run("export", "--poll", poll, "-o", file)
         run("import", file, "--poll", imported)
         for same in (poll, imported, copy(client, poll)):
@@ -132,6 +138,7 @@ def test_the_result_is_the_same_from_a_file_a_backup_and_after_erasure(
             assert client.tally(same, counting="stated") == stated
             assert client.get_poll(same).ballot_count == 6
         assert sum(count for *_, count in told(client, imported)) == 6
+        assert askless.tally(file).message == estimated
         assert askless.tally(file, counting="stated").message == stated
 
     assert "Unfinished sessions counted: 5" in run("tally", "--poll", poll)
@@ -143,6 +150,20 @@ def test_the_result_is_the_same_from_a_file_a_backup_and_after_erasure(
     for voter in ("ann", "bo", "cy"):
         client.delete_voter(closed, voter)
     check(closed)
+
+
+def test_a_file_of_ranks_leaves_them_out_and_a_grown_export_adds_none_twice(
+    run, client, poll, tmp_path
+):
+    client.add_ballots(poll, [ranked(ORDER, count=2)])
+    leave(client, poll, "", REVERSED, 3)
+    assert "sessions left out: 1." in run("export", "--poll", poll, "-o", tmp_path / "ranks.csv")
+    assert askless.tally(tmp_path / "ranks.csv").message == client.tally(poll, counting="stated")
+    for _ in range(2):
+        client.add_ballots(poll, [ranked(REVERSED)])
+        run("export", "--poll", poll, "-o", tmp_path / "all.jsonl")
+        run("import", tmp_path / "all.jsonl", "--poll", poll + "2", "--overlap", "skip")
+        assert counts(client, poll + "2") == counts(client, poll)
 
 
 async def test_the_cursor_moves_with_an_answer_that_counts(replicas, redis_url, poll_id):

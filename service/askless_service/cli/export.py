@@ -2,12 +2,13 @@
 
 import io
 import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
 import click
 
-from askless import Client
+from askless import Ballot, Client
 from askless_service.cli.backup_file import write_backup
 from askless_service.cli.connection import with_client
 from askless_service.cli.flags import NEW_FILE
@@ -63,11 +64,11 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO, name: st
             return kind
 
         def write(kind: ExportFormat) -> ExportFormat:
-            # The other formats have no mark for an unfinished ballot, which would count as cast.
             ballots = client.each_ballot(
-                poll_id, include_unfinished=kind == "jsonl", include_answers=kind == "questions"
+                poll_id, include_unfinished=True, include_answers=kind == "questions"
             )
-            write_ballots(text, kind, poll, ballots, name)
+            marks_unfinished = kind in ("jsonl", "questions")
+            write_ballots(text, kind, poll, ballots if marks_unfinished else _cast(ballots), name)
             return kind
 
         try:
@@ -76,3 +77,16 @@ def _write(client: Client, poll_id: str, kind: _Format, file: BinaryIO, name: st
             if kind != "csv":
                 raise
         return write("questions")
+
+
+def _cast(ballots: Iterable[Ballot]) -> Iterator[Ballot]:
+    """Without the unfinished ones, for a format in which they would count as cast."""
+    left_out = 0
+    for ballot in ballots:
+        if ballot.unfinished:
+            left_out += ballot.count
+        else:
+            yield ballot
+    if left_out:
+        note = f"Unfinished sessions left out: {left_out:,}. For them, use --format questions."
+        click.echo(note, err=True)

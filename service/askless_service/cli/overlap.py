@@ -10,6 +10,9 @@ from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, ListBallotsRequest
 
 _PAGE_SIZE = 2000
 
+# A hash, which takes a fraction of the memory. It is odd where the ballot is unfinished.
+_Item = int
+
 
 class Overlap:
     """Finds the earlier imports that a file holds whole.
@@ -31,16 +34,18 @@ class Overlap:
             for ballot in (() if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else ballots)
             if not (ballot.fallible or ballot.amends)
         }
-        left, self._repeated = self._items(ballots), Counter[int]()
+        left, self._repeated = self._items(ballots), Counter[_Item]()
         for earlier in map(self._items, _imports(client, poll.id) if left else ()):
-            if all(left[item] >= count for item, count in earlier.items()):
-                left.subtract(earlier)
-                self._repeated.update(earlier)
+            # An unfinished session may have gone on since, so cast ballots decide if there are any.
+            deciding = [item for item in earlier if not item % 2] or earlier
+            if all(left[item] >= earlier[item] for item in deciding):
+                repeated = earlier & left
+                left.subtract(repeated)
+                self._repeated.update(repeated)
         self.size, self.others = self._repeated.total(), left.total()
 
-    def _items(self, ballots: Iterable[Ballot]) -> Counter[int]:
-        """By hash, which takes a fraction of the memory."""
-        items = Counter[int]()
+    def _items(self, ballots: Iterable[Ballot]) -> Counter[_Item]:
+        items = Counter[_Item]()
         for ballot in ballots:
             if not ballot.voter_id:
                 items[self._whole(ballot)] += ballot.count or 1
@@ -70,11 +75,11 @@ class Overlap:
                     del answers[at]
         return bool(ballot.rankings or ballot.choices)
 
-    def _whole(self, ballot: Ballot) -> int:
+    def _whole(self, ballot: Ballot) -> _Item:
         said = frozenset(map(_said, _statements(ballot))), _said(ballot.reviewed_ranking)
-        return hash((said, frozenset(ballot.tags.items()) if self._by_tags else None))
+        return _item(ballot, said, frozenset(ballot.tags.items()) if self._by_tags else None)
 
-    def _take(self, item: int, most: int) -> int:
+    def _take(self, item: _Item, most: int) -> int:
         taken = min(self._repeated[item], most)
         self._repeated[item] -= taken
         return taken
@@ -93,8 +98,12 @@ def _said(statement: Ranking | Choice) -> Hashable:
     return frozenset(zip(ids, [places[rank] for rank in ranks] or range(len(ids)), strict=True))
 
 
-def _answer(ballot: Ballot, statement: Ranking | Choice) -> int:
-    return hash((ballot.voter_id, _said(statement)))
+def _answer(ballot: Ballot, statement: Ranking | Choice) -> _Item:
+    return _item(ballot, ballot.voter_id, _said(statement))
+
+
+def _item(ballot: Ballot, *parts: Hashable) -> _Item:
+    return hash(parts) & ~1 | ballot.unfinished
 
 
 def _imports(client: Client, poll_id: str) -> Iterator[Iterator[Ballot]]:
@@ -105,7 +114,8 @@ def _imports(client: Client, poll_id: str) -> Iterator[Iterator[Ballot]]:
 
 def _numbered(client: Client, poll_id: str) -> Iterator[tuple[int, Ballot]]:
     """The ballots that no session cast, each with a number that is its import's own."""
-    request, number = ListBallotsRequest(poll_id=poll_id, page_size=_PAGE_SIZE), 0
+    request = ListBallotsRequest(poll_id=poll_id, page_size=_PAGE_SIZE, include_unfinished=True)
+    number = 0
     while True:
         page = client.call(request)
         for start, end in pairwise([0, *page.import_starts, len(page.ballots)]):

@@ -116,7 +116,7 @@ class BallotFile:
     seats: int
     """How many are to be elected, or 0 if the file does not say. Only BLT does."""
 
-    def profiles(self, *, may_conflict: bool = False) -> "Profiles":
+    def profiles(self, *, may_conflict: bool = False, unfinished: bool = False) -> "Profiles":
         """What a poll with these ballots would count and fit. See `profiles_of`."""
         # Reading a file to send it should not wait for the engine to load.
         from askless_service.app.ballots.profiles import profiles_of
@@ -125,7 +125,13 @@ class BallotFile:
         check_alternatives("alternatives", self.alternatives, LUCE_ALTERNATIVES)
         roster = Roster.as_listed(self.alternatives, self.withdrawn, self.attributes)
         accumulates = self.ballot_mode == BALLOT_MODE_ACCUMULATE
-        return profiles_of(self.ballots, roster, accumulates=accumulates, may_conflict=may_conflict)
+        return profiles_of(
+            self.ballots,
+            roster,
+            accumulates=accumulates,
+            may_conflict=may_conflict,
+            unfinished=unfinished,
+        )
 
 
 def parts_record(parts: str, rest: Ballot) -> Record:

@@ -15,7 +15,8 @@ from askless_service.formats.tables.exported import ALWAYS, add_answer
 
 COLUMNS = (
     *("voter_id", "ballot", "question", "shown_1", "shown_2", "shown_*", "best", "worst", "answer"),
-    *("ranks", "time", "count", "elicited", "fallible", "amends", "sequence", "withdrawn", "tag *"),
+    *("ranks", "time", "count", "elicited", "fallible", "amends", "unfinished", "sequence"),
+    *("withdrawn", "tag *"),
 )
 
 
@@ -37,6 +38,7 @@ def question_rows(poll: Poll, ballots: Iterable[Ballot]) -> Iterator[Record]:
             "elicited": yes(ballot.elicited or ballot.choices or ballot.skips),
             "fallible": yes(ballot.fallible),
             "amends": ALWAYS if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else yes(ballot.amends),
+            "unfinished": yes(ballot.unfinished),
             "sequence": ballot.sequence or None,
             **tag_cells(ballot.tags),
         }

@@ -15,7 +15,7 @@ from askless.v1.decision_pb2 import Rule, TallyRequest
 from askless.v1.elicitation_pb2 import FitPriorRequest
 from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE
 from askless_service.app.priors.fits import fit_profile
-from askless_service.app.results.tallies import tally_profiles
+from askless_service.app.results.tallies import takes_unfinished, tally_profiles
 from askless_service.app.runtime.errors import RefusalError
 from askless_service.formats.errors import FileError
 from askless_service.formats.options import ROLES, as_texts
@@ -48,7 +48,7 @@ def fit(request: FitPriorRequest, ballots: Any, /, **options: Any) -> FitResult:
 def tally(request: TallyRequest, ballots: Any, /, **options: Any) -> TallyResult:
     with _as_value_errors():
         read = _read(ballots, _options(options))
-        counted = tally_profiles(request, read.profiles())
+        counted = tally_profiles(request, read.profiles(unfinished=takes_unfinished(request)))
     rule = short_name(Rule, request.rule) or "borda"
     return TallyResult(counted, rule, read.own_ids, map(_in_python, read.notes))
 

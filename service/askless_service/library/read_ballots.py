@@ -21,9 +21,9 @@ class ReadBallots:
     def of_file(cls, file: BallotFile, own_ids: Mapping[str, Id]) -> Self:
         return cls(file, own_ids, [file.summary, *file.notes, *blank_note(file.blank)])
 
-    def profiles(self, *, may_conflict: bool = False) -> Profiles:
+    def profiles(self, *, may_conflict: bool = False, unfinished: bool = False) -> Profiles:
         if isinstance(self.ballots, BallotFile):
-            return self.ballots.profiles(may_conflict=may_conflict)
+            return self.ballots.profiles(may_conflict=may_conflict, unfinished=unfinished)
         return self.ballots
 
 

@@ -21,7 +21,7 @@ from askless_service.formats.tables.table import Table
 # Under `amends`, in a poll whose ballots accumulate.
 ALWAYS = "always"
 
-_MARKS: list[AnyRole] = ["elicited", "fallible", "amends"]
+_MARKS: list[AnyRole] = ["elicited", "fallible", "amends", "unfinished"]
 _COLUMNS: list[AnyRole] = [
     *_MARKS,
     *("ballot", "question", "best", "worst", "answer", "ranks", "sequence", "withdrawn"),
@@ -64,7 +64,7 @@ def read(table: Table, layout: Layout, box: BallotBox) -> str:
                 own["amends"], box.ballot_mode = "yes", BALLOT_MODE_ACCUMULATE
             marks = {mark: bool(own[mark].strip()) and cells.truth(own[mark]) for mark in _MARKS}
             rest = Ballot(tags=dict(tags_of(row)), sequence=sum(_numbers(own["sequence"])))
-            rest.elicited, rest.fallible, rest.amends = marks.values()
+            rest.elicited, rest.fallible, rest.amends, rest.unfinished = marks.values()
             count, raw = table.count(row, layout.one("count")), rest.SerializeToString()
             ballot = _Ballot(table.source.line, count, rest.fallible, raw)
             ballots[voter, own["ballot"]] = ballot

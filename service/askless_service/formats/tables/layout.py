@@ -21,7 +21,7 @@ from askless_service.formats.tables.table import Table
 #   valid      whether a row counts; `status` says the same in the words of Qualtrics
 #   answer     what kind of answer a row of an export holds, with its `ranks`, its `ballot`,
 #              the number of its `question`, and which of those shown are `withdrawn`
-#   unranked, elicited, fallible, amends, sequence   what those fields of the ballot are
+#   unranked, elicited, fallible, amends, unfinished, sequence   what those fields of the ballot are
 AnyRole = (
     Role
     | Literal[
@@ -36,6 +36,7 @@ AnyRole = (
         "elicited",
         "fallible",
         "amends",
+        "unfinished",
         "sequence",
         "question",
         "withdrawn",
