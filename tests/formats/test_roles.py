@@ -133,6 +133,7 @@ def beside_ranks(heading: str, *cells: object) -> str:
             flags(shown=("first", "second")),
             "1: b beats a",
         ),
+        ("Time,1st,2nd,Weight\n9:00,a,b,70\n", "--tag 'Weight'", flags(tag="Weight"), "1: a>b"),
         ("1st,2nd,Last\na,b,c\nc,a,b\n", "--place", flags(place="*"), "1: a>b>c"),
         ("2,1,3\n1,2,3\n", "--header 0", flags(header=0, values="ranks"), "1: 2>1>3"),
         (
@@ -188,6 +189,12 @@ def test_a_column_that_completes_the_rankings_is_an_alternative(
 ) -> None:
     assert ballots(f"a,{heading},b\n{RANKS}")[0] == f"1: a>{heading}>b"
     assert ballots(f"x [a],Other,x [b]\n{RANKS}")[0] == "1: x [a]>Other>x [b]"
+
+
+def test_a_candidate_called_ward_is_known_by_the_gaps_that_she_fills(ballots: Spelt) -> None:
+    text = "a,Ward,b,c\n2,1,,\n1,,2,\n,1,,2\n"
+    assert ballots(text, unranked="worse") == ["1: Ward>a>rest", "1: a>b>rest", "1: Ward>c>rest"]
+    assert ballots("a,Ward,b\n1,3,2\n2,1,1\n") == ["1: a>b", "1: b>a"]
 
 
 def test_missing_values_of_r_end_a_ballot_but_sodium_is_a_name(ballots: Spelt) -> None:

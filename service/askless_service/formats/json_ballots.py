@@ -22,6 +22,7 @@ _LEFT_OUT: dict[Any, LeftOut] = {"UNRANKED_WORSE": "worse", "UNRANKED_UNKNOWN": 
 _SCALARS: dict[str, tuple[str, type]] = {
     "fallible": ("fallible", bool),
     "elicited": ("elicited", bool),
+    "unfinished": ("unfinished", bool),
     "amends": ("amends", bool),
     "sessionId": ("session_id", str),
     "questions": ("questions", int),

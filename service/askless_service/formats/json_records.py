@@ -21,6 +21,8 @@ _LONGEST_RECORD = 2**26
 
 def record_rows(source: Source) -> Iterator[Row]:
     """A header of every field that any record has, and then each record, numbered from 1."""
+    if source.options.header is not None:
+        raise ValueError("JSON records name their own fields, and take no --header")
     source.unit, fields = "record", dict[str, Any]()
     progress, source.progress = source.progress, None
     for record in _records(source):

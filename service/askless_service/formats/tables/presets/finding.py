@@ -121,7 +121,20 @@ def _find_count(table: Table, layout: Layout) -> None:
     if len(found) > 1:
         names = quoted(*map(table.name, found))
         raise ValueError(f"any of {names} may say how many voters a row has. Name one with --count")
+    survey = table.header.tool or any(
+        "time" in key(table.texts[at]) for at in table.columns if at not in found
+    )
+    if found and survey and key(table.headings[found[0]]) in headings.MAY_BE_ANSWERS:
+        raise _doubtful_count(table, found[0])
     layout.give(table, "count", found)
+
+
+def _doubtful_count(table: Table, at: int) -> ValueError:
+    name = quoted(table.name(at))
+    return ValueError(
+        f"cannot tell what the numbers under {name} are. Add --count {name} if they say how many "
+        f"voters a row has, --tag {name} if they describe the voter, or else --ignore {name}"
+    )
 
 
 def _check_no_hidden_count(table: Table, layout: Layout) -> None:
@@ -138,15 +151,9 @@ def _check_no_hidden_count(table: Table, layout: Layout) -> None:
         figures = table.figures(at) if numeric else []
         if any(figure % 1 or figure < 0 for figure in figures) or set(figures) <= {0, 1}:
             continue
-        if not (
-            headings.is_reserved(heading) or (len(figures) > 2 and headings.counts_rows(figures))
-        ):
-            name = quoted(table.name(at))
-            raise ValueError(
-                f"cannot tell what the numbers under {name} are. Add --count {name} if they say "
-                f"how many voters a row has, --tag {name} if they describe the voter, or else "
-                f"--ignore {name}"
-            )
+        numbering = len(figures) > 2 and headings.counts_rows(figures)
+        if not (numbering or headings.is_reserved(heading)):
+            raise _doubtful_count(table, at)
 
 
 def _check_no_hidden_place(table: Table, layout: Layout, in_questions: set[int]) -> None:
@@ -159,12 +166,10 @@ def _check_no_hidden_place(table: Table, layout: Layout, in_questions: set[int])
         if at in in_questions or headings.is_reserved(heading) or not (held := table.sampled(at)):
             continue
         own = [(folded(row[at]), ballot) for row, ballot in zip(table.sample, ballots, strict=True)]
-        further = sum(name in names and name not in ballot for name, ballot in own if name)
+        further = sum(cell in names and cell not in ballot for cell, ballot in own if cell)
         name, first = quoted(table.name(at)), layout["place"][0]
-        picks = key(heading) in BEST_HEADINGS and all(
-            name in ballot for name, ballot in own if name
-        )
-        if picks and any(folded(row[at]) not in ("", folded(row[first])) for row in table.sample):
+        later = (folded(row[at]) in names - {"", folded(row[first])} for row in table.sample)
+        if key(heading) in BEST_HEADINGS and not further and any(later):
             raise ValueError(
                 f"{name} seems to pick one of {listed(table, layout['place'])}. If so, name those "
                 f"with --shown, and add --best {name}. If they are a ranking, add --ignore {name}"

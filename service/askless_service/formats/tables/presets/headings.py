@@ -20,6 +20,8 @@ COUNTS = (
 )
 # Beside a plain table's headings, these may well be alternatives.
 MAY_BE_COUNTS = ("weight", "n", "times")
+# In a survey, these may well be among its questions.
+MAY_BE_ANSWERS = (*MAY_BE_COUNTS, "frequency")
 # These are held in doubt even where each row seems to be one response.
 SOUNDS_LIKE_A_COUNT = re.compile(
     r".*(counts?|freq|frequency|weight|total)|cnt|qty|quantity|num|nb|wt|reps|repeats|repetitions"

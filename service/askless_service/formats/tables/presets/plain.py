@@ -65,11 +65,16 @@ def _is_alternative(table: Table, at: int, others: list[int]) -> bool:
     """Whether a column with a heading like `No` or `Frequency` is one of those ranked."""
     if key(table.headings[at]) in ("count", "voterid") or not (grid := table.grid(others)):
         return False
-    if len(others) > 1 and are_strict_ranks(grid, len(others)):
-        return False
-    size, own = len(others) + 1, table.figures(at)
-    if are_strict_ranks(table.grid([*others, at]), size) and 0 not in own:
+    own, alone = table.figures(at), len(others) > 1 and are_strict_ranks(grid, len(others))
+    gaps = any(max(row) > len(row) - row.count(0) for row in grid)
+    if (
+        (gaps or not alone)
+        and any(own)
+        and are_strict_ranks(table.grid([*others, at]), len(others) + 1)
+    ):
         return True
+    if alone:
+        return False
     within = min(map(min, grid)) <= min(own) and max(own) <= max(map(max, grid))
     numbering = headings.counts_rows(own) and key(table.headings[at]) not in headings.COUNTS
     if within and not (numbering or headings.is_id(table.headings[at])):
