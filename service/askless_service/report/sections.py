@@ -100,6 +100,8 @@ def result(tally: TallyResponse, ranked: Mapping[str, str], rule: str) -> Html:
         for place, (id_, label) in zip(places(outcome.ranking), ranked.items(), strict=True)
     ]
     notes = [f"The rule is {rule.replace('-', ' ').capitalize()}.", meaning]
+    if tally.unfinished_sessions:
+        notes.append(f"Unfinished sessions counted: {tally.unfinished_sessions:,}.")
     if tally.uncompared_ids:
         notes.append(f"No ballot compares the last {len(tally.uncompared_ids):,} with any other.")
     if outcome.approximate:
