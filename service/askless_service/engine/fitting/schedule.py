@@ -5,6 +5,8 @@ FEWEST_BALLOTS = 10
 GROWTH = 0.1
 
 
-def changes_until_refit(fitted_on: int, growth: float = GROWTH) -> int:
+def changes_until_refit(
+    fitted_on: int, growth: float = GROWTH, fewest: int = FEWEST_BALLOTS
+) -> int:
     """How many ballots must be cast or withdrawn after a fit on `fitted_on` of them."""
-    return max(FEWEST_BALLOTS - fitted_on, int(fitted_on * growth), 1)
+    return max(fewest - fitted_on, int(fitted_on * growth), 1)

@@ -5,12 +5,14 @@ Informative questions cannot: any answer to an even pair is as plausible as any 
 
 import numpy as np
 
-from askless_service.engine.arrays import Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import BETTER, OPEN, Evidence, closure, extend
 
 # Every sixth question is a check until there were twelve, and from then on every twelfth.
 EVERY, _FREQUENT, _LATER_EVERY = 6, 12, 12
+# A pair is repeated at most so often, and not while it is among so many of the latest.
+_MOST_REPEATS, _TOO_RECENT = 2, 3
 
 
 def check(belief: Belief) -> list[int]:
@@ -22,20 +24,41 @@ def check(belief: Belief) -> list[int]:
     evidence, number = belief.evidence, belief.evidence.questions + 1
     if number % (EVERY if number <= EVERY * _FREQUENT else _LATER_EVERY):
         return []
-    implied = closure(evidence.stated, evidence.size)[0] == BETTER
-    firsts, seconds = np.array(np.nonzero(implied & evidence.askable))
+    firsts, seconds, asked = _implied(evidence)
     if not len(firsts):
         return []
-    asked = np.zeros(implied.shape)
-    np.add.at(asked, (evidence.stated[:, 0], evidence.stated[:, 1]), 1)
     scores = belief.probabilities(firsts, seconds)
     if number % (2 * EVERY):
-        scores -= asked[firsts, seconds]
+        scores -= asked
     else:
         gaps = belief.utilities[firsts] - belief.utilities[seconds]
-        scores -= 1 / (1 + np.exp(-gaps)) + (asked[firsts, seconds] > 1)
+        scores -= 1 / (1 + np.exp(-gaps)) + (asked > 1)
     at = int(np.argmax(scores))
     return [int(firsts[at]), int(seconds[at])]
+
+
+def surest(belief: Belief, *, repeating: bool) -> list[int]:
+    """The surest pair that the voter's answers imply, or none. It is a new one unless `repeating`.
+
+    A repeat tells more, but only if the voter has seen other questions since.
+    """
+    firsts, seconds, asked = _implied(belief.evidence)
+    size, recent = belief.evidence.size, belief.evidence.stated[-_TOO_RECENT:, :2]
+    fresh = ~np.isin(firsts * size + seconds, recent @ [[size, 1], [1, size]])
+    allowed = np.flatnonzero(fresh & (asked <= _MOST_REPEATS * repeating))
+    if not len(allowed):
+        return []
+    at = allowed[np.argmax(belief.probabilities(firsts[allowed], seconds[allowed]))]
+    return [int(firsts[at]), int(seconds[at])]
+
+
+def _implied(evidence: Evidence) -> tuple[Ints, Ints, Floats]:
+    """The askable pairs that the answers imply, and how often each was itself answered."""
+    implied = closure(evidence.stated, evidence.size)[0] == BETTER
+    firsts, seconds = np.array(np.nonzero(implied & evidence.askable))
+    asked = np.zeros(implied.shape)
+    np.add.at(asked, (evidence.stated[:, 0], evidence.stated[:, 1]), 1)
+    return firsts, seconds, asked[firsts, seconds]
 
 
 def consistency(evidence: Evidence) -> float | None:

@@ -1,0 +1,74 @@
+"""Checks on a voter who may be careless. Disagreeing with the group prompts them, and no more."""
+
+import math
+
+import numpy as np
+
+from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.belief import Belief
+from askless_service.engine.evidence import Evidence, localised, stated_pairs, strict_pairs
+from askless_service.engine.fitting.noisiness import log_odds_of_care, own_prior
+from askless_service.engine.inference.sites import log_answer
+from askless_service.engine.statements import LINK_MASK, SKIP
+from askless_service.engine.strategies.checks import surest
+from askless_service.engine.targets.aim import Aim
+
+# A voter is looked at before every sixth question.
+_EVERY = 6
+# A fallible one gets a routine check at every other look, until there were this many questions.
+_ROUTINE_UNTIL = 40
+# Disagreement is how much better a coin predicts the answers than the group does, in nats. A voter
+# like the group reaches the first amount with a chance under e^−2.5. Their own consistency must
+# then answer for a third of it, up to the second amount.
+_SUSPICIOUS, _MOST_TO_ANSWER_FOR = 2.5, 4.0
+# Consistency below the first calls for checks in any case. Below the second they have said enough.
+_SHAKY, _PROVED_CARELESS = -1.5, -8.0
+# Checks draw on this many of the latest answers.
+_MOST_STATEMENTS = 200
+
+
+def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
+    """A pair on which the voter's own answers are clear, if a check is due, and else none."""
+    number = _statements(tokens) + 1
+    if number % _EVERY and not checking:
+        return []
+    prior, noise = aim.prior, aim.noise
+    answers = strict_pairs(stated_pairs(tokens))
+    disagreement = _disagreement(
+        prior.means[0], prior.factors[0], prior.variances[0], answers, noise
+    )
+    suspicious = disagreement > _SUSPICIOUS
+    if not (suspicious or fallible):
+        return []
+    opens = np.flatnonzero(tokens & LINK_MASK <= SKIP)
+    members, local = localised(tokens[opens[-_MOST_STATEMENTS:][0] :])
+    own = own_prior(prior, len(members))
+    owed = min(disagreement / 3, _MOST_TO_ANSWER_FOR) if suspicious else _SHAKY
+    in_doubt = _PROVED_CARELESS < log_odds_of_care(own, aim.noise_shares, local) < owed
+    routine = fallible and not number % (2 * _EVERY) and number < _ROUTINE_UNTIL
+    if not (in_doubt or routine):
+        return []
+    pair = surest(Belief(own, Evidence(len(members), local, fallible=True)), repeating=in_doubt)
+    return [int(members[at]) for at in pair]
+
+
+@kernel
+def _statements(tokens: Ints) -> int:
+    count = 0
+    for token in tokens:
+        count += token & LINK_MASK <= SKIP
+    return count
+
+
+@kernel
+def _disagreement(
+    mean: Floats, factors: Floats, variances: Floats, answers: Ints, noise: float
+) -> float:
+    total = 0.0
+    for row in range(len(answers)):
+        a, b = answers[row, 0], answers[row, 1]
+        variance = variances[a] + variances[b]
+        for j in range(factors.shape[1]):
+            variance += (factors[a, j] - factors[b, j]) ** 2
+        total -= log_answer(mean[a] - mean[b], variance, noise) + math.log(2)
+    return total
