@@ -75,7 +75,8 @@ def tally(client: Client, server: Server) -> None:
         peak = os.wait4(importer.pid, 0)[2].ru_maxrss / 1024
     print(f"askless import: {time.perf_counter() - began:.1f} s, {peak:.0f} MB")
     for rule in Rule.keys()[1:]:
-        print(f"Tally, {rule}: {_seconds(partial(client.tally, 'million', rule=rule)):.1f} s")
+        count = partial(client.tally, "million", rule=rule, seats=4 * (rule == "RULE_STV"))
+        print(f"Tally, {rule}: {_seconds(count):.1f} s")
     print(f"The largest process held {server.peak_megabytes():.0f} MB.")
     print(f"FitPrior: {_seconds(lambda: client.fit_prior('million')):.1f} s")
 
@@ -111,7 +112,7 @@ def decide(client: Client, _: Server) -> None:
     case = _electorate(client, 10_000)
     client.fit_prior("voters")
     print(f"Decide, first call: {_seconds(lambda: client.decide('voters', case)):.2f} s")
-    for rule in Rule.keys()[1:]:
+    for rule in (name for name in Rule.keys()[1:] if name != "RULE_STV"):
         seconds = _seconds(partial(client.decide, "voters", case, rule=rule), 5)
         print(f"  {rule}: {seconds * 1e3:.0f} ms")
     print(f"  explained: {_seconds(lambda: client.decide('voters', case, explain=True), 3):.2f} s")

@@ -72,6 +72,7 @@ def tally(
     counting: Literal["stated", "estimated"] | None = None,
     scope: Literal["voters", "population"] | None = None,
     top_k: int = 0,
+    seats: int = 0,
     unranked: Literal["worse", "unknown"] | None = None,
     **reading: Any,
 ) -> TallyResult:
@@ -81,8 +82,9 @@ def tally(
     integers, best first; a 2-D integer array of them; or a pandas or polars frame in any shape that
     a file may have. Bad ones raise a ValueError that names the row, counting from 0.
 
-    `rule` is "borda", "plurality", "copeland", "schulze", "kemeny" or "instant-runoff". By default
-    what voters were not asked is estimated, and rankings that they wrote are counted as stated.
+    `rule` is "borda", "plurality", "copeland", "schulze", "kemeny", "instant-runoff" or "stv".
+    The last fills so many `seats`: unless they are given, those of a BLT file, or else one. By
+    default what voters were not asked is estimated, and what they wrote is counted as stated.
     `standings` are for these voters or, with `scope="population"`, for those of whom they are a
     sample, and give the chance of being among the best `top_k`.
 
@@ -90,7 +92,9 @@ def tally(
     "unknown". `reading` takes the other flags for files, such as `values="scores"`, `question=2`
     and `ignore=["age"]`.
     """
-    request = message(TallyRequest, rule=rule, counting=counting, scope=scope, top_k=top_k)
+    request = message(
+        TallyRequest, rule=rule, counting=counting, scope=scope, top_k=top_k, seats=seats
+    )
     result: TallyResult = _service("calls").tally(request, ballots, unranked=unranked, **reading)
     return result
 

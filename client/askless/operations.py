@@ -383,10 +383,12 @@ def tally(
     counting: "decisions.Counting | str | None" = None,
     scope: "decisions.Scope | str | None" = None,
     top_k: int = 0,
+    seats: int = 0,
 ) -> Steps[decisions.TallyResponse]:
     """Counts a poll's ballots under a rule such as "borda", the default, or "schulze".
 
     The standings are for a `scope`, "voters" or "population", and the best `top_k`.
+    The rule "stv" fills so many `seats`.
     """
     request = message(
         decisions.TallyRequest,
@@ -395,6 +397,7 @@ def tally(
         counting=counting,
         scope=scope,
         top_k=top_k,
+        seats=seats,
     )
     result: decisions.TallyResponse = yield request
     return result

@@ -8,6 +8,7 @@ from typing import Any
 
 from askless.frames import frame
 from askless.names import Id, places, short_name
+from askless.rounds import Round, described
 from askless.text import printable, table
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, Counting, TallyResponse
 from askless.v1.elicitation_pb2 import FitPriorResponse
@@ -75,13 +76,16 @@ class TallyResult(_Result):
         ids = outcome.ranking.alternative_ids[:]
         self.message, self.rule, self.voters = message, rule, outcome.voter_count
         self.winners = self._own(outcome.winner_ids)
-        """Several where they tie."""
+        """Several where they tie. For STV those elected, and any whom a lot could elect."""
+        self.seats, self.quota = outcome.seats, outcome.quota
         self.ranking = self._own(ids)
         self.places = dict(zip(self.ranking, places(outcome.ranking), strict=True))
         own = dict(zip(ids, self.ranking, strict=True))
         self.scores = {own[id_]: outcome.scores.get(id_, 0.0) for id_ in ids}
         self.win_probabilities = {own[id_]: chances.get(id_, 0.0) for id_ in ids if chances}
-        """Empty for a stated count of ballots that leave pairs unasked."""
+        """For STV, of a seat. Empty in a stated count that leaves pairs out or is cut short."""
+        self.rounds = [Round.of(one, own) for one in outcome.rounds]
+        """Those of instant runoff and STV."""
         self.standings = {own[one.alternative_id]: one for one in message.standings}
         """Each has `low`, `high`, `best_place`, `worst_place`, `top_probability`, `times_shown`."""
         self.condorcet_winner = own.get(message.condorcet_winner_id)
@@ -104,15 +108,19 @@ class TallyResult(_Result):
 
     @property
     def _in_doubt(self) -> bool:
-        return self.message.counting == COUNTING_ESTIMATED or self.message.scope == SCOPE_POPULATION
+        estimated = self.message.counting == COUNTING_ESTIMATED
+        return bool(self.win_probabilities) and (
+            estimated or self.message.scope == SCOPE_POPULATION
+        )
 
     def _printed_standings(self) -> dict[str, list[str]]:
         rows, k = self.standings.values(), self.message.top_k
         places = [dict.fromkeys((one.best_place, one.worst_place)) for one in rows]
+        chance = f"chance of top {k}" if k > 1 else "chance to win"
         return {
             "90% interval": [f"{one.low:,.1f} to {one.high:,.1f}" for one in rows],
             "place": [" to ".join(map(str, ends)) for ends in places],
-            f"chance of top {k}" if k > 1 else "chance to win": [
+            "chance of a seat" if k == self.seats else chance: [
                 f"{one.top_probability:.1%}" for one in rows
             ],
             "shown": [f"{one.times_shown:,}" for one in rows],
@@ -129,9 +137,8 @@ class TallyResult(_Result):
             how = f"{self.estimated_share:.1%} of pairs estimated"
         if self._in_doubt:
             columns |= self._printed_standings()
-        winners = _listed(self.winners, most_rows) or "none"
         ending = [
-            f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}",
+            self._verdict(most_rows),
             f"Condorcet winner: {printable(message.condorcet_winner_id) or 'none'}",
         ]
         if uncompared := _listed(message.uncompared_ids, most_rows):
@@ -140,12 +147,25 @@ class TallyResult(_Result):
             ending.append("Intervals and chances are for a population that these voters sample.")
         if self.unfinished_sessions:
             ending.append(f"Unfinished sessions counted: {self.unfinished_sessions:,}")
-        if not self.win_probabilities:
+        if not (self.win_probabilities or message.outcome.approximate):
             ending.append("Voters were not asked every pair, so this stated count may mislead.")
         if message.outcome.approximate:
-            ending.append("The search was cut short, so a better ranking may exist.")
+            ending.append(
+                "The search was cut short, so other winners or another ranking may be right."
+            )
         opening = f"{self.voters:,} voter{'s' * (self.voters != 1)}, {self.rule}, {how}."
-        return [opening, _table(columns, most_rows, left=2), "\n".join(ending)]
+        if self.seats:
+            opening += f" {self.seats:,} seat{'s' * (self.seats != 1)}, quota {self.quota:,}."
+        rounds = "" if most_rows else described(self.rounds)
+        return [opening, rounds, _table(columns, most_rows, left=2), "\n".join(ending)]
+
+    def _verdict(self, most: int | None) -> str:
+        winners = _listed(self.winners, most) or "none"
+        if not self.seats:
+            return f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}"
+        if len(self.winners) <= self.seats:
+            return f"Elected: {winners}"
+        return f"A lot decides which {self.seats:,} of these are elected: {winners}"
 
 
 class FitResult(_Result):

@@ -66,7 +66,7 @@ def test_two_who_tie_for_last_and_would_each_win_share_the_win():
 
 def test_the_winners_match_brute_force():
     for votes in elections(300, 9):
-        places, exact = instant_runoff(votes)
+        places, exact, *_ = instant_runoff(votes)
         assert exact
         assert (places == 1).tolist() == (best_places(votes) == 1).tolist()
 
@@ -81,7 +81,7 @@ def test_a_quick_search_names_only_true_winners_and_says_when_it_may_miss_one():
     cut_short, rng = 0, np.random.default_rng(0)
     for _ in range(50):
         votes = Rankings(np.argsort(rng.random((9, 9))), np.ones(9))
-        (places, exact), true = instant_runoff(votes, quick=True), best_places(votes) == 1
+        (places, exact, *_), true = instant_runoff(votes, quick=True), best_places(votes) == 1
         assert true[places == 1].all()
         assert not exact or (places == 1).sum() == true.sum()
         cut_short += not exact

@@ -36,7 +36,7 @@ elections = st.integers(2, 5).flatmap(
 )
 
 
-@pytest.mark.parametrize("rule", Rule)
+@pytest.mark.parametrize("rule", METHODS)
 @given(elections)
 def test_complete_ballots_agree_with_pref_voting(rule, election):
     rankings, counts = map(list, zip(*election, strict=True))
@@ -86,7 +86,7 @@ def test_instant_runoff_ranks_by_order_of_elimination():
     rankings = np.array([[0, 1, 2, 3], [1, 0, 2, 3], [2, 1, 0, 3]])
     outcome = elect(Rule.INSTANT_RUNOFF, rankings, np.array([4.0, 3, 2]))
     assert outcome.tiers == [[1], [0], [2], [3]]
-    assert outcome.scores.tolist() == [2, 3, 1, 0]
+    assert outcome.scores.tolist() == [4, 5, 2, 0]
 
 
 def test_a_kemeny_search_cut_short_is_not_proved():

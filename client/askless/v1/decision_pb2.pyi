@@ -18,6 +18,7 @@ RULE_COPELAND: _target_pb2.Rule
 RULE_SCHULZE: _target_pb2.Rule
 RULE_KEMENY: _target_pb2.Rule
 RULE_INSTANT_RUNOFF: _target_pb2.Rule
+RULE_STV: _target_pb2.Rule
 SCOPE_UNSPECIFIED: _target_pb2.Scope
 SCOPE_VOTERS: _target_pb2.Scope
 SCOPE_POPULATION: _target_pb2.Scope
@@ -41,7 +42,7 @@ SOURCE_MODEL: Source
 SOURCE_SESSION: Source
 
 class Outcome(_message.Message):
-    __slots__ = ("ranking", "scores", "win_probabilities", "voter_count", "winner_ids", "approximate")
+    __slots__ = ("ranking", "scores", "win_probabilities", "voter_count", "winner_ids", "approximate", "rounds", "seats", "quota")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -62,27 +63,67 @@ class Outcome(_message.Message):
     VOTER_COUNT_FIELD_NUMBER: _ClassVar[int]
     WINNER_IDS_FIELD_NUMBER: _ClassVar[int]
     APPROXIMATE_FIELD_NUMBER: _ClassVar[int]
+    ROUNDS_FIELD_NUMBER: _ClassVar[int]
+    SEATS_FIELD_NUMBER: _ClassVar[int]
+    QUOTA_FIELD_NUMBER: _ClassVar[int]
     ranking: _ballot_pb2.Ranking
     scores: _containers.ScalarMap[str, float]
     win_probabilities: _containers.ScalarMap[str, float]
     voter_count: int
     winner_ids: _containers.RepeatedScalarFieldContainer[str]
     approximate: bool
-    def __init__(self, ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ..., win_probabilities: _Optional[_Mapping[str, float]] = ..., voter_count: _Optional[int] = ..., winner_ids: _Optional[_Iterable[str]] = ..., approximate: bool = ...) -> None: ...
+    rounds: _containers.RepeatedCompositeFieldContainer[Round]
+    seats: int
+    quota: int
+    def __init__(self, ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ..., win_probabilities: _Optional[_Mapping[str, float]] = ..., voter_count: _Optional[int] = ..., winner_ids: _Optional[_Iterable[str]] = ..., approximate: bool = ..., rounds: _Optional[_Iterable[_Union[Round, _Mapping]]] = ..., seats: _Optional[int] = ..., quota: _Optional[int] = ...) -> None: ...
+
+class Round(_message.Message):
+    __slots__ = ("votes", "elected_ids", "excluded_ids", "surplus_id", "transfers", "exhausted", "by_lot")
+    class VotesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class TransfersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    VOTES_FIELD_NUMBER: _ClassVar[int]
+    ELECTED_IDS_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDED_IDS_FIELD_NUMBER: _ClassVar[int]
+    SURPLUS_ID_FIELD_NUMBER: _ClassVar[int]
+    TRANSFERS_FIELD_NUMBER: _ClassVar[int]
+    EXHAUSTED_FIELD_NUMBER: _ClassVar[int]
+    BY_LOT_FIELD_NUMBER: _ClassVar[int]
+    votes: _containers.ScalarMap[str, float]
+    elected_ids: _containers.RepeatedScalarFieldContainer[str]
+    excluded_ids: _containers.RepeatedScalarFieldContainer[str]
+    surplus_id: str
+    transfers: _containers.ScalarMap[str, float]
+    exhausted: float
+    by_lot: bool
+    def __init__(self, votes: _Optional[_Mapping[str, float]] = ..., elected_ids: _Optional[_Iterable[str]] = ..., excluded_ids: _Optional[_Iterable[str]] = ..., surplus_id: _Optional[str] = ..., transfers: _Optional[_Mapping[str, float]] = ..., exhausted: _Optional[float] = ..., by_lot: bool = ...) -> None: ...
 
 class TallyRequest(_message.Message):
-    __slots__ = ("poll_id", "rule", "counting", "scope", "top_k")
+    __slots__ = ("poll_id", "rule", "counting", "scope", "top_k", "seats")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     COUNTING_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
+    SEATS_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     rule: _target_pb2.Rule
     counting: Counting
     scope: _target_pb2.Scope
     top_k: int
-    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ...) -> None: ...
+    seats: int
+    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., seats: _Optional[int] = ...) -> None: ...
 
 class PairwiseShare(_message.Message):
     __slots__ = ("first_id", "second_id", "share", "reverse_share")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/target.proto\x12\naskless.v1*\x8f\x01\n\x04Rule\x12\x14\n\x10RULE_UNSPECIFIED\x10\x00\x12\x0e\n\nRULE_BORDA\x10\x01\x12\x12\n\x0eRULE_PLURALITY\x10\x02\x12\x11\n\rRULE_COPELAND\x10\x03\x12\x10\n\x0cRULE_SCHULZE\x10\x04\x12\x0f\n\x0bRULE_KEMENY\x10\x05\x12\x17\n\x13RULE_INSTANT_RUNOFF\x10\x06*F\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCOPE_VOTERS\x10\x01\x12\x14\n\x10SCOPE_POPULATION\x10\x02\x42H\n\naskless.v1B\x0bTargetProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/target.proto\x12\naskless.v1*\x9d\x01\n\x04Rule\x12\x14\n\x10RULE_UNSPECIFIED\x10\x00\x12\x0e\n\nRULE_BORDA\x10\x01\x12\x12\n\x0eRULE_PLURALITY\x10\x02\x12\x11\n\rRULE_COPELAND\x10\x03\x12\x10\n\x0cRULE_SCHULZE\x10\x04\x12\x0f\n\x0bRULE_KEMENY\x10\x05\x12\x17\n\x13RULE_INSTANT_RUNOFF\x10\x06\x12\x0c\n\x08RULE_STV\x10\x07*F\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCOPE_VOTERS\x10\x01\x12\x14\n\x10SCOPE_POPULATION\x10\x02\x42H\n\naskless.v1B\x0bTargetProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\naskless.v1B\013TargetProtoP\001Z\024askless/v1;asklessv1\252\002\nAskless.V1\272\002\007Askless'
   _globals['_RULE']._serialized_start=40
-  _globals['_RULE']._serialized_end=183
-  _globals['_SCOPE']._serialized_start=185
-  _globals['_SCOPE']._serialized_end=255
+  _globals['_RULE']._serialized_end=197
+  _globals['_SCOPE']._serialized_start=199
+  _globals['_SCOPE']._serialized_end=269
 # @@protoc_insertion_point(module_scope)

@@ -13,6 +13,7 @@ class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     RULE_SCHULZE: _ClassVar[Rule]
     RULE_KEMENY: _ClassVar[Rule]
     RULE_INSTANT_RUNOFF: _ClassVar[Rule]
+    RULE_STV: _ClassVar[Rule]
 
 class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -26,6 +27,7 @@ RULE_COPELAND: Rule
 RULE_SCHULZE: Rule
 RULE_KEMENY: Rule
 RULE_INSTANT_RUNOFF: Rule
+RULE_STV: Rule
 SCOPE_UNSPECIFIED: Scope
 SCOPE_VOTERS: Scope
 SCOPE_POPULATION: Scope

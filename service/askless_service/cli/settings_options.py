@@ -25,6 +25,8 @@ strategy_flag = click.option(
 )
 
 _COUNT = click.IntRange(1, 2**31 - 1)
+seats_flag = click.option("--seats", type=_COUNT, metavar="N", help="How many the rule stv elects.")
+
 _FLAGS = (
     click.option("--top", type=_COUNT, metavar="K", help="Stop once the best K are known."),
     click.option(

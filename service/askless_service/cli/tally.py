@@ -1,7 +1,7 @@
 """`askless tally`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -12,7 +12,7 @@ from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE, json_flag
 from askless_service.cli.output import echo_json
-from askless_service.cli.settings_options import RULES
+from askless_service.cli.settings_options import RULES, seats_flag
 from askless_service.formats.reading import Options
 
 
@@ -20,6 +20,7 @@ from askless_service.formats.reading import Options
 @click.argument("file", type=FILE, required=False)
 @click.option("--poll", default="", help="The poll to count, in place of a FILE.")
 @click.option("--rule", type=click.Choice(list(RULES)), default="borda", show_default=True)
+@seats_flag
 @click.option(
     "--counting",
     type=click.Choice(["stated", "estimated"]),
@@ -42,6 +43,7 @@ def tally(
     file: Path | None,
     poll: str,
     rule: str,
+    seats: int | None,
     counting: Literal["stated", "estimated"] | None,
     scope: Literal["voters", "population"] | None,
     top: int | None,
@@ -51,14 +53,11 @@ def tally(
     """Count a poll's ballots, or those of FILE, for which no server is needed."""
     if bool(file) == bool(poll):
         raise click.UsageError("Give either a FILE or --poll.")
+    how: dict[str, Any] = {"counting": counting, "scope": scope, "top_k": top, "seats": seats}
     if file:
-        result = askless.tally(
-            read_with_progress(file, options), rule, counting=counting, scope=scope, top_k=top or 0
-        )
+        result = askless.tally(read_with_progress(file, options), rule, **how)
     else:
-        result = TallyResult(
-            client.tally(poll, rule=rule, counting=counting, scope=scope, top_k=top or 0), rule
-        )
+        result = TallyResult(client.tally(poll, rule=rule, **how), rule)
     if as_json:
         echo_json(result.message)
     else:

@@ -48,6 +48,8 @@ def fit(request: FitPriorRequest, ballots: Any, /, **options: Any) -> FitResult:
 def tally(request: TallyRequest, ballots: Any, /, **options: Any) -> TallyResult:
     with _as_value_errors():
         read = _read(ballots, _options(options))
+        if request.rule == Rule.RULE_STV and isinstance(read.ballots, BallotFile):
+            request.seats = request.seats or read.ballots.seats
         counted = tally_profiles(request, read.profiles(unfinished=takes_unfinished(request)))
     rule = short_name(Rule, request.rule) or "borda"
     return TallyResult(counted, rule, read.own_ids, map(_in_python, read.notes))

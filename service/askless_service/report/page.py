@@ -16,7 +16,7 @@ from askless_service.report.taste_map import taste_map
 _LABEL_LENGTH = 120
 
 
-def report_page(client: Client, poll_id: str, rule: str) -> str:
+def report_page(client: Client, poll_id: str, rule: str, seats: int = 0) -> str:
     """An HTML document that needs no other file. `rule` is a short name, such as "borda"."""
     poll = client.get_poll(poll_id)
     labels = {one.id: shorten(one.label, _LABEL_LENGTH) for one in poll.alternatives}
@@ -25,7 +25,7 @@ def report_page(client: Client, poll_id: str, rule: str) -> str:
     if not poll.ballot_count:
         parts.append(tag("section", tag("p", "There are no ballots yet.")))
     elif labels:
-        tally: TallyResponse = client.tally(poll.id, rule=short_names(Rule)[rule])
+        tally: TallyResponse = client.tally(poll.id, rule=short_names(Rule)[rule], seats=seats)
         ranked = {id_: labels.get(id_, id_) for id_ in tally.outcome.ranking.alternative_ids}
         parts.append(sections.result(tally, ranked, rule))
         if len(ranked) > 1:

@@ -52,6 +52,13 @@ def _verdict(tally: TallyResponse, ranked: Mapping[str, str]) -> str:
     winners = [ranked[id_] for id_ in tally.outcome.winner_ids]
     if not winners:
         return "No ballot compares any alternatives, so none wins."
+    if (seats := tally.outcome.seats) > 1:
+        named = (
+            ", ".join(winners) if len(winners) <= _WINNERS_NAMED else f"the first {len(winners):,}"
+        )
+        if len(winners) > seats:
+            return f"A lot decides which {seats:,} of these are elected: {named}."
+        return f"Elected: {named}."
     if len(winners) > _WINNERS_NAMED:
         return f"{len(winners):,} alternatives tie for first place."
     if len(winners) > 1:
@@ -68,11 +75,12 @@ def _uncertainty(tally: TallyResponse) -> tuple[str, dict[str, str], str]:
     outcome, shares = tally.outcome, _shares(tally)
     if tally.counting == COUNTING_ESTIMATED:
         chances = {id_: f"{chance:.0%}" for id_, chance in outcome.win_probabilities.items()}
+        heading = "Chance of a seat" if outcome.seats > 1 else "Chance to win"
         meaning = (
             f"{tally.estimated_share:.0%} of voters' pairwise preferences were never asked and are"
-            " estimated. The chance to win is that of winning had they all been asked."
+            f" estimated. The {heading.lower()} is that of winning had they all been asked."
         )
-        return "Chance to win", chances, meaning
+        return heading, chances, meaning
     leads = {
         a: _lead(shares[a, b], shares[b, a], outcome.voter_count)
         for a, b in pairwise(outcome.ranking.alternative_ids)
@@ -99,7 +107,8 @@ def result(tally: TallyResponse, ranked: Mapping[str, str], rule: str) -> Html:
         ]
         for place, (id_, label) in zip(places(outcome.ranking), ranked.items(), strict=True)
     ]
-    notes = [f"The rule is {rule.replace('-', ' ').capitalize()}.", meaning]
+    name = "the single transferable vote" if rule == "stv" else rule.replace("-", " ").capitalize()
+    notes = [f"The rule is {name}.", meaning]
     if tally.unfinished_sessions:
         notes.append(f"Unfinished sessions counted: {tally.unfinished_sessions:,}.")
     if tally.uncompared_ids:

@@ -15,6 +15,7 @@ from askless_service.app.records import Transaction
 from askless_service.app.results import electorates
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
+from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.voter_models import current, models
 from askless_service.app.voter_models.decisions import Case, blocs_of, predictions
 from askless_service.app.voter_models.kept import Kept
@@ -22,6 +23,7 @@ from askless_service.app.voter_models.table import Populations, VoterTable
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.blocs import Bloc, Known
 from askless_service.engine.voters.decision import vote
+from askless_service.engine.voting.rules import Rule
 
 # What the transaction of `count` must have read with the poll.
 READS = current.READS
@@ -48,7 +50,8 @@ async def count(
 ) -> pb.DecideResponse:
     """The decision, with its record if it is explained or has an id. `again` is one to recount."""
     context = transaction.context
-    rule_of(request.rule)
+    if rule_of(request.rule) is Rule.STV:
+        raise InvalidError("rule", "STV is only for Tally. For one winner, use instant runoff")
     models.require_attributes(poll)
     case = Case.of(request.alternatives, poll.roster)
     if request.HasField("electorate"):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from askless.v1 import decision_pb2 as pb
 from askless_service.app.ballots.conversion import to_ranking
+from askless_service.app.results.rounds import to_rounds
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats
@@ -34,4 +35,7 @@ def to_outcome(outcome: Outcome, chances: Floats, ids: Sequence[str], voters: fl
         voter_count=round(voters),
         winner_ids=[ids[winner] for winner in outcome.winners],
         approximate=not outcome.proved,
+        rounds=to_rounds(outcome.rounds, ids),
+        seats=outcome.seats if outcome.quota else 0,
+        quota=outcome.quota,
     )

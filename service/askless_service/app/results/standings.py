@@ -17,6 +17,10 @@ def check_inquiry(request: pb.TallyRequest, size: int) -> None:
         raise InvalidError("scope", "is not a known scope")
     if not 0 <= request.top_k <= size:
         raise InvalidError("top_k", f"must be from 0 to the {size:,} alternatives")
+    if request.seats and request.rule != pb.RULE_STV:
+        raise InvalidError("seats", "goes only with the rule STV")
+    if not 0 <= request.seats <= size:
+        raise InvalidError("seats", f"must be from 1 to the {size:,} alternatives")
 
 
 def to_standings(

@@ -70,8 +70,11 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
         estimating = counting == pb.COUNTING_ESTIMATED
         # A stated count of questions that were chosen says nothing of its own chances.
         chances = estimating or not unasked
-        inquiry = Inquiry(chances and request.scope == SCOPE_POPULATION, request.top_k or 1)
+        population, seats = chances and request.scope == SCOPE_POPULATION, request.seats or 1
+        inquiry = Inquiry(population, request.top_k or seats, seats=seats)
         result = run(rule_of(request.rule), counted, said if estimating else None, ids, inquiry)
+    # Nor does one count whose search may have missed a winner.
+    chances &= result.outcome.proved or population or result.estimated_share > 0
     winner = result.condorcet_winner
     response = pb.TallyResponse(
         outcome=to_outcome(result.outcome, result.win_probabilities, ids, counted.voters),

@@ -14,7 +14,7 @@ from askless_service.engine.voting import sampling
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.information import Whitening
-from askless_service.engine.voting.orders import read
+from askless_service.engine.voting.orders import Orders, of_cells, read
 from askless_service.engine.voting.sampling import Panel
 from askless_service.engine.voting.votes import Blend, Sum, Votes
 
@@ -158,14 +158,31 @@ class _Recounts:
         return np.packbits(self._orders == WORSE, axis=2).T.copy()
 
     def first_choices(self, row: int, standing: Bools) -> Floats:
-        """Each order's vote is split among those of the `standing` that none of them beats."""
+        votes = np.zeros(self.size)
+        votes[standing] = self._shares(standing)[:-1] @ self._weights[row]
+        return votes
+
+    def exhausted(self, row: int, standing: Bools) -> float:
+        return float(self._shares(standing)[-1] @ self._weights[row])
+
+    def papers(self, row: int) -> Orders:
+        return self._papers._replace(weights=self._weights[row].astype(np.float64))
+
+    @cached_property
+    def _papers(self) -> Orders:
+        return of_cells(self._orders)
+
+    def _shares(self, standing: Bools) -> NDArray[np.float32]:
+        """Each order's vote, split among those of the `standing` that none of them beats.
+
+        A last row marks the orders in which that is all of them.
+        """
         if (key := standing.tobytes()) not in self._firsts:
             rivals = self._beaten_by[:, standing] & np.packbits(standing)[:, None, None]
             unbeaten = (np.bitwise_or.reduce(rivals) == 0).astype(np.float32)
-            self._firsts[key] = unbeaten / np.maximum(unbeaten.sum(0), 1)
-        votes = np.zeros(self.size)
-        votes[standing] = self._firsts[key] @ self._weights[row]
-        return votes
+            shares = unbeaten / np.maximum(unbeaten.sum(0), 1)
+            self._firsts[key] = np.vstack((shares, unbeaten.min(0)))
+        return self._firsts[key]
 
 
 class _Recount(Votes):
@@ -180,3 +197,10 @@ class _Recount(Votes):
 
     def first_choices(self, standing: Bools) -> Floats:
         return self._recounts.first_choices(self._row, standing)
+
+    def exhausted(self, standing: Bools) -> float:
+        return self._recounts.exhausted(self._row, standing)
+
+    @property
+    def papers(self) -> list[Orders]:
+        return [self._recounts.papers(self._row)]

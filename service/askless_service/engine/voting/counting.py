@@ -9,7 +9,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER, OPEN, WORSE
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
+from askless_service.engine.voting.orders import Orders, ballot_of, joined, read, widths
 from askless_service.engine.voting.rules import Reads, Rule
 from askless_service.engine.voting.votes import FirstRound, Pairwise, TooLargeError, Votes
 
@@ -18,6 +18,8 @@ MOST_CELLS_VISITED = 10_000_000_000
 MOST_CELLS_KEPT = 300_000_000
 
 _BATCH_CELLS = 2_000_000
+# Up to this many cells, papers are copied into one batch, which hundreds of recounts read sooner.
+_MOST_JOINED_CELLS = 50_000_000
 
 
 def batches(profile: Profile, sizes: Ints) -> Iterator[Profile]:
@@ -84,11 +86,13 @@ class Count:
     def _gather(self, orders: Orders) -> None:
         size = len(self.wins)
         if self._rule.reads is Reads.FIRST_ROUND:
-            self._firsts += _first_choices(orders, np.ones(size, np.bool_))
-        elif self._rule.reads is Reads.EVERY_ROUND:
+            self._firsts += _first_choices(orders, np.ones(size, np.bool_))[:size]
+        elif not self._rule.is_pairwise:
             self._kept.append(orders)
             most = min(MOST_CELLS_KEPT, MOST_CELLS_VISITED // size)
-            _check_cells(sum(len(kept.cells) for kept in self._kept), most, "this instant runoff")
+            _check_cells(
+                sum(len(kept.cells) for kept in self._kept), most, "instant runoff and STV"
+            )
 
     def pairwise(self) -> Votes:
         """The margins of `wins` as they now stand."""
@@ -124,10 +128,21 @@ class PartialOrders(Votes):
         return wins - wins.T
 
     def first_choices(self, standing: Bools) -> Floats:
+        return self._count(standing)[:-1]
+
+    def exhausted(self, standing: Bools) -> float:
+        return float(self._count(standing)[-1])
+
+    @cached_property
+    def papers(self) -> list[Orders]:
+        small = len(self._orders) > 1 and self.entries <= _MOST_JOINED_CELLS
+        return [joined(self._orders)] if small else self._orders
+
+    def _count(self, standing: Bools) -> Floats:
         key = np.packbits(standing).tobytes()
         if key not in self._counted:
             votes = (_first_choices(orders, standing) for orders in self._orders)
-            self._counted[key] = sum(votes, np.zeros(self.size))
+            self._counted[key] = sum(votes, np.zeros(self.size + 1))
         return self._counted[key]
 
 
@@ -186,12 +201,13 @@ def _first_choices(orders: Orders, standing: Bools) -> Floats:
     """With s standing, each that a ballot does not compare gets 1/s of its vote, the average.
 
     What is left is split among those that it compares and that no standing alternative beats.
+    After the votes comes the exhausted weight, whose split is even because it prefers none.
     """
     size = len(standing)
     below = np.zeros(size + 1, np.int64)
     for a in range(size):
         below[a + 1] = below[a] + standing[a]
-    votes, compared_by, truncated = np.zeros(size), np.zeros(size), np.zeros(size + 1)
+    votes, compared_by, truncated = np.zeros(size + 1), np.zeros(size), np.zeros(size + 1)
     alive, top, counted = np.empty(size, np.uint8), np.empty(size, np.uint8), 0.0
     for row, weight in enumerate(orders.weights):
         members, order = ballot_of(orders, row)
@@ -207,6 +223,7 @@ def _first_choices(orders: Orders, standing: Bools) -> Floats:
                     break
             tops += top[i]
         counted += weight
+        votes[size] += weight * (tops == 0 or tops == (below[rest] if rest else compared))
         if tops:
             share = weight * ((below[rest] if rest else compared) / below[size]) / tops
             truncated[rest] += weight

@@ -24,6 +24,9 @@ _ENOUGH_DRAWS = 15_000
 # A runoff's win probabilities recount this many draws of each voter. With f finalists that takes
 # up to 2^f passes, so f is as large as visiting this many ballot entries allows.
 _RECOUNTED_ROUNDS, _RECOUNTED_ENTRIES, _FEWEST_FINALISTS = 16, 4e8, 5
+# STV has no finalists, so it is recounted as often as reading this many ballot entries allows. The
+# fewest recounts leave a probability a sampling error of at most 0.07.
+_STV_ENTRIES, _FEWEST_STV_COUNTS = 2_500_000_000, 50
 
 
 class Estimate(NamedTuple):
@@ -34,13 +37,13 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    rule: Rule, counted: Profile, said: Profile, count: Count, population: bool
+    rule: Rule, counted: Profile, said: Profile, count: Count, population: bool, seats: int = 1
 ) -> Estimate:
     """Adds the unasked pairs to `count.wins`, and decides."""
     size, rng = counted.size, np.random.default_rng(0)
     if not rule.is_pairwise and size > WHOLE_LIST:
         raise TooLargeError(
-            f"an estimated count by plurality or instant runoff takes at most {WHOLE_LIST} "
+            f"an estimated count by plurality, instant runoff or STV takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
     fit = FreshFit(said, rng)
@@ -48,7 +51,7 @@ def estimate(
     incomplete = add_unasked(counted, count, fit, rng)
     pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
     if not rule.is_pairwise:
-        found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng)
+        found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng, seats)
         return Estimate(pairwise, *found, fit)
     outcome = apply(rule, pairwise)
     if asked is None:
@@ -84,6 +87,7 @@ def _by_first_choices(
     whole: Profile | None,
     fit: FreshFit,
     rng: np.random.Generator,
+    seats: int,
 ) -> tuple[Outcome, Scenarios]:
     """Counts each incomplete ballot as many draws, which share its weight."""
     size, settled = counted.size, count.choosers()
@@ -98,19 +102,21 @@ def _by_first_choices(
         return Blend(size, counted.voters, [(1, settled), draws])
 
     votes = averaged(len(rounds))
-    outcome = apply(rule, votes)
-    if rule.reads is Reads.EVERY_ROUND and len(rounds) > _RECOUNTED_ROUNDS:
+    outcome = apply(rule, votes, seats=seats)
+    if rule.reads is not Reads.FIRST_ROUND and len(rounds) > _RECOUNTED_ROUNDS:
         votes = averaged(_RECOUNTED_ROUNDS)
     ballots = len(counted) + len(voters) * min(len(rounds), _RECOUNTED_ROUNDS)
     counts = chances.possible_counts(votes, settled, incomplete, fit, rng, whole)
     return outcome, _recounted(rule, outcome, votes, counts, ballots)
 
 
-def stated(rule: Rule, counted: Profile, count: Count, population: bool) -> Estimate:
+def stated(
+    rule: Rule, counted: Profile, count: Count, population: bool, seats: int = 1
+) -> Estimate:
     """The count of what was stated. Only that of the `population` is in any doubt."""
     size, pairwise, rng = counted.size, count.pairwise(), np.random.default_rng(0)
     votes = pairwise if rule.is_pairwise else count.choosers()
-    outcome = apply(rule, votes)
+    outcome = apply(rule, votes, seats=seats)
     if not population or size < 2:
         scenarios = standings.of_outcomes([outcome], [votes])
     elif rule.reads is Reads.FIRST_ROUND:
@@ -133,6 +139,10 @@ def _recounted(
     rule: Rule, outcome: Outcome, votes: Votes, counts: list[Votes], ballots: int
 ) -> Scenarios:
     """A scenario for each count. A runoff is recounted among the finalists that it can afford."""
+    if rule.reads is Reads.PAPERS:
+        entries = votes.size * sum(len(part.members) for part in counts[0].papers)
+        afforded = counts[: max(_STV_ENTRIES // entries, _FEWEST_STV_COUNTS)]
+        return standings.recounted(rule, afforded, outcome.seats)
     affordable = max(int(np.log2(_RECOUNTED_ENTRIES / (ballots * votes.size))), _FEWEST_FINALISTS)
     if rule.reads is not Reads.EVERY_ROUND or affordable >= votes.size:
         return standings.recounted(rule, counts)

@@ -1,5 +1,6 @@
 """Ballots as partial orders, each over only the alternatives that it mentions."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,21 @@ def read(profile: Profile, *, trusting: bool, whole: bool = False) -> Orders:
     orders = Orders(members, starts, cells, corners, np.zeros_like(sizes), profile.counts)
     _read(orders, profile.size, profile.tokens, profile.starts, profile.fallible, trusting, whole)
     return orders
+
+
+def joined(parts: Sequence[Orders]) -> Orders:
+    """The ballots of all the parts, in turn."""
+    members, _, cells, _, rests, weights = map(np.concatenate, zip(*parts, strict=True))
+    sizes = np.concatenate([np.diff(part.starts) for part in parts])
+    return Orders(members, starts_of(sizes), cells, starts_of(sizes**2), rests, weights)
+
+
+def of_cells(cells: Bytes) -> Orders:
+    """Ballots of one voter each, from their squares of cells over all the alternatives."""
+    count, size, _ = cells.shape
+    members, rows = np.tile(np.arange(size), count), np.arange(count + 1)
+    rests = np.zeros(count, np.int64)
+    return Orders(members, rows * size, cells.ravel(), rows * size**2, rests, np.ones(count))
 
 
 @kernel

@@ -32,11 +32,13 @@ def transfer(
     """
     tops = np.empty(len(continuing), np.int64)
     for row, weight in enumerate(orders.weights):
+        if not weight:
+            continue
         start, value = orders.starts[row], float(UNITS * (giver == NOBODY))
         for at in range(start, orders.starts[row + 1]):
             if orders.members[at] == giver:
                 value = values[at]
-        if not (value and weight):
+        if not value:
             continue
         if surplus:
             value = _floor_of_ratio(value * surplus, total)

@@ -3,8 +3,8 @@
 To add one, write its function, give it a row in `Rule`, and name it in decision.proto.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.voting.kemeny import ITERATIONS, consensus
+from askless_service.engine.voting.rounds import Round
 from askless_service.engine.voting.runoff import instant_runoff
+from askless_service.engine.voting.stv import scottish_stv
 from askless_service.engine.voting.votes import ROUNDING, Rankings, TooLargeError, Votes
 
 
@@ -20,36 +22,50 @@ from askless_service.engine.voting.votes import ROUNDING, Rankings, TooLargeErro
 class Outcome:
     """`tiers` are groups that the rule cannot separate, best first.
 
-    Schulze, Kemeny and instant runoff score an alternative by how many are in lower tiers.
-    `winners` is the first tier, or for Kemeny those of it that head some optimal ranking.
-    `proved` is false where Kemeny's or instant runoff's search was cut short.
+    Schulze and Kemeny score an alternative by how many are in lower tiers, and the rules that have
+    `rounds` by its votes when it was elected or excluded. `winners` is the first tier; for Kemeny
+    those of it that head some optimal ranking; and for STV all who have some of the
+    `seat_chances` under fair lots. `proved` is false where a search was cut short.
     """
 
     tiers: list[list[int]]
     scores: Floats
     winners: list[int]
     proved: bool = True
+    rounds: Sequence[Round] = ()
+    seats: int = 1
+    quota: int = 0
+    seat_chances: Floats | None = None
 
     @property
     def win_shares(self) -> Floats:
-        """One win, split evenly among the winners."""
+        """One win, split evenly among the winners, or each one's chance of a seat."""
+        if self.seat_chances is not None:
+            return self.seat_chances
         return np.bincount(self.winners, minlength=len(self.scores)) / len(self.winners)
 
 
-def _borda(votes: Votes, _quick: bool) -> Outcome:
+class How(NamedTuple):
+    """The arguments of `apply` that only some rules read."""
+
+    quick: bool
+    seats: int
+
+
+def _borda(votes: Votes, _how: How) -> Outcome:
     return _by_score((votes.net_wins + (votes.size - 1) * votes.voters) / 2)
 
 
-def _plurality(votes: Votes, _quick: bool) -> Outcome:
+def _plurality(votes: Votes, _how: How) -> Outcome:
     return _by_score(votes.first_choices(np.ones(votes.size, np.bool_)))
 
 
-def _copeland(votes: Votes, _quick: bool) -> Outcome:
+def _copeland(votes: Votes, _how: How) -> Outcome:
     beats = _majorities(votes)
     return _by_score(np.subtract(beats.sum(axis=1), beats.sum(axis=0), dtype=np.float64))
 
 
-def _schulze(votes: Votes, _quick: bool) -> Outcome:
+def _schulze(votes: Votes, _how: How) -> Outcome:
     """a defeats b if its strongest path to b is stronger than b's to a. The undefeated go first."""
     paths = _strongest_paths(votes.margins * _majorities(votes))
     defeats = paths - paths.T > ROUNDING * votes.voters
@@ -61,16 +77,26 @@ def _schulze(votes: Votes, _quick: bool) -> Outcome:
     return Outcome(tiers, _numbers_below(tiers), tiers[0])
 
 
-def _kemeny(votes: Votes, quick: bool) -> Outcome:
-    found = consensus((votes.voters + votes.margins) / 2, iterations=0 if quick else ITERATIONS)
+def _kemeny(votes: Votes, how: How) -> Outcome:
+    found = consensus((votes.voters + votes.margins) / 2, iterations=0 if how.quick else ITERATIONS)
     tiers = [sorted(tier) for tier in found.tiers]
     return Outcome(tiers, _numbers_below(tiers), sorted(found.winners), found.exact)
 
 
-def _instant_runoff(votes: Votes, quick: bool) -> Outcome:
-    places, exact = instant_runoff(votes, quick=quick)
-    tiers = _by_score(-places.astype(np.float64)).tiers
-    return Outcome(tiers, _numbers_below(tiers), tiers[0], exact)
+def _instant_runoff(votes: Votes, how: How) -> Outcome:
+    found = instant_runoff(votes, quick=how.quick)
+    tiers = _by_score(-found.places.astype(np.float64)).tiers
+    return Outcome(tiers, found.scores, tiers[0], found.exact, found.rounds)
+
+
+def _stv(votes: Votes, how: How) -> Outcome:
+    """The sure of a seat come first, in order of election, then those whom a lot could elect."""
+    found = scottish_stv(votes.papers, votes.size, how.seats, quick=how.quick)
+    keys = np.column_stack((-found.chances, found.best.places))
+    tiers = _by_score(-np.unique(keys, axis=0, return_inverse=True)[1].astype(np.float64)).tiers
+    winners = [member for tier in tiers for member in tier if found.chances[member]]
+    outcome = Outcome(tiers, found.best.votes, winners, found.exact, found.rounds)
+    return replace(outcome, seats=how.seats, quota=found.quota, seat_chances=found.chances)
 
 
 class Reads(Enum):
@@ -79,12 +105,13 @@ class Reads(Enum):
     MARGINS = auto()
     FIRST_ROUND = auto()  # First choices while all alternatives are standing.
     EVERY_ROUND = auto()  # First choices among any that are still standing.
+    PAPERS = auto()  # The ballots themselves.
 
 
 class Definition(NamedTuple):
-    """`function` takes the votes and `apply`'s `quick`. A limit of None is no limit."""
+    """A limit of None is no limit."""
 
-    function: Callable[[Votes, bool], Outcome]
+    function: Callable[[Votes, How], Outcome]
     reads: Reads
     most_alternatives: int | None
 
@@ -97,6 +124,8 @@ class Rule(Enum):
     SCHULZE = Definition(_schulze, Reads.MARGINS, 1000)
     KEMENY = Definition(_kemeny, Reads.MARGINS, 1000)
     INSTANT_RUNOFF = Definition(_instant_runoff, Reads.EVERY_ROUND, None)
+    # Each round lists all who stand, so the record grows as the square of the alternatives.
+    STV = Definition(_stv, Reads.PAPERS, 1000)
 
     def __repr__(self) -> str:
         return str(self)
@@ -114,8 +143,9 @@ class Rule(Enum):
         """Raises TooLargeError if the rule cannot rank this many alternatives."""
         most = self.value.most_alternatives
         if most is not None and size > most:
+            name = "STV" if self is Rule.STV else self.name.title()
             raise TooLargeError(
-                f"{self.name.title()} ranks at most {most:,} alternatives, "
+                f"{name} ranks at most {most:,} alternatives, "
                 f"not {size:,}; Borda and Copeland have no such limit"
             )
 
@@ -125,10 +155,10 @@ def elect(rule: Rule, rankings: Ints, weights: Floats) -> Outcome:
     return apply(rule, Rankings(rankings, weights))
 
 
-def apply(rule: Rule, votes: Votes, *, quick: bool = False) -> Outcome:
+def apply(rule: Rule, votes: Votes, *, quick: bool = False, seats: int = 1) -> Outcome:
     """The rule's outcome. `quick` cuts its searches short, for one of hundreds of recounts."""
     rule.check_size(votes.size)
-    return rule.value.function(votes, quick)
+    return rule.value.function(votes, How(quick, seats))
 
 
 def condorcet_winner(votes: Votes) -> int | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.voting.rounds import BestPlaces, Round
 from askless_service.engine.voting.votes import ROUNDING, Votes
 
 # A search makes at most this many counts, and reads at most this many ballot entries. Either takes
@@ -28,11 +29,30 @@ _WIDEST_FINAL_TIE = 20
 class Runoff(NamedTuple):
     """`places[a]` is the best place that a reaches in any order followed, where 1 is a win.
 
-    Unless `exact`, some orders were not followed.
+    Unless `exact`, some orders were not followed. `scores` are the votes of each in the latest
+    round that it reaches, and `rounds` are those of one order.
     """
 
     places: Ints
     exact: bool
+    scores: Floats
+    rounds: list[Round]
+
+
+class _Step(NamedTuple):
+    """A round, and the step before it."""
+
+    round: Round
+    before: "_Step | None"
+
+    def rounds(self) -> list[Round]:
+        """All up to this one, which elects those whom it does not exclude."""
+        left = np.setdiff1d(self.round.standing, self.round.excluded).tolist()
+        rounds, step = [self.round._replace(elected=left)], self.before
+        while step:
+            rounds.append(step.round)
+            step = step.before
+        return rounds[::-1]
 
 
 def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
@@ -40,15 +60,18 @@ def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
     rounding, exact = ROUNDING * votes.voters, True
     entries = votes.entries + _ENTRIES_FOR_AN_ALTERNATIVE * votes.size
     counts_left = 0 if quick else min(_MOST_COUNTS, _MOST_ENTRIES // entries)
-    places = np.full(votes.size, votes.size)
-    # By how many they hold, the sets yet to count. Each is the bytes of a mask, and a dict keeps
-    # them distinct and in order. `seed` follows the votes, so recounts draw different lots.
-    pending, seed = {votes.size: {bytes([True]) * votes.size: None}}, 0
+    places, latest = np.full(votes.size, votes.size), BestPlaces(votes.size)
+    # By how many they hold, the sets yet to count. Each is the bytes of a mask, with one step that
+    # leads to it. `seed` follows the votes, so recounts draw different lots.
+    pending: dict[int, dict[bytes, _Step | None]] = {votes.size: {b"\1" * votes.size: None}}
+    seed, final = 0, None
     while pending:
         left = max(pending)
-        sets, width = list(pending.pop(left)), max(counts_left // left, _NARROWEST)
-        if left == 1:
+        steps, width = pending.pop(left), max(counts_left // left, _NARROWEST)
+        sets = list(steps)
+        if left == 1 < votes.size:
             places[[key.index(True) for key in sets]] = 1
+            final = final or steps[min(sets, key=lambda key: key.index(True))]
             break
         if len(sets) > width:
             sets, exact = [sets[at] for at in _by_lot(len(sets), width, seed)], False
@@ -57,25 +80,43 @@ def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
             standing = np.frombuffer(key, np.bool_).copy()
             held = np.where(standing, votes.first_choices(standing), np.inf)
             last = np.flatnonzero(held <= held.min() + rounding)
+            counted = _round(votes, standing, held)
+            latest.reach(counted.standing, left, counted.votes)
             if len(last) > 1:
                 seed = hash((seed, *np.rint(held[standing] / votes.voters * 2**20).tolist()))
-            if len(last) == left > _WIDEST_FINAL_TIE:
-                places[last], exact = 1, False
+            if len(last) == left > _WIDEST_FINAL_TIE or left == 1:
+                places[last], exact = 1, left == 1
+                final = final or _Step(counted, steps[key])
                 continue
             group = _hopeless(votes, held, len(last), thorough=len(sets) == 1 and not quick)
             if len(group):
                 ahead = len(group) - np.searchsorted(held[group], held[group] + rounding, "right")
                 places[group] = np.minimum(places[group], left - len(group) + 1 + ahead)
                 standing[group] = False
-                pending.setdefault(left - len(group), {})[standing.tobytes()] = None
+                step = _Step(counted._replace(excluded=group.tolist()), steps[key])
+                pending.setdefault(left - len(group), {}).setdefault(standing.tobytes(), step)
                 continue
             places[last] = np.minimum(places[last], left)
+            counted = counted._replace(by_lot=len(last) > 1)
             if len(last) > max(width, _WIDEST_FINAL_TIE):
                 last, exact = last[_by_lot(len(last), width, seed)], False
             following = pending.setdefault(left - 1, {})
             for loser in last.tolist():
-                following[key[:loser] + b"\0" + key[loser + 1 :]] = None
-    return Runoff(places, exact)
+                step = _Step(counted._replace(excluded=[loser]), steps[key])
+                following.setdefault(key[:loser] + b"\0" + key[loser + 1 :], step)
+    assert final
+    return Runoff(places, exact, latest.votes, final.rounds())
+
+
+def _round(votes: Votes, standing: Bools, held: Floats) -> Round:
+    """The votes without the even shares of exhausted ballots, which move nobody ahead."""
+    members = np.flatnonzero(standing)
+    exhausted = votes.exhausted(standing) if len(members) > 1 else 0.0
+    own = held[members] - exhausted / len(members)
+    # The subtraction must not leave whole votes a little off.
+    whole = np.rint(own)
+    own = np.where(np.abs(own - whole) <= ROUNDING * votes.voters, whole + 0.0, own)
+    return Round(members, own, exhausted)
 
 
 def _by_lot(count: int, kept: int, seed: int) -> Ints:

@@ -50,7 +50,7 @@ class Scenarios(NamedTuple):
             np.maximum(high, outcome.scores),
             np.minimum(best, ahead) + 1,
             np.maximum(worst, ahead + level),
-            self.win_probabilities if top_k == 1 else in_top,
+            self.win_probabilities if top_k == outcome.seats else in_top,
         )
 
 
@@ -61,9 +61,9 @@ def of_outcomes(outcomes: Sequence[Outcome], counts: Sequence[Votes] = ()) -> Sc
     return Scenarios(np.array([outcome.scores for outcome in outcomes]), ahead, level, wins, counts)
 
 
-def recounted(rule: Rule, counts: Sequence[Votes]) -> Scenarios:
+def recounted(rule: Rule, counts: Sequence[Votes], seats: int = 1) -> Scenarios:
     """One scenario for each count."""
-    return of_outcomes([apply(rule, votes, quick=True) for votes in counts], counts)
+    return of_outcomes([apply(rule, votes, quick=True, seats=seats) for votes in counts], counts)
 
 
 def of_scores(scores: Floats) -> Scenarios:

@@ -4,7 +4,6 @@ Rule numbers are those of schedule 1 to the Scottish Local Government Elections 
 they call for a lot, each way that it could fall is followed, by a beam search as in `runoff`.
 """
 
-import math
 import zlib
 from collections.abc import Hashable
 from copy import copy
@@ -82,8 +81,8 @@ class _Count:
         self._transfer(NOBODY)
         self.valid = float(self.totals.sum())
         self.rounding = _ROUNDING * self.valid
-        # Rule 46.
-        self.quota = UNITS * (math.floor((self.valid + self.rounding) / UNITS / (seats + 1)) + 1)
+        # Rule 46. The drawn papers of an estimate add up to whole voters only roughly.
+        self.quota = UNITS * (int(round(self.valid / UNITS, 2) // (seats + 1)) + 1)
         self._end_stage()
 
     def branch(self) -> "_Count":

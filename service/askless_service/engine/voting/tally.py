@@ -22,11 +22,13 @@ class Inquiry(NamedTuple):
     """What the standings are about: the `population` or these voters, and which top places.
 
     A `target` adds the progress toward it. It must be of the same scope and rule.
+    `seats` are for STV.
     """
 
     population: bool = False
     top_k: int = 1
     target: Target | None = None
+    seats: int = 1
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ def tally(
     rule.check_size(size)
     compared = counted.compared() | (size == 1)
     if not compared.any():
-        level, nothing = Outcome([list(range(size))], np.zeros(size), []), np.zeros(size)
+        level, nothing = (
+            Outcome([list(range(size))], np.zeros(size), [], seats=inquiry.seats),
+            np.zeros(size),
+        )
         unknown = Standings(nothing, nothing, np.ones(size, np.int64), np.full(size, size), nothing)
         return Tally(
             level, np.zeros((size, size)), None, nothing, unknown, uncompared=level.tiers[0]
@@ -92,9 +97,9 @@ def _count(
     size, voters = counted.size, counted.voters
     count = Count(rule, counted, estimating=said is not None)
     if said is not None and count.incomplete.any():
-        found = estimate(rule, counted, said, count, inquiry.population)
+        found = estimate(rule, counted, said, count, inquiry.population, inquiry.seats)
     else:
-        found = stated(rule, counted, count, inquiry.population)
+        found = stated(rule, counted, count, inquiry.population, inquiry.seats)
     outcome, scenarios, target = found.outcome, found.scenarios, inquiry.target
     count.wins /= voters
     return Tally(
@@ -117,6 +122,7 @@ def _renumbered(result: Tally, order: Ints, size: int) -> Tally:
     numbers, outcome, winner = numbering(order, size), result.outcome, result.condorcet_winner
     uncompared = np.flatnonzero(numbers < 0).tolist()
     tiers = [sorted(order[tier].tolist()) for tier in outcome.tiers]
+    winners, chances = set(order[outcome.winners].tolist()), outcome.seat_chances
     shares = np.zeros((size, size))
     shares[np.ix_(order, order)] = result.shares
     least, (low, high, *_) = outcome.scores.min(initial=0), result.standings
@@ -128,7 +134,9 @@ def _renumbered(result: Tally, order: Ints, size: int) -> Tally:
             outcome,
             tiers=[*tiers, uncompared] if uncompared else tiers,
             scores=np.append(outcome.scores, least)[numbers],
-            winners=sorted(order[outcome.winners].tolist()),
+            winners=[member for tier in tiers for member in tier if member in winners],
+            rounds=[one.renumbered(order) for one in outcome.rounds],
+            seat_chances=None if chances is None else np.append(chances, 0)[numbers],
         ),
         shares=shares,
         condorcet_winner=None if winner is None else int(order[winner]),

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.profile import Profile
+from askless_service.engine.voting.orders import Orders, read
 
 # Totals that differ by less than this share of their size differ only by rounding.
 ROUNDING = 1e-11
@@ -44,6 +46,15 @@ class Votes:
         """The votes of each alternative that is still standing."""
         raise NotImplementedError
 
+    def exhausted(self, standing: Bools) -> float:
+        """The weight that prefers none of the standing, which `first_choices` spreads evenly."""
+        return 0.0
+
+    @property
+    def papers(self) -> list[Orders]:
+        """The ballots themselves."""
+        raise NotImplementedError
+
 
 class Rankings(Votes):
     """Whole rankings without ties: one row for each voter, best first."""
@@ -64,6 +75,11 @@ class Rankings(Votes):
 
     def first_choices(self, standing: Bools) -> Floats:
         return _first_choices(self._rankings, self._weights, standing)
+
+    @property
+    def papers(self) -> list[Orders]:
+        orders = read(Profile.of_rankings(self.size, self._rankings), trusting=True)
+        return [orders._replace(weights=self._weights)]
 
 
 class Scores(Votes):
@@ -127,9 +143,15 @@ class Among(Votes):
         self._votes, self._finalists = votes, finalists
 
     def first_choices(self, standing: Bools) -> Floats:
+        return self._votes.first_choices(self._of_everyone(standing))[self._finalists]
+
+    def exhausted(self, standing: Bools) -> float:
+        return self._votes.exhausted(self._of_everyone(standing))
+
+    def _of_everyone(self, standing: Bools) -> Bools:
         everyone = np.zeros(self._votes.size, np.bool_)
         everyone[self._finalists] = standing
-        return self._votes.first_choices(everyone)[self._finalists]
+        return everyone
 
 
 class Blend(Votes):
@@ -145,6 +167,17 @@ class Blend(Votes):
 
     def first_choices(self, standing: Bools) -> Floats:
         return np.asarray(sum(weight * part.first_choices(standing) for weight, part in self.parts))
+
+    def exhausted(self, standing: Bools) -> float:
+        return sum(weight * part.exhausted(standing) for weight, part in self.parts)
+
+    @property
+    def papers(self) -> list[Orders]:
+        return [
+            orders if weight == 1 else orders._replace(weights=weight * orders.weights)
+            for weight, part in self.parts
+            for orders in part.papers
+        ]
 
 
 class Sum(Votes):
@@ -167,6 +200,13 @@ class Sum(Votes):
         if (key := standing.tobytes()) not in self._firsts:
             self._firsts[key] = np.asarray(sum(p.first_choices(standing) for p in self._parts))
         return self._firsts[key]
+
+    def exhausted(self, standing: Bools) -> float:
+        return sum(part.exhausted(standing) for part in self._parts)
+
+    @cached_property
+    def papers(self) -> list[Orders]:
+        return [orders for part in self._parts for orders in part.papers]
 
 
 @kernel
