@@ -12,7 +12,9 @@ from pref_voting.proportional_methods import stv_scottish
 
 import askless
 from askless_service.engine import statements as say
+from askless_service.engine.voting.orders import read
 from askless_service.engine.voting.rules import Rule
+from askless_service.engine.voting.stv import scottish_stv
 from askless_service.engine.voting.tally import Inquiry, tally
 from askless_service.formats.reading import Options, read_ballots
 from benchmarks.measuring import command_line
@@ -35,9 +37,14 @@ def main() -> None:
     ]
     profile = ProfileWithTies(rankings, ballots.counts.astype(int).tolist(), [*range(len(ids))])
     print("pref_voting elects", [ids[one] for one in stv_scottish(profile, num_seats=_SEATS)])
-    ours = _seconds(lambda: tally(Rule.STV, ballots, None, ids, Inquiry(seats=_SEATS)))
     theirs = _seconds(lambda: stv_scottish(profile, num_seats=_SEATS))
-    print(f"askless {ours * 1e3:.0f} ms, pref_voting {theirs * 1e3:.0f} ms: {theirs / ours:.0f}×")
+    print(f"pref_voting: {theirs * 1e3:.0f} ms")
+    for what, call in [
+        ("The count", lambda: scottish_stv([read(ballots, trusting=True)], len(ids), _SEATS)),
+        ("The whole tally", lambda: tally(Rule.STV, ballots, None, ids, Inquiry(seats=_SEATS))),
+    ]:
+        ours = _seconds(call)
+        print(f"{what}: {ours * 1e3:.1f} ms, {theirs / ours:.0f}× faster")
 
 
 if __name__ == "__main__":

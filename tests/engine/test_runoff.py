@@ -77,6 +77,19 @@ def test_every_place_matches_brute_force_unless_a_group_with_votes_goes_at_once(
         assert instant_runoff(votes).places.tolist() == best_places(votes).tolist()
 
 
+def test_the_rounds_lead_to_a_winner_by_excluding_the_last():
+    for votes in elections(100, 8):
+        found, standing = instant_runoff(votes), set(range(votes.size))
+        for one in found.rounds:
+            held = dict(zip(one.standing.tolist(), one.votes, strict=True))
+            assert set(held) == standing
+            assert one.votes.sum() + one.exhausted == pytest.approx(votes.voters)
+            standing -= set(one.excluded)
+            assert max(map(held.get, one.excluded)) <= min(map(held.get, standing)) + 1e-9
+        (winner,) = found.rounds[-1].elected
+        assert ({winner}, found.places[winner]) == (standing, 1)
+
+
 def test_a_quick_search_names_only_true_winners_and_says_when_it_may_miss_one():
     cut_short, rng = 0, np.random.default_rng(0)
     for _ in range(50):

@@ -10,6 +10,7 @@ from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure,
 from askless_service.engine.profile import Profile
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import (
+    BELOW,
     CHOICE,
     LINK_BITS,
     LINK_MASK,
@@ -151,7 +152,8 @@ def _read(
     whole: bool,
 ) -> None:
     scratch = np.full(size, -1)
-    for row in range(len(fallible)):
+    plain = _read_plain_rankings(orders, tokens, starts, fallible | whole)
+    for row in np.flatnonzero(~plain):
         members, order = ballot_of(orders, row)
         ballot = tokens[starts[row] : starts[row + 1]]
         if whole:
@@ -166,6 +168,36 @@ def _read(
             fallible[row] and len(local) == 2 and not orders.rests[row]
         ):
             _reconcile(local, fallible[row], trusting or not fallible[row], order)
+
+
+@kernel
+def _read_plain_rankings(orders: Orders, tokens: Ints, starts: Ints, passed_over: Bools) -> Bools:
+    """Which ballots it read: those that are one ranking without ties, whole or truncated.
+
+    They are most ballots of a large election, and need none of the general way's allocations.
+    """
+    members, firsts, cells, corners, rests, _ = orders
+    plain = np.zeros(len(passed_over), np.bool_)
+    for row in range(len(plain)):
+        start, end, length = starts[row], starts[row + 1], firsts[row + 1] - firsts[row]
+        truncated = end > start and tokens[end - 1] & LINK_MASK == REST
+        if passed_over[row] or end - start < 2 or length != end - start - truncated:
+            continue
+        rest, strict = (tokens[end - 1] >> LINK_BITS) * truncated, True
+        for i in range(length):
+            strict &= tokens[start + i] & LINK_MASK == (BELOW if i else RANKING)
+            strict &= not truncated or tokens[start + i] >> LINK_BITS < rest
+        if strict:
+            plain[row], rests[row] = True, rest
+            for i in range(length):
+                members[firsts[row] + i], own = (
+                    tokens[start + i] >> LINK_BITS,
+                    corners[row] + i * length,
+                )
+                for j in range(length):
+                    cells[own + j] = WORSE if j < i else BETTER
+                cells[own + i] = EQUAL
+    return plain
 
 
 @kernel

@@ -30,23 +30,38 @@ def transfer(
 
     If there is a `surplus`, each moves at surplus / total of its value, with the remainder ignored.
     """
+    # Arrays are taken out once and indexed flat, as a view for each ballot would cost the most.
+    members, starts, cells, corners, _, weights = orders
     tops = np.empty(len(continuing), np.int64)
-    for row, weight in enumerate(orders.weights):
-        if not weight:
-            continue
-        start, value = orders.starts[row], float(UNITS * (giver == NOBODY))
-        for at in range(start, orders.starts[row + 1]):
-            if orders.members[at] == giver:
+    for row, weight in enumerate(weights):
+        start, length = starts[row], starts[row + 1] - starts[row]
+        value = float(UNITS * (giver == NOBODY))
+        for at in range(start, start + length if weight else start):
+            if members[at] == giver:
                 value = values[at]
-        if not value:
+                break
+        if not (value and weight):
             continue
         if surplus:
             value = _floor_of_ratio(value * surplus, total)
-        count = _next_preferences(orders, row, continuing, tops)
-        for i in tops[:count]:
+        # The next preferences are the compared, continuing members that no other beats.
+        count, declined = 0, False
+        for i in range(length):
+            own = corners[row] + i * length
+            if not continuing[members[start + i]] or cells[own + i] == OPEN:
+                continue
+            for j in range(length):
+                declined |= cells[own + j] == DECLINED
+                if cells[own + j] == WORSE and continuing[members[start + j]]:
+                    break
+            else:
+                tops[count], count = i, count + 1
+        if declined:
+            count = _drop_unranked(orders, row, tops[:count])
+        for top in range(count):
             share = value if count == 1 else value / count
-            values[start + i] += share
-            totals[orders.members[start + i]] += weight * share
+            values[start + tops[top]] += share
+            totals[members[start + tops[top]]] += weight * share
 
 
 @kernel
@@ -58,26 +73,10 @@ def _floor_of_ratio(numerator: float, denominator: float) -> float:
 
 
 @kernel
-def _next_preferences(orders: Orders, row: int, continuing: Bools, tops: Ints) -> int:
-    """How many continuing members no other beats, with their positions put in `tops`.
-
-    One that the ballot does not compare, or leaves unranked, is no preference.
-    """
-    members, order = ballot_of(orders, row)
-    count, declined = 0, False
-    for i, a in enumerate(members):
-        if continuing[a] and order[i, i] != OPEN:
-            for j, b in enumerate(members):
-                if order[i, j] == WORSE and continuing[b]:
-                    break
-            else:
-                tops[count], count = i, count + 1
-                for j in range(len(members)):
-                    declined |= order[i, j] == DECLINED
-    if not declined:
-        return count
-    unranked, ranked = cutoff(order)[1], 0
-    for i in tops[:count]:
-        tops[ranked] = i
-        ranked += not unranked[i]
-    return ranked
+def _drop_unranked(orders: Orders, row: int, tops: Ints) -> int:
+    """How many of a ballot's `tops` it ranks. They are moved to the front."""
+    unranked, count = cutoff(ballot_of(orders, row)[1])[1], 0
+    for i in tops:
+        tops[count] = i
+        count += not unranked[i]
+    return count
