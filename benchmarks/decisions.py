@@ -37,6 +37,22 @@ class Interacting(ReferencePopulation):
         return np.argsort(-rng.normal(utilities, self.noise / np.sqrt(2)), axis=-1)
 
 
+class WeakestLink(ReferencePopulation):
+    """All voters also feel the worst of three attributes and a ripple, which no term expresses."""
+
+    def rankings(self, weights: Floats, values: Floats, rng: Generator) -> Ints:
+        utilities = (values @ weights[..., None])[..., 0]
+        utilities += 1.5 * values[..., :3].min(-1) + np.sin(3 * values[..., 3]) / 2
+        return np.argsort(-rng.normal(utilities, self.noise / np.sqrt(2)), axis=-1)
+
+
+class Skewed(ReferencePopulation):
+    """Each weight has an exponential distribution."""
+
+    def voters(self, count: int, rng: Generator) -> Floats:
+        return self.mean + self.deviations * (rng.exponential(size=(count, len(self.mean))) - 1)
+
+
 class Camps(ReferencePopulation):
     """Four tight camps of unequal size, and a tenth who answer at random."""
 

@@ -24,7 +24,9 @@ from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.decision import decide
 from askless_service.engine.voters.explanation import accuracies
 from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.models import Model, Population, voter_models
+from askless_service.engine.voters.model import Model
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
 from askless_service.engine.voting.rules import Rule
 from benchmarks.reference_population import ReferencePopulation
@@ -50,8 +52,14 @@ def features_of(schema: Schema, answers: Floats) -> Floats:
 
 
 def pooled(population: Population, known: Floats, test: Floats) -> float:
-    means = voter_models(population, Comparisons.of_answers(known)).means
-    return share_predicted(means, features_of(population.schema, test))
+    models = models_of(population, known)
+    utilities = np.array(
+        [
+            model.features(own.reshape(-1, own.shape[-1])) @ model.mean
+            for model, own in zip(models, test, strict=True)
+        ]
+    )
+    return float((np.sign(utilities[:, ::2] - utilities[:, 1::2]).mean() + 1) / 2)
 
 
 def separate(schema: Schema, known: Floats, test: Floats) -> Floats:
@@ -217,9 +225,7 @@ def speed(rng: Generator) -> None:
     make_up_pair(small.newcomer, rng)
     began = time.process_time()
     population = fit_population(truth.schema, choices).population
-    lap("Cold fit of 100,000 voters")
-    fit_population(truth.schema, choices, population)
-    lap("Warm fit")
+    lap("Fit of 100,000 voters")
     models = voter_models(population, choices).take(np.arange(10_000))
     lap("Their models")
     for rule in Rule:

@@ -11,7 +11,8 @@ from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.decision import decide, vote
 from askless_service.engine.voters.explanation import contributions
 from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.models import Models, Population, voter_models
+from askless_service.engine.voters.models import Models, voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.shelf import Shelf
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.votes import Scores

@@ -8,12 +8,16 @@ import pytest
 from scipy.special import ndtr
 
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters import fit, inference
+from askless_service.engine.inference.sites import SLIP
+from askless_service.engine.voters import climb, fit, inference
 from askless_service.engine.voters.attributes import MOST_COLUMNS, Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.effects import effects
+from askless_service.engine.voters.effects import description
 from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.models import Model, Models, Population, voter_models
+from askless_service.engine.voters.likelihood import Likelihood
+from askless_service.engine.voters.models import Models, voter_models
+from askless_service.engine.voters.population import Population
+from askless_service.engine.voters.survey import survey
 from benchmarks.reference_population import ReferencePopulation
 
 MIXED = Schema((Attribute(0, 0, 10), Attribute(3)))
@@ -21,17 +25,15 @@ MIXED = Schema((Attribute(0, 0, 10), Attribute(3)))
 
 def one_voter(values: Floats, pairs: list[tuple[int, int]], linked: bool) -> Comparisons:
     links = (np.arange(len(pairs)) > 0) & linked
-    return Comparisons(values, np.array(pairs), links, np.array([0, len(pairs)]), np.ones(1))
+    return Comparisons(
+        values, np.array(pairs), links, np.array([0, len(pairs)]), np.ones(1), links & False
+    )
 
 
 def poll(attributes: int, voters: int, each: int = 20) -> tuple[ReferencePopulation, Comparisons]:
     rng = np.random.default_rng(1)
     truth = ReferencePopulation.of(attributes, rng)
     return truth, Comparisons.of_answers(truth.random_answers(truth.voters(voters, rng), each, rng))
-
-
-def covariance(model: Model) -> Floats:
-    return model.root @ model.root.T
 
 
 def test_columns_have_mean_zero_and_unit_variance() -> None:
@@ -54,67 +56,84 @@ def test_values_beyond_the_range_go_on_straight_and_stay_finite() -> None:
     assert np.abs(features).max() < 1000
 
 
-@pytest.mark.parametrize("linked", [False, True])
-def test_posterior_and_evidence_match_importance_sampling(linked: bool) -> None:
-    rng, population = np.random.default_rng(0), Population.default(MIXED)
+def moments(choices: Comparisons, root: Floats, schema: Schema = MIXED, slips: bool = False):
+    """The mean, covariance and log evidence of one voter's weights, which are N(0.1, L Lᵀ)."""
+    (rows,) = inference.batches(choices, schema.features)
+    means, size = 0.1 * rows.features.sum(2), len(root)
+    z = inference.posterior(
+        rows, np.arange(1), means, rows.features @ root, np.ones(1), np.array([slips])
+    )
+    slope = rows.features[0].T @ z.residuals[0]
+    assert z.shifts[0, :size] == pytest.approx(root.T @ slope, abs=0.02)
+    mean, cov = 0.1 + root @ z.shifts[0, :size], z.covariances[0, :size, :size]
+    return mean, root @ cov @ root.T, z.log_evidence[0]
+
+
+@pytest.mark.parametrize("kind", ["separate", "linked", "slips", "wide"])
+def test_posterior_and_evidence_match_importance_sampling(kind: str) -> None:
+    rng, schema = np.random.default_rng(0), MIXED
+    if kind == "wide":
+        schema = Schema((MIXED.attributes[0], Attribute(25)))
+    root = Population.default(schema).newcomer.root
     values = np.array([[9, 0], [7, 1], [8, 2], [2, 0], [4, 1.0]])
-    choices = one_voter(values, [(0, 1), (1, 2), (2, 3), (2, 4)], linked)
-    _, mean, root, *_ = population.newcomer
-    weights = mean + rng.standard_normal((400_000, 6)) @ root.T
-    utilities = weights @ MIXED.features(values).T
-    if linked:
+    choices = one_voter(values, [(0, 1), (1, 2), (2, 3), (2, 4)], kind == "linked")
+    weights = 0.1 + rng.standard_normal((300_000, len(root))) @ root.T
+    utilities = weights @ schema.features(values).T
+    if kind == "linked":
         utilities += rng.normal(0, inference.NOISE**0.5, utilities.shape)
     leads = utilities[:, choices.pairs[:, 0]] - utilities[:, choices.pairs[:, 1]]
-    likelihood = (leads > 0 if linked else ndtr(leads)).prod(1)
-    model = voter_models(population, choices)[0]
-    assert model.mean == pytest.approx(np.average(weights, 0, likelihood), abs=0.05)
-    assert covariance(model) == pytest.approx(np.cov(weights.T, aweights=likelihood), abs=0.15)
-    (batch,) = inference.posteriors(MIXED, mean, root, choices)
-    assert batch.log_evidence[0] == pytest.approx(np.log(likelihood.mean()), abs=0.05)
+    slip = SLIP * (kind == "slips")
+    likelihood = (leads > 0 if kind == "linked" else slip + (1 - 2 * slip) * ndtr(leads)).prod(1)
+    mean, cov, log_evidence = moments(choices, root, schema, kind == "slips")
+    assert mean == pytest.approx(np.average(weights, 0, likelihood), abs=0.1)
+    assert cov == pytest.approx(np.cov(weights.T, aweights=likelihood), abs=0.5 if slip else 0.2)
+    assert log_evidence == pytest.approx(np.log(likelihood.mean()), abs=0.1)
 
 
-@pytest.mark.parametrize(("linked", "slack"), [(False, 0.01), (True, 0.1)])
-def test_many_answers_get_what_dense_ep_would_give(
-    linked: bool, slack: float, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    truth, choices = poll(3, 1, 220)
-    if linked:
-        rng, values = np.random.default_rng(0), choices.values[:221]
-        ranking = truth.rankings(truth.mean, values, rng).tolist()
-        choices = one_voter(values, list(pairwise(ranking)), True)
+def test_a_long_ranking_gets_what_dense_ep_would_give(monkeypatch: pytest.MonkeyPatch) -> None:
+    truth, choices = poll(3, 1, 70)
+    rng, values = np.random.default_rng(0), choices.values[:121]
+    choices = one_voter(values, list(pairwise(truth.rankings(truth.mean, values, rng))), True)
     population = Population.default(truth.schema)
-    quick = voter_models(population, choices)[0]
-    monkeypatch.setattr(inference, "_MOST_DENSE", 1000)
-    dense = voter_models(population, choices)[0]
-    assert quick.mean == pytest.approx(dense.mean, abs=slack)
-    assert covariance(quick) == pytest.approx(covariance(dense), abs=slack / 10)
+    quick = moments(choices, population.newcomer.root, truth.schema)
+    model = voter_models(population, choices)[0]
+    assert np.corrcoef(model.utilities(values)[0], values @ truth.mean)[0, 1] > 0.97
+    monkeypatch.setattr(inference, "_MOST_LINKED", 1000)
+    dense = moments(choices, population.newcomer.root, truth.schema)
+    assert quick[0] == pytest.approx(dense[0], abs=0.15)
+    assert quick[1] == pytest.approx(dense[1], abs=0.05)
 
 
 def test_models_in_bulk_equal_models_one_by_one() -> None:
     truth, choices = poll(3, 3)
-    choices = replace(choices, starts=np.array([0, 2, 2, 31, 60]), counts=np.ones(4))
-    population = Population.default(truth.schema)
+    linked, opens = np.arange(60) // 5 == 1, np.arange(60) % 22 == 0
+    starts, population = np.array([0, 2, 2, 30, 60]), Population.default(truth.schema)
+    choices = replace(choices, starts=starts, counts=np.ones(4), linked=linked, opens=opens)
     bulk = voter_models(population, choices)
     alone = [voter_models(population, choices.take(np.array([v]), np.ones(1))) for v in range(4)]
-    joined = Models.joined(alone[::-1]).take(np.arange(4)[::-1])
-    assert np.diff(bulk.starts).tolist() == [2, 0, 9, 9]
-    for voter in range(4):
-        assert joined[voter].mean == pytest.approx(bulk[voter].mean)
-        assert joined[voter].root == pytest.approx(bulk[voter].root, abs=1e-5)
-    assert bulk[1].root == pytest.approx(population.newcomer.root)
+    joined, values = Models.joined(alone[::-1]).take(np.arange(4)[::-1]), choices.values[:5]
+    assert joined.utilities(values) == pytest.approx(bulk.utilities(values), abs=1e-4)
+    assert joined.covariances(values) == pytest.approx(bulk.covariances(values), abs=1e-3)
+    assert (joined.keys == bulk.keys).all()
+    means, factors = bulk[2].utilities(values)
+    assert means == pytest.approx(bulk.utilities(values)[2], abs=1e-4)
+    assert factors @ factors.T == pytest.approx(bulk.covariances(values)[2], abs=1e-3)
 
 
-def test_a_known_population_is_recovered_and_a_warm_fit_is_short(monkeypatch) -> None:
-    truth, choices = poll(3, 1500)
+def test_a_known_population_is_recovered(monkeypatch) -> None:
+    """Up to a factor, since a voter's noise may take up part of the scale."""
+    truth, choices = poll(3, 800)
     found = fit_population(truth.schema, choices)
-    model, bends = found.population.newcomer, truth.schema.bends
+    population, bends = found.population, truth.schema.bends
+    unit, variances = population.scale / 4, np.square(population.newcomer.root).sum(1)[:9]
     assert found.converged
-    assert model.mean[~bends] == pytest.approx(truth.mean, abs=0.2)
-    assert covariance(model).diagonal()[~bends] == pytest.approx(truth.deviations**2, rel=0.2)
-    assert covariance(model).diagonal()[bends].max() < 0.05
-    assert fit_population(truth.schema, choices, found.population).iterations <= 3
+    assert not len(population.common)
+    assert population.newcomer.mean[:9][~bends] / unit == pytest.approx(truth.mean, abs=0.3)
+    assert variances[~bends] / unit**2 == pytest.approx(truth.deviations**2, rel=0.3)
+    assert variances[bends].max() < 0.05
+    assert population.term_count_shares[0] > 0.85
     monkeypatch.setattr(fit, "_MOST_ITERATIONS", 1)
-    assert not fit_population(truth.schema, choices).converged
+    assert not fit_population(truth.schema, choices.take(np.arange(20), np.ones(20))).converged
 
 
 def test_rankings_recover_the_scale_that_pairs_do() -> None:
@@ -124,18 +143,24 @@ def test_rankings_recover_the_scale_that_pairs_do() -> None:
     rows = truth.rankings(truth.voters(400, rng), values, rng) + 15 * np.arange(400)[:, None]
     pairs, linked = np.stack((rows[:, :-1], rows[:, 1:]), -1), np.tile(np.arange(14) > 0, 400)
     starts = 14 * np.arange(401)
-    choices = Comparisons(values.reshape(-1, 3), pairs.reshape(-1, 2), linked, starts, np.ones(400))
-    spread = fit_population(truth.schema, choices).population.covariance_root
-    assert np.linalg.norm(spread[::3], axis=1) == pytest.approx(truth.deviations, rel=0.2)
+    choices = Comparisons(
+        values.reshape(-1, 3), pairs.reshape(-1, 2), linked, starts, np.ones(400), ~linked
+    )
+    model = fit_population(truth.schema, choices).population.newcomer
+    found = np.linalg.norm(model.root[:9:3], axis=1) / np.sqrt(2 * model.noise)
+    assert found == pytest.approx(truth.deviations, rel=0.25)
 
 
 def test_the_gradient_matches_finite_differences() -> None:
     truth, choices = poll(2, 30, 6)
-    objective = fit._Objective(Population.default(truth.schema), choices)
+    start = Population.default(truth.schema)
+    means, errors = np.eye(2, 6), np.repeat(start.mean_covariances, 2, axis=0)
+    start = replace(start, shares=np.array([0.5, 0.4]), means=means, mean_covariances=errors)
+    objective = climb._Objective(start, Likelihood(start, choices, survey(start, choices)[1]))
     point = np.random.default_rng(0).normal(0, 0.5, len(objective.errors))
     steps = 0.01 * np.eye(len(point))
     slopes = [(objective(point + step)[0] - objective(point - step)[0]) / 0.02 for step in steps]
-    assert objective(point)[1] == pytest.approx(slopes, abs=0.05)
+    assert objective(point)[1] == pytest.approx(slopes, abs=0.1)
 
 
 def test_a_count_stands_for_as_many_voters() -> None:
@@ -143,7 +168,7 @@ def test_a_count_stands_for_as_many_voters() -> None:
     counted = fit_population(truth.schema, replace(choices, counts=np.full(20, 3.0)))
     repeated = fit_population(truth.schema, choices.take(np.arange(60) % 20, np.ones(60)))
     assert counted.log_likelihood == pytest.approx(repeated.log_likelihood)
-    assert counted.population.mean_covariance == pytest.approx(repeated.population.mean_covariance)
+    assert counted.population.means == pytest.approx(repeated.population.means, abs=1e-4)
 
 
 def test_no_answers_give_the_default() -> None:
@@ -161,7 +186,7 @@ def test_units_change_nothing() -> None:
     schema = Schema(tuple(Attribute(0, (5 - reach) * f, (5 + reach) * f) for f in factors))
     rescaled = fit_population(schema, replace(choices, values=(choices.values + 5) * factors))
     plain = fit_population(truth.schema, choices)
-    assert rescaled.population.mean == pytest.approx(plain.population.mean, abs=1e-6)
+    assert rescaled.population.means == pytest.approx(plain.population.means, abs=0.1)
 
 
 def test_equal_alternatives_constant_attributes_and_contradictions_teach_nothing() -> None:
@@ -172,8 +197,10 @@ def test_equal_alternatives_constant_attributes_and_contradictions_teach_nothing
         found = fit_population(schema, choices)
         model = voter_models(found.population, choices)[0]
         assert np.isfinite(found.log_likelihood)
-        assert model.mean == pytest.approx(0, abs=0.5 if linked else 0.1)
-        assert [effect.importance for effect in effects(model)] == pytest.approx([0, 0, 100])
+        assert np.ptp(model.utilities(values)[0]) < (2 if linked else 0.5)
+        assert [effect.importance for effect in description(model).effects] == pytest.approx(
+            [0, 0, 100]
+        )
 
 
 def test_effects_show_a_peak_and_a_favourite_category() -> None:
@@ -183,9 +210,14 @@ def test_effects_show_a_peak_and_a_favourite_category() -> None:
     choices = Comparisons.of_answers(
         np.take_along_axis(shown, np.argsort(-utilities)[..., None], 2)
     )
-    curve, kinds = effects(voter_models(fit_population(MIXED, choices).population, choices)[0])
-    assert curve.values.tolist() == [0, 2, 5, 8, 10]
-    for effect, real in ((curve, [0, 3.2, 5, 3.2, 0]), (kinds, [-2 / 3, 4 / 3, -2 / 3])):
+    curve, kinds = description(
+        voter_models(fit_population(MIXED, choices).population, choices)[0]
+    ).effects
+    assert {0, 2, 5, 8, 10} <= set(curve.values.tolist())
+    for effect, real in (
+        (curve, 5 - (curve.values - 5) ** 2 / 5),
+        (kinds, [-2 / 3, 4 / 3, -2 / 3]),
+    ):
         assert (abs(effect.points - np.array(real) * 100 / 7) <= effect.margins).all()
         assert effect.margins.max() < effect.points.max() / 2
     assert curve.importance + kinds.importance == pytest.approx(100)

@@ -13,7 +13,8 @@ from askless_service.engine.evidence import Evidence
 from askless_service.engine.simulation import interview
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.models import Population, voter_models
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.questions import (
     default_questions,
     information,
@@ -45,7 +46,7 @@ def test_pairs_are_picked_best_first_and_never_twice() -> None:
         TRUTH.alternatives((6,), rng),
     )
     model = voter_models(DEFAULT, Comparisons.of_answers(answers))[0]
-    means, factors = model.utilities(values)
+    means, factors = (each / np.sqrt(2 * model.noise) for each in model.utilities(values))
     worth = {
         (a, b): information(means[a] - means[b], np.square(factors[a] - factors[b]).sum())
         for a, b in combinations(range(6), 2)
@@ -94,7 +95,7 @@ def test_made_up_questions_teach_more_than_random_ones() -> None:
         chosen[:, turn] = TRUTH.answer(weights, pairs, rng)
 
     def misses(answers: Floats) -> float:
-        found = voter_models(DEFAULT, Comparisons.of_answers(answers)).means[:, ::3]
+        found = voter_models(DEFAULT, Comparisons.of_answers(answers)).weights[:, :12:3]
         lengths = np.linalg.norm(found, axis=1) * np.linalg.norm(weights, axis=1)
         return float(1 - ((found * weights).sum(1) / lengths).mean())
 

@@ -16,7 +16,8 @@ from askless_service.engine.goal import Goal
 from askless_service.engine.subsets import least_certain
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.models import Population, voter_models
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.questions import make_up_pair, pick_pair
 from askless_service.engine.warm_up import warm_up
 from tests.engine.interviews import EXACT, PRIORS, converse

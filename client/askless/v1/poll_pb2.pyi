@@ -105,16 +105,36 @@ class Attribute(_message.Message):
     def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., min: _Optional[float] = ..., max: _Optional[float] = ...) -> None: ...
 
 class VoterModel(_message.Message):
-    __slots__ = ("effects", "comparisons", "prior_version", "limits")
+    __slots__ = ("effects", "comparisons", "prior_version", "limits", "accuracy", "interactions")
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
     COMPARISONS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
     effects: _containers.RepeatedCompositeFieldContainer[Effect]
     comparisons: int
     prior_version: int
     limits: _containers.RepeatedCompositeFieldContainer[Limit]
-    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., comparisons: _Optional[int] = ..., prior_version: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ...) -> None: ...
+    accuracy: float
+    interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
+    def __init__(self, effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., comparisons: _Optional[int] = ..., prior_version: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., accuracy: _Optional[float] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ...) -> None: ...
+
+class Interaction(_message.Message):
+    __slots__ = ("attributes", "values", "points", "low", "high", "summary")
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    HIGH_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    attributes: _containers.RepeatedScalarFieldContainer[str]
+    values: _containers.RepeatedScalarFieldContainer[str]
+    points: float
+    low: float
+    high: float
+    summary: str
+    def __init__(self, attributes: _Optional[_Iterable[str]] = ..., values: _Optional[_Iterable[str]] = ..., points: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., summary: _Optional[str] = ...) -> None: ...
 
 class Effect(_message.Message):
     __slots__ = ("attribute", "importance", "levels", "summary", "stated")

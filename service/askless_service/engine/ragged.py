@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -40,3 +40,22 @@ def mixed(hashed: int, value: int) -> int:
     """A 64-bit hash that has taken in one more value, by multiplying and folding."""
     hashed = (hashed + value + 1) * 6364136223846793005
     return hashed ^ hashed >> 32 & 0xFFFFFFFF
+
+
+def totals(groups: Ints, size: int, rows: Floats) -> Floats:
+    """For each of `size` groups, the sum of the rows that are in it."""
+    found = np.zeros((size, *rows.shape[1:]))
+    flat = found.reshape(size, -1)
+    _add_rows(
+        flat,
+        np.ascontiguousarray(groups),
+        np.ascontiguousarray(rows).reshape(len(rows), flat.shape[1]),
+    )
+    return found
+
+
+@kernel
+def _add_rows(found: Floats, groups: Ints, rows: Floats) -> None:
+    for at, group in enumerate(groups):
+        for x in range(rows.shape[1]):
+            found[group, x] += rows[at, x]

@@ -1,5 +1,7 @@
 """Compiles or loads every kernel that a session can need, so that no voter waits for one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from askless_service.engine import statements
@@ -17,7 +19,8 @@ from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.models import Population, voter_models
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.questions import make_up_pair
 
 
@@ -60,6 +63,7 @@ def _learn_voter(rng: np.random.Generator) -> None:
     constraints(np.array(statements.order([0, 1])), 2, True)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0),)))
     model = voter_models(population, Comparisons.of_answers(rng.random((1, 2, 2, 1))))[0]
-    # A voter with many answers goes through the factored EP.
-    voter_models(population, Comparisons.of_answers(rng.random((1, 250, 2, 1))))
+    # A voter with a ranking and many answers goes through the factored EP.
+    many = Comparisons.of_answers(rng.random((1, 120, 2, 1)))
+    voter_models(population, replace(many, linked=np.arange(120) == 1))
     make_up_pair(model, rng)

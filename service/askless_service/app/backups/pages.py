@@ -31,6 +31,7 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.voter_models.population import population_of
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.voters.population import MOST_CAMPS, MOST_COMMON
 
 _KINDS: dict[bytes, type[Message]] = {
     records.ENTRY: Entry,
@@ -129,12 +130,25 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
     in_range = (np.isfinite(exposure) & (exposure >= 0)).all()
     require(len(exposure) == len(ids) and in_range, "prior.exposure")
     if stored.HasField("population"):
-        try:
+        _check_population(poll, stored)
+
+
+def _check_population(poll: PollState, stored: StoredPrior) -> None:
+    own = stored.population
+    for field, numbers in own.ListFields():
+        require((np.abs(numbers) < 1e30).all(), f"prior.population.{field.name}")
+    require(0 < len(poll.roster.attributes) >= own.attributes, "prior.population.attributes")
+    require(len(own.common_terms) <= MOST_COMMON, "prior.population.common_terms")
+    shares = np.array([*own.camp_shares, *own.level_shares, *own.term_count_shares])
+    fits = len(own.camp_shares) <= MOST_CAMPS and sum(own.camp_shares) <= 1
+    require(fits and ((shares > 0) & (shares <= 1)).all(), "prior.population.camp_shares")
+    require(min(own.misfit, own.voters, own.term_size) >= 0, "prior.population.misfit")
+    try:
+        with np.errstate(all="raise", under="ignore"):
             population = population_of(poll, stored)
-            np.linalg.cholesky(population.mean_covariance)
-        except ValueError:
-            raise InvalidError("prior.population", "has a matrix of the wrong form") from None
-        require(len(population.mean) == poll.roster.schema.columns, "prior.population.mean")
-        require(population.misfit >= 0, "prior.population.misfit")
-        for field, numbers in stored.population.ListFields():
-            require(np.isfinite(numbers).all(), f"prior.population.{field.name}")
+            np.linalg.cholesky(population.mean_covariances)
+            usable = (population.term_sums[0] >= 0).all() and population.newcomer.root.size
+    except (ValueError, IndexError, FloatingPointError):
+        usable = False
+    if not usable:
+        raise InvalidError("prior.population", "has an array of the wrong form")

@@ -17,7 +17,7 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 from askless_service.app.voter_models import models
-from askless_service.app.voter_models.population import population_of, stored_population
+from askless_service.app.voter_models.population import stored_population
 from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
@@ -81,7 +81,7 @@ def fit_poll(location: Location, request: pb.FitPriorRequest, warm: bool) -> Pol
         if poll.roster.offered:
             fit = await _fit_rankings(context, poll, request, earlier)
         if poll.roster.attributes:
-            fit = await _add_population(context, poll, fit, earlier)
+            fit = await _add_population(context, poll, fit)
         return fit
 
     return in_context(location, job)
@@ -105,15 +105,12 @@ async def _fit_rankings(
     return PollFit(response, stored, round(everyone.voters))
 
 
-async def _add_population(
-    context: Context, poll: PollState, fit: PollFit, earlier: StoredPrior
-) -> PollFit:
+async def _add_population(context: Context, poll: PollState, fit: PollFit) -> PollFit:
     """In a poll with attributes, the figures reported are those of the voters' weights."""
     from askless_service.engine.voters.fit import fit_population
 
     choices = (await models.read_choices(context, poll)).build_sorted()
-    start = population_of(poll, earlier) if earlier.HasField("population") else None
-    fitted, voters = fit_population(poll.roster.schema, choices, start), round(choices.counts.sum())
+    fitted, voters = fit_population(poll.roster.schema, choices), round(choices.counts.sum())
     response = fit.response
     response.ballots_used, response.log_likelihood = voters, fitted.log_likelihood
     response.iterations, response.converged = fitted.iterations, fitted.converged

@@ -52,14 +52,16 @@ class Head(_message.Message):
     def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ..., secret: _Optional[bytes] = ...) -> None: ...
 
 class Definition(_message.Message):
-    __slots__ = ("poll", "withdrawn", "request")
+    __slots__ = ("poll", "withdrawn", "request", "first_attributes")
     POLL_FIELD_NUMBER: _ClassVar[int]
     WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     poll: _poll_pb2.Poll
     withdrawn: _containers.RepeatedScalarFieldContainer[int]
     request: bytes
-    def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ...) -> None: ...
+    first_attributes: int
+    def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ..., first_attributes: _Optional[int] = ...) -> None: ...
 
 class StoredPrior(_message.Message):
     __slots__ = ("prior", "exposure", "population", "tag_effects")
@@ -88,20 +90,36 @@ class StoredTagEffect(_message.Message):
     def __init__(self, name: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ..., shares: _Optional[_Iterable[float]] = ..., log_odds: _Optional[_Iterable[float]] = ..., shifts: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredPopulation(_message.Message):
-    __slots__ = ("mean", "spread", "doubt", "spread_errors", "misfit", "voters")
+    __slots__ = ("mean", "mean_covariance", "covariance_root", "root_errors", "misfit", "voters", "attributes", "common_terms", "camp_shares", "level_shares", "term_count_shares", "term_sums", "term_size", "asked")
     MEAN_FIELD_NUMBER: _ClassVar[int]
-    SPREAD_FIELD_NUMBER: _ClassVar[int]
-    DOUBT_FIELD_NUMBER: _ClassVar[int]
-    SPREAD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    MEAN_COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_ROOT_FIELD_NUMBER: _ClassVar[int]
+    ROOT_ERRORS_FIELD_NUMBER: _ClassVar[int]
     MISFIT_FIELD_NUMBER: _ClassVar[int]
     VOTERS_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    COMMON_TERMS_FIELD_NUMBER: _ClassVar[int]
+    CAMP_SHARES_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_SHARES_FIELD_NUMBER: _ClassVar[int]
+    TERM_COUNT_SHARES_FIELD_NUMBER: _ClassVar[int]
+    TERM_SUMS_FIELD_NUMBER: _ClassVar[int]
+    TERM_SIZE_FIELD_NUMBER: _ClassVar[int]
+    ASKED_FIELD_NUMBER: _ClassVar[int]
     mean: _containers.RepeatedScalarFieldContainer[float]
-    spread: _containers.RepeatedScalarFieldContainer[float]
-    doubt: _containers.RepeatedScalarFieldContainer[float]
-    spread_errors: _containers.RepeatedScalarFieldContainer[float]
+    mean_covariance: _containers.RepeatedScalarFieldContainer[float]
+    covariance_root: _containers.RepeatedScalarFieldContainer[float]
+    root_errors: _containers.RepeatedScalarFieldContainer[float]
     misfit: float
     voters: float
-    def __init__(self, mean: _Optional[_Iterable[float]] = ..., spread: _Optional[_Iterable[float]] = ..., doubt: _Optional[_Iterable[float]] = ..., spread_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ...) -> None: ...
+    attributes: int
+    common_terms: _containers.RepeatedScalarFieldContainer[int]
+    camp_shares: _containers.RepeatedScalarFieldContainer[float]
+    level_shares: _containers.RepeatedScalarFieldContainer[float]
+    term_count_shares: _containers.RepeatedScalarFieldContainer[float]
+    term_sums: _containers.RepeatedScalarFieldContainer[float]
+    term_size: float
+    asked: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, mean: _Optional[_Iterable[float]] = ..., mean_covariance: _Optional[_Iterable[float]] = ..., covariance_root: _Optional[_Iterable[float]] = ..., root_errors: _Optional[_Iterable[float]] = ..., misfit: _Optional[float] = ..., voters: _Optional[float] = ..., attributes: _Optional[int] = ..., common_terms: _Optional[_Iterable[int]] = ..., camp_shares: _Optional[_Iterable[float]] = ..., level_shares: _Optional[_Iterable[float]] = ..., term_count_shares: _Optional[_Iterable[float]] = ..., term_sums: _Optional[_Iterable[float]] = ..., term_size: _Optional[float] = ..., asked: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredBallot(_message.Message):
     __slots__ = ("voter_id", "count", "statements", "reviewed", "fallible", "offered", "members", "extras", "sequence", "erased_voter_id", "values", "elicited", "amends", "tags", "cast_time", "unfinished")

@@ -28,7 +28,7 @@ from askless_service.app.voter_models.population import population_of
 from askless_service.app.voter_models.table import Populations, VoterTable
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.models import Population
+from askless_service.engine.voters.population import Population
 from askless_service.store.base import ConflictError
 from askless_service.store.location import Location
 
@@ -229,7 +229,7 @@ async def _fresh_fit(context: Context, poll: PollState, stored: Population) -> P
         raise ConflictError
     if not _outgrown(stored, choices.counts.sum()):
         return None
-    return fit_population(stored.schema, choices, stored if stored.voters else None).population
+    return fit_population(stored.schema, choices).population
 
 
 async def _extended(

@@ -18,7 +18,9 @@ from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import PreconditionError
 from askless_service.engine.evidence import constraints
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.models import Model, Population, voter_models
+from askless_service.engine.voters.model import Model
+from askless_service.engine.voters.models import KEPT_TERMS, voter_models
+from askless_service.engine.voters.population import Population
 
 
 class ChoicesBuilder:
@@ -28,11 +30,11 @@ class ChoicesBuilder:
         self._roster, self._rows = roster, 0
         self._values, self._pairs, self._linked = bytearray(), bytearray(), bytearray()
         self._starts, self._counts = array("q", [0]), array("d")
-        self._digests = bytearray()
+        self._digests, self._opens = bytearray(), bytearray()
         self.voter_ids: list[str] = []
 
     def add(self, ballots: Sequence[Cast]) -> None:
-        """One voter's ballots. A voter who compared nothing is left out."""
+        """One voter's ballots, oldest first. A voter who compared nothing is left out."""
         digest = hashlib.blake2b(digest_size=8)
         for ballot, said in ballots:
             values = all_values(ballot, self._roster)
@@ -42,6 +44,7 @@ class ChoicesBuilder:
                 digest.update(own + pairs.tobytes() + b"%d %d" % (ballot.fallible, ballot.count))
                 self._pairs += (pairs + self._rows).tobytes()
                 self._linked += b"\0" + bytes([not ballot.fallible]) * (len(pairs) - 1)
+                self._opens += b"\1".ljust(len(pairs), b"\0")
                 self._rows += len(compared)
         if len(self._linked) > self._starts[-1]:
             self._starts.append(len(self._linked))
@@ -56,6 +59,7 @@ class ChoicesBuilder:
             np.frombuffer(self._linked, np.bool_),
             np.frombuffer(self._starts, np.int64),
             np.frombuffer(self._counts, np.float64),
+            np.frombuffer(self._opens, np.bool_),
         )
 
     def build_sorted(self) -> Comparisons:
@@ -90,11 +94,13 @@ def casts_in(entries: Iterable[Entry]) -> list[Cast]:
     return [cast for entry in entries for cast in cast_ballots(entry)]
 
 
-def model_of(poll: PollState, population: Population, ballots: Sequence[Cast]) -> tuple[Model, int]:
+def model_of(
+    poll: PollState, population: Population, ballots: Sequence[Cast], terms: int = KEPT_TERMS
+) -> tuple[Model, int]:
     """One voter's model, and the comparisons behind it. Without any, it is a newcomer's."""
     builder = ChoicesBuilder(poll.roster)
     builder.add(ballots)
     if not builder.voter_ids:
         return population.newcomer, 0
     choices = builder.build()
-    return voter_models(population, choices)[0], len(choices.pairs)
+    return voter_models(population, choices, terms)[0], len(choices.pairs)

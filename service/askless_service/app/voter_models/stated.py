@@ -10,8 +10,9 @@ from askless_service.app.polls.attributes import in_words
 from askless_service.app.records.records_pb2 import StatedModel
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, quote
-from askless_service.engine.voters.models import Model
-from askless_service.engine.voters.stated import Word, utility_of_a_point
+from askless_service.engine.voters.effects import description
+from askless_service.engine.voters.model import Model
+from askless_service.engine.voters.stated import Word
 
 # A learnt model spans 100 points, so this leaves room for a word that outweighs all the rest,
 # and little enough that the rest is not lost to rounding.
@@ -129,7 +130,7 @@ def word_of(stated: StatedModel, attributes: Sequence[pb.Attribute], learnt: Mod
     return Word(
         np.array(levels, np.float64).reshape(-1, 3),
         np.array(refusals, np.float64).reshape(-1, 3),
-        utility_of_a_point(learnt) if learnt else 1.0,
+        description(learnt).utility_of_a_point if learnt else 1.0,
     )
 
 
@@ -145,6 +146,9 @@ def overlay(model: pb.VoterModel, stated: StatedModel, attributes: Sequence[pb.A
     del model.effects[:]
     model.effects.extend(described.effects)
     model.limits.extend(stated.limits)
+    for at, interaction in reversed(list(enumerate(model.interactions))):
+        if any(one.attribute in interaction.attributes for one in stated.effects):
+            del model.interactions[at]
 
 
 def _shown(effect: pb.Effect, attribute: pb.Attribute) -> pb.Effect:

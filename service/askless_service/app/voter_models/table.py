@@ -15,7 +15,8 @@ from askless_service.app.polls.roster import Roster
 from askless_service.app.voter_models.models import ChoicesBuilder
 from askless_service.app.voter_models.stated import word_of
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.voters.models import Population, voter_models
+from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.shelf import Shelf
 from askless_service.engine.voters.stated import Word
 

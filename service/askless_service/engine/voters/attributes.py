@@ -15,6 +15,8 @@ MOST_COLUMNS = 200
 _MOST_BENDS = 2
 # A value further than this many half ranges from the middle of its range counts as this far.
 _FARTHEST = 100.0
+# A threshold is placed to within a twenty-fourth of the range, which misjudges about 1% of pairs.
+MOST_KNOTS = 25
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,20 @@ class Attribute:
         if not self.is_scale:
             return np.arange(float(self.categories)) if self.categories else np.full(1, self.low)
         half = self.high / 2 - self.low / 2
-        exponent = math.floor(math.log10(max(half, 1e-300) / 5))
+        exponent = math.floor(math.log10(max(half, 1e-300) / 10))
         if self.low % 1 == self.high % 1 == 0 and half >= 1:
             exponent = max(exponent, 0)
         evenly = np.linspace(self.low / 2, self.high / 2, 101)[1:-1] * 2
         # Python rounds in decimal, so that 0.3 does not come out as 0.30000000000000004.
         rounded = [round(min(max(x, -1e308), 1e308), -exponent) + 0.0 for x in evenly.tolist()]
         return np.unique(np.clip([self.low, *rounded, self.high], self.low, self.high))
+
+    def spaced(self, most: int) -> Floats:
+        """At most so many of a numeric attribute's levels, evenly spaced. Or all categories."""
+        if not self.is_scale:
+            return self.levels
+        places = np.linspace(0, len(self.levels) - 1, most).round().astype(int)
+        return np.unique(self.levels[places])
 
 
 @dataclass(frozen=True)
@@ -82,8 +91,12 @@ class Schema:
         return found
 
     def features(self, values: Floats) -> Floats:
-        """Values must be finite, and categories in range."""
+        """Categories must be in range. NaN is a value that is not known, and counts as average."""
         return _features(np.ascontiguousarray(values, np.float64), self._declared, self.starts)
+
+    def profiles(self, count: int, rng: np.random.Generator) -> Floats:
+        """Raw values that are independent, and uniform over each attribute's levels."""
+        return np.column_stack([rng.choice(each.levels, count) for each in self.attributes])
 
     @cached_property
     def _declared(self) -> Floats:
@@ -103,11 +116,13 @@ def _features(values: Floats, declared: Floats, starts: Ints) -> Floats:
         if categories > 1:
             unit = math.sqrt(categories / (categories - 1))
             for row in range(len(values)):
-                for k in range(width):
+                for k in range(0 if math.isnan(values[row, j]) else width):
                     found[row, first + k] = unit * ((values[row, j] == k) - 1 / categories)
         elif not categories and high > low:
             span = min(max(high - low, 1e-300), 1e308)
             for row in range(len(values)):
+                if math.isnan(values[row, j]):
+                    continue
                 t = min(max((values[row, j] - low) / span * 2 - 1, -_FARTHEST), _FARTHEST)
                 found[row, first] = math.sqrt(3) * t
                 t = min(max(t, -1.0), 1.0)

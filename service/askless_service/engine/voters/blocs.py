@@ -35,6 +35,10 @@ class Voters(ABC):
     def contributions(self) -> Floats:
         """[voter, alternative, attribute]: the terms of the expected utilities."""
 
+    def shared_error(self) -> float:
+        """The greatest deviation of an alternative's utility that all share, beside the whole."""
+        return 0.0
+
     def accuracies(self) -> Floats:
         """For each voter, the expected share of pairs that the predicted vote has right."""
         utilities = self.utilities()
@@ -67,6 +71,9 @@ class Modelled(Voters):
 
     def contributions(self) -> Floats:
         return explanation.contributions(self._models, self._values)
+
+    def shared_error(self) -> float:
+        return self._drawn.shared_error(self._values)
 
     def accuracies(self) -> Floats:
         return explanation.accuracies(self._models, self._values)

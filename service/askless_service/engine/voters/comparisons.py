@@ -20,6 +20,7 @@ class Comparisons:
     that a pair is part of the same consistent order as the pair before it, such as a ranking or a
     session of hard answers. Within such a run an alternative keeps one e; between runs e is drawn
     afresh, so fallible answers, which may repeat and contradict each other, are never linked.
+    `opens[row]` marks the first comparison of a ballot, and a voter's ballots come oldest first.
     """
 
     values: Floats
@@ -27,6 +28,7 @@ class Comparisons:
     linked: Bools
     starts: Ints
     counts: Floats
+    opens: Bools
 
     @classmethod
     def of_answers(cls, answers: Floats) -> Self:
@@ -34,7 +36,8 @@ class Comparisons:
         voters, each, _, attributes = answers.shape
         pairs = np.arange(2 * voters * each).reshape(-1, 2)
         values, starts = answers.reshape(-1, attributes), np.arange(voters + 1) * each
-        return cls(values, pairs, np.zeros(len(pairs), np.bool_), starts, np.ones(voters))
+        never = np.zeros(len(pairs), np.bool_)
+        return cls(values, pairs, never, starts, np.ones(voters), never)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -50,5 +53,10 @@ class Comparisons:
 
     def take(self, voters: Ints, counts: Floats) -> "Comparisons":
         """Some of the voters, with new counts."""
-        rows, starts = gather(self.starts, voters)
-        return Comparisons(self.values, self.pairs[rows], self.linked[rows], starts, counts)
+        return self.spans(self.starts[voters], self.starts[voters + 1], counts)
+
+    def spans(self, firsts: Ints, ends: Ints, counts: Floats) -> "Comparisons":
+        """Each stretch `pairs[firsts[i]:ends[i]]` as a voter of its own."""
+        rows, starts = gather(np.column_stack((firsts, ends)).ravel(), 2 * np.arange(len(ends)))
+        pairs, linked, opens = self.pairs[rows], self.linked[rows], self.opens[rows]
+        return Comparisons(self.values, pairs, linked, starts, counts, opens)

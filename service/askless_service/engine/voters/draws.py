@@ -30,6 +30,9 @@ _OTHERS_UTILITIES = 400_000
 _FEWEST_DRAWS, _MOST_DRAWS = 2, 32
 # The panel draws this many utilities, or this many elections, at a time. It bounds the memory.
 _ROUND_UTILITIES, _ROUND = 500_000, 100
+# Votes follow a shared error in proportion only up to this share of the whole utility's deviation.
+# So a large one is magnified less, and the panel's weight makes up for it.
+_LINEAR = 0.4
 
 
 class Totals(Votes):
@@ -118,6 +121,10 @@ class Panel:
         own, stands_for = self._weights[self._members], self._stands_for
         others = own < self._unit
         cast = np.sqrt(stands_for * own * (1 + others / self.draws_each))
+        if others.any():
+            samples = (bloc.source(bloc.rows[:1]) for bloc in self._blocs if len(bloc.rows))
+            error = max(voters.shared_error() for voters in samples)
+            cast = np.maximum(cast, stands_for * min(error / _LINEAR, 1))
         affordable = wanted * _UTILITIES_EACH // (len(own) * self._size)
         net = self._draw(min(max(affordable, _FEWEST_ELECTIONS), wanted), stands_for / cast)
         if others.any():

@@ -1,173 +1,233 @@
-"""Each voter's posterior of z, where w = mean + root z and z is standard normal beforehand.
+"""EP for many hypotheses at once: that a voter's utilities are `means + loadings z`, plus noise.
 
-A voter's n comparisons say that n differences of utility are positive. EP runs on these
-differences, whatever the number of columns, and z follows by regression. It is the fixed point of
-EP on the weights, but it lets the comparisons of one ranking share their alternatives' e.
+z is standard normal beforehand. The comparisons of one ranking share their alternatives' e, which
+then becomes more columns of the loadings, so that every answer still has a site of its own.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.sites import TRUSTED
-from askless_service.engine.voters.attributes import Schema
+from askless_service.engine.inference import factored
+from askless_service.engine.inference.sites import (
+    MOST_SWEEPS,
+    TRUSTED,
+    log_answer,
+    log_site,
+    slopes,
+)
 from askless_service.engine.voters.comparisons import Comparisons
 
-# The variance of e. It is the unit of utility: a comparison's noise has variance one.
+# The variance of e for a voter of gain one. It is the unit of utility: a comparison's noise is one.
 NOISE = 0.5
 
 # Linked comparisons keep this share of their noise apart, so that they are never degenerate.
 _UNSHARED = 1e-6
-# EP's stopping tolerance. It is loose because the fit runs EP for every voter at every step.
-_TOLERANCE = 0.05
-# A voter with more comparisons goes through EP for long lists, which is linear in them.
-_MOST_DENSE = 200
-# Voters are taken in batches of about this many numbers, which stay in the processor's cache.
-_BATCH = 100_000
+# EP's stopping tolerance. It is loose because EP runs many times for every voter.
+_TOLERANCE = 0.15
+# A voter with rankings and more comparisons goes through EP for long lists, linear in them.
+_MOST_LINKED = 100
+# Voters are taken in batches of about this many numbers.
+_BATCH = 400_000
 # More than any table has rows, so that run × _RUN + row names one draw of e.
 _RUN = 1 << 32
 
 
-class PosteriorBatch(NamedTuple):
-    """Voter `voters[i]` has z ~ N(shifts[i], I − Hᵀ H) with H = `learnt[i]`."""
+class Rows(NamedTuple):
+    """Some voters' comparisons, as differences of features [voter, row, column], padded with zeros.
+
+    A row's noise is its `shared` loadings and a variance `unshared`. It comes from the voter's
+    comparison `positions[voter, row]`. With `pairs` there is one voter, rows are alternatives, and
+    the pairs say which beat which.
+    """
 
     voters: Ints
-    shifts: Floats
-    learnt: Floats
-    log_evidence: Floats
+    lengths: Ints
+    features: Floats
+    positions: Ints
+    shared: Floats
+    unshared: Floats
+    pairs: Ints | None = None
 
 
-class Slopes(NamedTuple):
-    """The log likelihood, its gradients by the mean and by the root, and −∂² by the mean."""
+class Posterior(NamedTuple):
+    """For each hypothesis, z ~ N(shifts, covariances), where z ends with the shared noise.
 
-    log_likelihood: float
-    by_mean: Floats
-    by_root: Floats
-    information: Floats
-
-
-def slopes(schema: Schema, mean: Floats, root: Floats, comparisons: Comparisons) -> Slopes:
-    """The likelihood of all voters' comparisons if weights are N(mean, L Lᵀ), with L = `root`.
-
-    With z ~ N(g, I − Hᵀ H), a voter adds L⁻ᵀ g by the mean and L⁻ᵀ (g gᵀ − Hᵀ H) by L.
+    `residuals` and `precisions` are each row's slope of the log evidence and its site's precision.
+    They and the `loadings` are in units of the voter's own noise.
     """
-    size, likelihood = len(mean), 0.0
-    total, squares, narrowed = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    for voters, shifts, learnt, log_evidence in posteriors(schema, mean, root, comparisons):
-        counts = comparisons.counts[voters]
-        likelihood += float(counts @ log_evidence)
-        total += counts @ shifts
-        squares += counts * shifts.T @ shifts
-        rows = (np.sqrt(counts)[:, None, None] * learnt).reshape(-1, size)
-        narrowed += rows.T @ rows
-    back = np.linalg.inv(root).T
-    return Slopes(likelihood, back @ total, back @ (squares - narrowed), back @ narrowed @ back.T)
+
+    log_evidence: Floats
+    shifts: Floats
+    covariances: Floats
+    residuals: Floats
+    precisions: Floats
+    loadings: Floats
 
 
-def posteriors(
-    schema: Schema, mean: Floats, root: Floats, comparisons: Comparisons
-) -> Iterator[PosteriorBatch]:
-    """Every voter who made a comparison, in batches of voters who made equally many."""
-    lengths = np.diff(comparisons.starts)
-    for length in np.unique(lengths[lengths > 0]).tolist():
-        alike = np.flatnonzero(lengths == length)
-        infer = _few if length <= _MOST_DENSE else _many
-        step = max(_BATCH // (length * max(length, len(mean))), 1) if infer is _few else 1
+def batches(comparisons: Comparisons, features: Callable[[Floats], Floats]) -> Iterator[Rows]:
+    """Every voter once, among others who made about as many comparisons."""
+    lengths, columns = np.diff(comparisons.starts), features(comparisons.values[:0]).shape[1]
+    ranked = np.diff(np.r_[0, np.cumsum(comparisons.linked)][comparisons.starts]) > 0
+    kinds = 2 * np.ceil(3 * np.log2(lengths + 1)) + ranked
+    for kind in np.unique(kinds).tolist():
+        alike = np.flatnonzero(kinds == kind)
+        if kind % 2:
+            long = lengths[alike] > _MOST_LINKED
+            yield from (_long(comparisons, voter, features) for voter in alike[long].tolist())
+            alike = alike[~long]
+        longest = int(lengths[alike].max(initial=1))
+        step = max(_BATCH // (max(longest, 20) * columns), 1)
         for first in range(0, len(alike), step):
-            voters = alike[first : first + step]
-            rows = comparisons.starts[voters, None] + np.arange(length)
-            pairs = comparisons.pairs[rows]
-            features = schema.features(comparisons.values.take(pairs.ravel(), 0))
-            sides = features.reshape(*pairs.shape, -1)
-            yield PosteriorBatch(
-                voters, *infer(sides, _draws(pairs, comparisons.linked[rows]), mean, root)
-            )
+            yield _short(comparisons, alike[first : first + step], features)
 
 
-def _draws(pairs: Ints, linked: Bools) -> Ints:
-    """Numbers each side of each comparison, equally where two sides have the same e."""
-    return np.asarray(pairs + np.cumsum(~linked, axis=1)[..., None] * _RUN)
+def _short(comparisons: Comparisons, voters: Ints, features: Callable[[Floats], Floats]) -> Rows:
+    lengths = comparisons.starts[voters + 1] - comparisons.starts[voters]
+    positions = np.tile(np.arange(max(lengths.max(), 1)), (len(voters), 1))
+    real = positions < lengths[:, None]
+    rows = (comparisons.starts[voters, None] + positions)[real]
+    pairs, linked = np.zeros((*real.shape, 2), np.int64), np.zeros_like(real)
+    pairs[real], linked[real] = comparisons.pairs[rows], comparisons.linked[rows]
+    better, worse = (features(comparisons.values.take(side, 0)) for side in pairs[real].T)
+    differences = np.zeros((*real.shape, better.shape[1]))
+    differences[real] = better - worse
+    shared, in_run = np.zeros((*real.shape, 0)), linked | np.roll(linked, -1, 1)
+    if linked.any():
+        a, b = np.moveaxis(pairs + np.cumsum(~linked, axis=1)[..., None] * _RUN, 2, 0)[..., None]
+        overlaps = 1.0 * (a == a.mT) + (b == b.mT) - (a == b.mT) - (b == a.mT)
+        shared = np.linalg.cholesky(NOISE * overlaps + _UNSHARED * np.eye(real.shape[1]))
+        shared *= in_run[..., None]
+    return Rows(voters, lengths, differences, positions, shared, np.where(in_run, _UNSHARED, 1.0))
 
 
-def _few(sides: Floats, draws: Ints, mean: Floats, root: Floats) -> tuple[Floats, Floats, Floats]:
-    differences = sides[:, :, 0] - sides[:, :, 1]
-    loadings = (differences.reshape(-1, len(mean)) @ root).reshape(differences.shape)
-    shifts, learnt, log_evidence = _propagate(differences @ mean, loadings @ loadings.mT, draws)
-    return (shifts @ loadings)[:, 0], learnt @ loadings, log_evidence
-
-
-def _many(sides: Floats, draws: Ints, mean: Floats, root: Floats) -> tuple[Floats, Floats, Floats]:
-    """EP whose messages go to single utilities, which is exact only about a fixed origin.
+def _long(comparisons: Comparisons, voter: int, features: Callable[[Floats], Floats]) -> Rows:
+    """For EP whose messages go to single utilities, which is exact only about a fixed origin.
 
     So a lone comparison becomes its difference against zero, and a longer run is centred.
     """
-    _, firsts, pairs = np.unique(draws.ravel(), return_index=True, return_inverse=True)
-    features, pairs = sides.reshape(-1, len(mean))[firsts], pairs.reshape(-1, 2)
-    _, opens, sizes = np.unique(
-        draws.ravel()[firsts] // _RUN, return_index=True, return_counts=True
+    own = slice(*comparisons.starts[voter : voter + 2])
+    runs = np.cumsum(~comparisons.linked[own])
+    draws, firsts, pairs = np.unique(
+        (comparisons.pairs[own] + runs[:, None] * _RUN).ravel(), True, True
     )
-    features -= np.repeat(np.add.reduceat(features, opens) / sizes[:, None], sizes, axis=0)
+    found, pairs = features(comparisons.values[draws % _RUN]), pairs.reshape(-1, 2)
+    _, opens, sizes = np.unique(draws // _RUN, return_index=True, return_counts=True)
+    found -= np.repeat(np.add.reduceat(found, opens) / sizes[:, None], sizes, axis=0)
     better, worse = pairs[np.repeat(sizes, sizes)[pairs[:, 0]] == 2].T
-    noise = np.full(len(firsts), NOISE)
-    features[better], features[worse] = features[better] - features[worse], 0
+    noise = np.full(len(draws), NOISE)
+    found[better], found[worse] = found[better] - found[worse], 0
     noise[better], noise[worse] = 2 * NOISE * (1 - _UNSHARED), 2 * NOISE * _UNSHARED
-    _, _, shift, whitener, log_evidence = factored.propagate(
-        features @ mean, features @ root, noise, pairs, TRUSTED, _TOLERANCE / 10
-    )
-    left, directions = np.linalg.eigh(whitener.T @ whitener)
-    learnt = (directions * np.sqrt(np.maximum(1 - left, 0))).T
-    return shift[None], learnt[None], np.array([log_evidence])
+    lengths, shared = np.array([len(draws)]), np.zeros((1, len(draws), 0))
+    positions = firsts[None] // 2
+    return Rows(np.array([voter]), lengths, found[None], positions, shared, noise[None], pairs)
 
 
-@kernel
-def _propagate(means: Floats, signals: Floats, draws: Ints) -> tuple[Floats, Floats, Floats]:
-    """EP on each voter's differences, N(m, K) before and N(m', C) after, K being signal plus noise.
+def posterior(
+    rows: Rows, who: Ints, means: Floats, loadings: Floats, gains: Floats, slips: Bools
+) -> Posterior:
+    """Hypothesis h is about the batch's voter `who[h]`, whose noise is 1 / `gains[h]`.
 
-    Returns K⁻¹ (m' − m), a J with Jᵀ J = K⁻¹ (K − C) K⁻¹, and the log evidence.
+    With `slips[h]`, a slip of the finger can reverse any separate answer.
     """
-    voters, count = means.shape
-    solved, log_evidence = np.zeros((voters, count, count + 1)), np.empty(voters)
-    # Each difference must beat one more variable, which is always zero.
-    pairs = np.full((count, 2), count)
-    for i in range(count):
-        pairs[i, 0] = i
-    for v in range(voters):
-        mean, cov = np.zeros(count + 1), np.zeros((count + 1, count + 1))
-        before = np.empty((count, count))
-        for i in range(count):
-            mean[i], a, b = means[v, i], draws[v, i, 0], draws[v, i, 1]
-            for j in range(count):
-                c, d = draws[v, j, 0], draws[v, j, 1]
-                shared = (1 - _UNSHARED) * ((a == c) + (b == d) - (a == d) - (b == c))
-                cov[i, j] = before[i, j] = signals[v, i, j] + NOISE * (2.0 if i == j else shared)
-        log_evidence[v] = dense.propagate(mean, cov, pairs, TRUSTED, _TOLERANCE)
-        lower = dense.cholesky(before)
-        for i in range(count):
-            for j in range(i + 1):
-                before[i, j] = before[i, j] * (1 + 1e-9 * (i == j)) - cov[i, j]
-        explained = dense.cholesky(before)
-        for i in range(count):
-            solved[v, i, count] = mean[i] - means[v, i]
-            for j in range(i + 1):
-                solved[v, i, j] = explained[i, j]
-        _solve(lower, solved[v])
-    solved = solved.transpose(0, 2, 1)
-    return solved[:, count:], solved[:, :count], log_evidence
+    means, loadings = gains[:, None] * means, gains[:, None, None] * loadings
+    if rows.pairs is not None:
+        each = [
+            _factored(rows.unshared[0], rows.pairs, *one)
+            for one in zip(means, loadings, strict=True)
+        ]
+        return Posterior._make([*map(np.array, zip(*each, strict=True)), loadings])
+    if rows.shared.size:
+        loadings = np.concatenate((loadings, rows.shared[who]), axis=2)
+    count, rank = loadings.shape[1:]
+    rest = rows.unshared[who], slips, rows.lengths[who]
+    if rank <= 2 * count + 16:
+        return Posterior(*_propagate(means, loadings, *rest), loadings)
+    # Few answers span few directions, and the sites depend only on the rows' covariance.
+    gram = loadings @ loadings.mT
+    root = np.linalg.cholesky(gram + 1e-10 * (1 + gram) * np.eye(count))
+    log_evidence, _, left, residuals, precisions = _propagate(means, np.asarray(root), *rest)
+    weighted = precisions[..., None] * root
+    known = precisions[..., None] * np.eye(count) - weighted @ left @ weighted.mT
+    covariances = np.eye(rank) - loadings.mT @ known @ loadings
+    shifts = (residuals[:, None] @ loadings)[:, 0]
+    return Posterior(log_evidence, shifts, covariances, residuals, precisions, loadings)
+
+
+def _factored(
+    noise: Floats, pairs: Ints, means: Floats, loadings: Floats
+) -> tuple[float, Floats, Floats, Floats, Floats]:
+    after, kept, shift, whitener, log_evidence = factored.propagate(
+        means, loadings, noise, pairs, TRUSTED, _TOLERANCE / 30
+    )
+    residuals = (after - means - loadings @ shift) / noise
+    return log_evidence, shift, whitener.T @ whitener, residuals, (1 - kept) / noise
 
 
 @kernel
-def _solve(lower: Floats, right: Floats) -> None:
-    """Replaces `right` by (L Lᵀ)⁻¹ `right`."""
-    size, width = right.shape
-    for turn in range(2 * size):
-        i = turn if turn < size else 2 * size - 1 - turn
-        target = right[i]
-        for k in range(i) if turn < size else range(i + 1, size):
-            weight, source = lower[max(i, k), min(i, k)], right[k]
-            for x in range(width):
-                target[x] -= weight * source[x]
-        for x in range(width):
-            target[x] /= lower[i, i]
+def _propagate(
+    means: Floats, loadings: Floats, noises: Floats, slips: Bools, lengths: Ints
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """EP for probit regression (Minka 2001), with a rank-one update for each change of a site."""
+    size, count, rank = loadings.shape
+    log_evidence, shifts, covs = (
+        np.zeros(size),
+        np.zeros((size, rank)),
+        np.zeros((size, rank, rank)),
+    )
+    residuals, taus = np.zeros((size, count)), np.zeros((size, count))
+    column, cavities = np.empty(rank), np.empty((count, 3))
+    for h in range(size):
+        shift, cov, nus, total = shifts[h], covs[h], residuals[h], 0.0
+        for x in range(rank):
+            cov[x, x] = 1
+        for sweep in range(MOST_SWEEPS):
+            moved, gains = 0.0, 1.0
+            for i in range(lengths[h]):
+                row, mean, variance = loadings[h, i], means[h, i], 0.0
+                for x in range(rank):
+                    along = 0.0
+                    for y in range(rank):
+                        along += cov[x, y] * row[y]
+                    column[x] = along
+                    variance += along * row[x]
+                    mean += shift[x] * row[x]
+                kept = max(1 - taus[h, i] * variance, 1e-9)
+                before, spread = (mean - nus[i] * variance) / kept, max(variance, 0.0) / kept
+                noise = noises[h, i] if slips[h] and noises[h, i] > _UNSHARED else TRUSTED
+                cavities[i, 0], cavities[i, 1], cavities[i, 2] = before, spread, noise
+                alpha, beta = slopes(before, spread + noises[h, i] - noise, noise)
+                # Answers that contradict each other would make undamped sites swing for ever.
+                pace = 0.6 if noise > TRUSTED and sweep > 1 else 1.0
+                tau = pace * (beta / (1 - beta * spread) - taus[h, i])
+                nu = pace * ((alpha + beta * before) / (1 - beta * spread) - nus[i])
+                taus[h, i] += tau
+                nus[i] += nu
+                gain = 1 + tau * variance
+                step = (nu - tau * mean) / gain
+                total += 0.5 * (step * (nu * variance + mean) + mean * nu)
+                gains *= gain
+                if not 1e-100 < gains < 1e100:
+                    total, gains = total - 0.5 * math.log(gains), 1.0
+                moved = max(moved, step * step * variance)
+                for x in range(rank):
+                    shift[x] += step * column[x]
+                    weight = column[x] * tau / gain
+                    for y in range(rank):
+                        cov[x, y] -= weight * column[y]
+            total -= 0.5 * math.log(gains)
+            if moved < _TOLERANCE**2:
+                break
+        for i in range(lengths[h]):
+            before, spread, noise = cavities[i, 0], cavities[i, 1], cavities[i, 2]
+            total += log_answer(before, spread + noises[h, i] - noise, noise)
+            total -= log_site(before, spread, taus[h, i], nus[i])
+            mean = means[h, i]
+            for x in range(rank):
+                mean += shift[x] * loadings[h, i, x]
+            nus[i] -= taus[h, i] * mean
+        log_evidence[h] = total
+    return log_evidence, shifts, covs, residuals, taus

@@ -1,118 +1,155 @@
-"""How far off the model is for all voters alike, as a variance of an alternative's utility.
+"""What all voters feel alike and the population's columns do not express.
 
-Such an error moves every vote the same way, so unlike the others it does not fade in a large
-electorate. Two kinds are estimated, each by the method of moments from score statistics along
-random probes: effects that the columns cannot express, and a population that is not Gaussian.
+A term that the answers clearly show becomes a common one. The rest is an error that moves every
+vote the same way, so unlike the others it does not fade in a large electorate. Its variance is
+estimated from score statistics along the terms and along random probes.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.special import softmax
 
-from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import NOISE, posteriors, slopes
-from askless_service.engine.voters.models import Population
+from askless_service.engine.voters.likelihood import batches_with
+from askless_service.engine.voters.population import MOST_COMMON, Population
+from askless_service.engine.voters.survey import Habits
+from askless_service.engine.voters.terms import terms_of
 
-# More probes steady the estimate, and each costs as much as one more column in one pass of the fit.
-_PROBES = 64
-# The probes' prior deviation is too small to move any posterior, yet far above rounding.
-_TINY = 1e-3
+# More probes steady the estimate, and each costs as much as one more term in one pass.
+_PROBES = (96, 32)
 # The compared alternatives on which the probes' variances are measured: ten for each column of the
 # largest model.
 _MEASURED = 2000
-# A sample's skewness has the variance 6 / n, so these pseudo-counts are a prior of variance one.
-_SKEWNESS_PSEUDO_COUNTS = 6
+# A term is common if its score is so many standard errors from zero, which among some hundreds of
+# terms chance gives in about one poll in twenty.
+_SIGNIFICANT = 3.6
+# The prior of each kind that is missing: its deviation beside the whole utility's, and its chance.
+_SIZES = np.array([0, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.22, 0.33, 0.5])
+_SIZE_SHARES = np.array([0.45, 0.12, 0.11, 0.11, 0.1, 0.06, 0.03, 0.012, 0.006, 0.002])
+# Where the columns leave less than this share of a kind's variance, little can be missing.
+_LEAST_LEFT = 0.05
+# A direction with less than this share of its information left is spanned by the columns.
+_SPANNED = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class _Probed(Schema):
-    """Adds columns. Column k is the product of two steps, in the attributes `subjects[:, k]`."""
+class Misfit(NamedTuple):
+    """The terms that should be common, those that are included, and the variance that remains."""
 
-    subjects: Ints
-    levels: Floats
-
-    @classmethod
-    def of(cls, schema: Schema, rng: np.random.Generator) -> Self:
-        subjects = rng.integers(len(schema.attributes), size=(2, _PROBES))
-        levels = [[rng.choice(schema.attributes[j].levels) for j in side] for side in subjects]
-        return cls(schema.attributes, subjects, np.array(levels))
-
-    def features(self, values: Floats) -> Floats:
-        is_category = np.array([each.categories > 0 for each in self.attributes])[self.subjects]
-        own = values[:, self.subjects]
-        steps = np.where(is_category, own == self.levels, own > self.levels)
-        return np.hstack((super().features(values), steps[:, 0] == steps[:, 1]))
+    common: Ints
+    variance: float
 
 
-def misfit_variance(population: Population, comparisons: Comparisons) -> float:
-    """The variance of both kinds of error together. Where the model is right it is usually zero."""
-    rng = np.random.default_rng(0)
-    return _missing_effects(population, comparisons, rng) + _skew(population, comparisons, rng)
+class _Probes:
+    """Random products of centred steps in two attributes, and of straight parts in three."""
+
+    def __init__(self, schema: Schema, rng: np.random.Generator) -> None:
+        count = len(schema.attributes)
+        self.orders = np.repeat([2, 3], _PROBES)
+        self._subjects = rng.random((len(self.orders), max(count, 3))).argsort(1)[:, :3] % count
+        usual = schema.profiles(_MEASURED, rng)
+        self._levels = usual[rng.integers(_MEASURED, size=self._subjects.shape), self._subjects]
+        self._is_category = np.array([a.categories > 0 for a in schema.attributes])[self._subjects]
+        self._schema, self._centres = schema, self._steps(usual).mean(0)
+
+    def _steps(self, values: Floats) -> Bools:
+        own = values[:, self._subjects]
+        return np.where(self._is_category, own == self._levels, own > self._levels)
+
+    def __call__(self, values: Floats) -> Floats:
+        steps = np.where(
+            np.isnan(values[:, self._subjects]), 0, self._steps(values) - self._centres
+        )
+        straight = self._schema.features(values)[
+            :, self._schema.starts[self._subjects[_PROBES[0] :]]
+        ]
+        return np.hstack((steps[:, : _PROBES[0], :2].prod(2), straight.clip(-2, 2).prod(2)))
 
 
-def _excess(scores: Floats, covariance: Floats) -> float:
-    """The scores' sum of squares beyond what chance gives, less one standard error, or zero."""
-    chance = covariance.trace() + np.sqrt(2) * np.linalg.norm(covariance)
-    return max(float(scores @ scores - chance), 0.0)
-
-
-def _skew(population: Population, comparisons: Comparisons, rng: np.random.Generator) -> float:
-    """The error that camps of unequal size cause: votes follow the median voter, not the mean one.
-
-    A probe is a pair on which the mean voter is undecided. If its utility gap has the deviation s
-    and the skewness γ, the median lies s γ / 6 from the mean (Edgeworth's expansion). A voter whose
-    answers settle the share ρ of that gap's variance shows ρ³ of γ, and the models miss the rest.
-    """
-    schema, mean, root = population.schema, population.mean, population.covariance_root
-    sides = schema.features(comparisons.values[rng.choice(comparisons.pairs.ravel(), 2 * _PROBES)])
-    loadings, along = (sides[::2] - sides[1::2]) @ root, np.linalg.solve(root, mean)
-    loadings -= np.outer(loadings @ along, along) / max(along @ along, _TINY**2)
-    deviations = np.linalg.norm(loadings, axis=1)
-    directions = loadings.T / np.maximum(deviations, _TINY)
-    scores, shown, covariance = np.zeros(_PROBES), np.zeros(_PROBES), np.zeros((_PROBES, _PROBES))
-    for voters, shifts, learnt, _ in posteriors(schema, mean, root, comparisons):
-        counts = comparisons.counts[voters]
-        gaps, settled = shifts @ directions, np.square(learnt @ directions).sum(1)
-        # The posterior mean of the third Hermite polynomial, x³ − 3 x.
-        thirds = gaps**3 - 3 * gaps * settled
-        scores += counts @ thirds
-        shown += counts @ settled**3
-        covariance += counts * thirds.T @ thirds
-    missed = 1 - shown / comparisons.counts.sum()
-    # The noise of a comparison is symmetric, and dilutes the skewness.
-    shift = deviations**3 / (deviations**2 + 2 * NOISE) / 6
-    scales = shift * missed / (shown + _SKEWNESS_PSEUDO_COUNTS)
-    # A pair's error is the difference of two alternatives' errors.
-    return _excess(scales * scores, np.outer(scales, scales) * covariance) / _PROBES / 2
-
-
-def _missing_effects(
-    population: Population, comparisons: Comparisons, rng: np.random.Generator
-) -> float:
-    """The variance of the thresholds and interactions that all voters feel."""
-    columns = len(population.mean)
-    probed = _Probed.of(population.schema, rng)
-    mean = np.r_[population.mean, np.zeros(_PROBES)]
-    root = block_diag(population.covariance_root, _TINY * np.eye(_PROBES))
-    at = slopes(probed, mean, root, comparisons)
-    # What a change of the mean weights could explain is taken out of the probes.
-    own, probes = slice(columns), slice(columns, None)
-    explained = np.linalg.lstsq(at.information[own, own], at.information[own, probes])[0]
-    scores = at.by_mean[probes] - at.by_mean[own] @ explained
-    information = at.information[probes, probes] - at.information[probes, own] @ explained
-    # If every possible probe has a weight of variance t, a score's variance is its information,
-    # plus t times the mean square of its information with another probe.
-    squares = np.square(information)
-    excess = _excess(scores, information)
-    overlap = (squares.sum() - squares.trace()) / (_PROBES - 1)
-    if not excess or information.trace() <= _TINY**2 * at.information.trace():
-        return 0.0
+def misfit(population: Population, comparisons: Comparisons, habits: Habits) -> Misfit:
+    """By score tests. Where the model is right there is usually no new term and little variance."""
+    rng, columns, terms = np.random.default_rng(0), population.columns, terms_of(population.schema)
+    probes = _Probes(population.schema, rng)
+    scores, information = _scores(population, comparisons, habits, probes)
+    # What a change of the mean weights could explain is taken out of the terms and probes.
+    own, rest = slice(columns), slice(columns, None)
+    explained = np.linalg.lstsq(information[own, own], information[own, rest], 1e-9)[0]
+    floor = _SPANNED * information.diagonal()[rest] + 1 / population.scale**2
+    scores = scores[rest] - scores[own] @ explained
+    information = information[rest, rest] - information[rest, own] @ explained
     compared = comparisons.values[rng.choice(comparisons.pairs.ravel(), _MEASURED)]
-    features = probed.features(compared)
-    return float(
-        excess / overlap * (features[:, probes] - features[:, own] @ explained).var(0).mean()
-    )
+    whole = np.hstack((terms.features(compared), probes(compared)))
+    left = (whole - population.features(compared) @ explained).var(0)
+    # Each kind has a size of its own: terms in one attribute and in two, and both kinds of probe.
+    kinds, variance = np.r_[terms.subjects[:, 0] != terms.subjects[:, 1], probes.orders], 0.0
+    for kind in np.unique(kinds):
+        alike = np.flatnonzero((kinds == kind) & (left > _SPANNED * whole.var(0)))
+        if len(alike):
+            unit = population.scale**2 / max(
+                left[alike].sum(), _LEAST_LEFT * whole[:, alike].var(0).sum()
+            )
+            size = _size(unit**0.5 * scores[alike], unit * information[np.ix_(alike, alike)])
+            variance += size * unit * left[alike].sum()
+    some = slice(len(terms))
+    return Misfit(_common(population, scores[some], information[some, some], floor[some]), variance)
+
+
+def _common(population: Population, scores: Floats, information: Floats, floor: Floats) -> Ints:
+    """The common terms, and those that forward selection adds."""
+    common = population.common.tolist()
+    while len(common) < MOST_COMMON and len(scores):
+        surprises = scores**2 / (information.diagonal().clip(0) + floor)
+        surprises[common] = 0
+        if surprises[at := int(surprises.argmax())] < _SIGNIFICANT**2:
+            break
+        common.append(at)
+        along = information[at] / (information[at, at] + floor[at])
+        scores = scores - along * scores[at]
+        information = information - np.outer(along, information[at])
+    return np.array(common, np.int64)
+
+
+def _scores(
+    population: Population,
+    comparisons: Comparisons,
+    habits: Habits,
+    probes: _Probes,
+) -> tuple[Floats, Floats]:
+    """The slope and −∂² of the log likelihood by a weight that all share, for every feature.
+
+    The curvature is that within each voter's likeliest camp.
+    """
+    size = population.columns + len(terms_of(population.schema)) + sum(_PROBES)
+    scores, information, camps = np.zeros(size), np.zeros((size, size)), population.camps
+    for batch in batches_with(population, comparisons, habits, probes):
+        everyone = np.arange(len(batch.counts))
+        each = [
+            batch.given(everyone, mean[None], root) for mean, root in zip(*camps[1:], strict=True)
+        ]
+        joint = (
+            np.array([z.log_evidence for z in each]) + np.log(camps.shares.clip(1e-300))[:, None]
+        )
+        chances, best = np.exp(joint - np.logaddexp.reduce(joint)), (joint.argmax(0), everyone)
+        _, _, covariances, residuals, precisions, loadings = map(np.array, zip(*each, strict=True))
+        features = batch.gains[:, None, None] * batch.rows.features
+        scores += np.tensordot(
+            batch.counts[:, None] * (chances[..., None] * residuals).sum(0), features, 2
+        )
+        weighted = (batch.counts[:, None] * precisions[best])[..., None] * features
+        overlaps = (precisions[best][..., None] * loadings[best]).mT @ features
+        weighted -= (batch.counts[:, None] * precisions[best])[..., None] * (
+            loadings[best] @ covariances[best] @ overlaps
+        )
+        information += np.tensordot(features, weighted, ((0, 1), (0, 1)))
+    return scores, information
+
+
+def _size(scores: Floats, information: Floats) -> float:
+    """The posterior mean of t, where weights are N(0, t I) and have these scores at zero."""
+    known, directions = np.linalg.eigh(information)
+    variances = _SIZES[:, None] ** 2
+    widening = 1 + variances * known.clip(0)
+    odds = (variances * (scores @ directions) ** 2 / widening - np.log(widening)).sum(1) / 2
+    return float(softmax(odds + np.log(_SIZE_SHARES)) @ _SIZES**2)

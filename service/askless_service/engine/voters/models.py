@@ -1,228 +1,280 @@
-"""What is believed of the weights: of the population, of one voter, and of many voters at once."""
+"""What is believed of many voters at once, and draws of what they might feel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Self
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Floats, Ints, kernel
-from askless_service.engine.inference.dense import SHORT_LIST
-from askless_service.engine.priors.thurstone import Thurstone
-from askless_service.engine.ragged import gather, starts_of
-from askless_service.engine.voters.attributes import Schema
+from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.voters.changes import turning_points
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import NOISE, posteriors
+from askless_service.engine.voters.findings import Findings
+from askless_service.engine.voters.model import Model
+from askless_service.engine.voters.population import LEVELS, Population, noise_and_lapse
+from askless_service.engine.voters.ranges import range_variances
+from askless_service.engine.voters.search import searches
+from askless_service.engine.voters.terms import terms_of
 
 Singles = NDArray[np.float32]
 
-# Before any ballot: the standard deviation, in units of a comparison's noise, of the utility that
-# voters share and of a voter's own; and how large a bend is beside a straight effect in each.
-_SHARED, _OWN = 2.0, 2.0
-_SHARED_BEND, _OWN_BEND = 0.2, 0.1
-# The prior of a long list keeps this many factors, because each answer costs their square.
-_MOST_FACTORS = 24
-
-
-class Model(NamedTuple):
-    """One voter's weights, N(mean, root rootᵀ)."""
-
-    schema: Schema
-    mean: Floats
-    root: Floats
-    noise: float = NOISE
-    reliability: float = 1.0
-
-    def utilities(self, values: Floats) -> tuple[Floats, Floats]:
-        """X w for these alternatives: its mean, and an F whose F Fᵀ is its covariance."""
-        features = self.schema.features(values)
-        return features @ self.mean, features @ self.root
-
-    def as_prior(self, values: Floats) -> Thurstone:
-        """u = X w + e for these alternatives, rescaled like other priors to variance one."""
-        means, factors = self.utilities(values)
-        factors -= factors.mean(0)
-        directions, sizes, _ = np.linalg.svd(factors, full_matrices=False)
-        factors = directions * sizes
-        kept = len(values) if len(values) <= SHORT_LIST else _MOST_FACTORS
-        variances = NOISE + np.square(factors[:, kept:]).sum(1)
-        unit = np.sqrt(NOISE + sizes @ sizes / len(values))
-        means, factors = (means - means.mean()) / unit, factors[:, :kept] / unit
-        return Thurstone(np.ones(1), means[None], factors[None], variances[None] / unit**2)
-
-
-@dataclass(frozen=True, eq=False)
-class Population:
-    """Voters' weights are N(μ, L Lᵀ) with L = `covariance_root`, and μ is N(mean, mean_covariance).
-
-    `root_errors` holds a standard error for each entry of L. `misfit` is the variance of utility
-    that all voters share and no weights express. It was fitted on so many `voters`. Weights are in
-    units of the noise of one comparison, so noisy voters are those of small weights.
-    """
-
-    schema: Schema
-    mean: Floats
-    covariance_root: Floats
-    mean_covariance: Floats
-    root_errors: Floats
-    misfit: float = 0.0
-    voters: float = 0.0
-
-    @classmethod
-    def default(cls, schema: Schema) -> Self:
-        """For a poll with no ballots: no direction is favoured, and effects are nearly straight."""
-        varying = sum(each.is_scale or each.categories > 1 for each in schema.attributes)
-        share = 1 / np.sqrt(max(varying, 1))
-        own = share * _OWN * np.where(schema.bends, _OWN_BEND, 1)
-        shared = share * _SHARED * np.where(schema.bends, _SHARED_BEND, 1)
-        return cls(schema, np.zeros_like(own), np.diag(own), np.diag(shared**2), np.diag(own / 2))
-
-    @cached_property
-    def newcomer(self) -> Model:
-        """A voter who has answered nothing."""
-        covariance = self.covariance_root @ self.covariance_root.T + self.mean_covariance
-        return Model(self.schema, self.mean, np.asarray(np.linalg.cholesky(covariance)))
+# A model keeps so many own terms: room for the few that a voter has, and their likeliest rivals.
+KEPT_TERMS = 6
+# The prior log odds that a voter changes their whole mind at some ballot. It is tested once so many
+# comparisons have followed, and only where a sign of it, noise or a changed weight, is this likely.
+_FRESH_START, _FEWEST_AFTER, _SUSPECT = -4.0, 8, 0.2
+# The errors of the covariance's root are many, so draws use the same few in turn.
+_ROOT_DRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Models:
-    """Voter i has the mean `means[i]` and the root R (I − Gᵀ G), where R is a newcomer's.
+    """A row for each voter. Weights are on the population's columns, and then on their `terms`.
 
-    G = `narrowing[starts[i]:starts[i + 1]]` has a row for each direction that their answers
-    narrowed, so it has no more rows than they gave answers, however many columns there are.
+    With the chance `camps[v, c]` they are N(means[v, c], R Rᵀ), where R is lower triangular and
+    `roots[v]` holds its rows. `keys` are digests of the answers. The rest is as in a `Model`.
+    An attribute whose value is NaN counts for nothing, and nor do its interactions.
     """
 
     population: Population
-    means: Floats
-    narrowing: Singles
-    starts: Ints
+    terms: Ints
+    camps: Singles
+    means: Singles
+    roots: Singles
+    noises: Floats
+    reliabilities: Floats
+    lapses: Floats
     keys: NDArray[np.uint64]
 
     @classmethod
     def joined(cls, parts: Sequence["Models"]) -> Self:
         """The voters of one part after another. All must come from the same population."""
-        starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
-        means = np.concatenate([part.means for part in parts])
-        narrowing = np.concatenate([part.narrowing for part in parts])
-        keys = np.concatenate([part.keys for part in parts])
-        return cls(parts[0].population, means, narrowing, starts, keys)
+        columns = zip(*(part._columns for part in parts), strict=True)
+        return cls(parts[0].population, *map(np.concatenate, columns))
 
-    def __len__(self) -> int:
-        return len(self.means)
-
-    def __getitem__(self, voter: int) -> Model:
-        schema, _, root, *_ = self.population.newcomer
-        rows = self.narrowing[self.starts[:-1][voter] : self.starts[1:][voter]]
-        return Model(schema, self.means[voter], root - root @ rows.T @ rows)
-
-    def take(self, voters: Ints) -> "Models":
-        rows, starts = gather(self.starts, voters)
-        return Models(
-            self.population,
-            self.means[voters],
-            self.narrowing.take(rows, 0),
-            starts,
-            self.keys[voters],
-        )
+    @property
+    def _columns(self) -> list[NDArray[Any]]:
+        return [getattr(self, field.name) for field in fields(self)[1:]]
 
     @property
     def nbytes(self) -> int:
-        return self.means.nbytes + self.narrowing.nbytes + self.starts.nbytes + self.keys.nbytes
+        return sum(column.nbytes for column in self._columns)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, voters: Ints) -> "Models":
+        return Models(self.population, *(column[voters] for column in self._columns))
+
+    def __getitem__(self, voter: int) -> Model:
+        one, population = self.take(np.array([voter])), self.population
+        return Model(
+            population.schema,
+            np.r_[population.common, one.terms[0]],
+            one.weights[0],
+            one._whole_roots()[0].astype(np.float64),
+            *(float(each[0]) for each in (one.noises, one.reliabilities, one.lapses)),
+        )
 
     @property
-    def noises(self) -> Floats:
-        """Each voter's variance of e."""
-        return np.full(len(self), NOISE)
-
-    @property
-    def reliabilities(self) -> Floats:
-        """Each voter's chance of not answering at random."""
-        return np.ones(len(self))
+    def weights(self) -> Floats:
+        """[voter, column]: the expected weights."""
+        return (self.camps[:, None] @ self.means)[:, 0].astype(np.float64)
 
     def utilities(self, values: Floats) -> Floats:
         """[voter, alternative]: expected utilities, the very same for equal alternatives."""
-        features = self.population.schema.features(values)
-        distinct, copies = np.unique(features, axis=0, return_inverse=True)
-        return np.asarray((self.means @ distinct.T).take(copies, 1))
+        distinct, copies = _distinct(values)
+        return np.asarray(self._at(self.weights[:, None], distinct)[:, 0].take(copies, 1), float)
 
     def covariances(self, values: Floats) -> Floats:
         """[voter, alternative, alternative]: of the utilities, without e."""
-        loadings = self.population.newcomer.utilities(values)[1]
-        factors = self.narrowed(np.broadcast_to(loadings, (len(self), *loadings.shape)))
-        return np.asarray(factors @ factors.mT, np.float64)
+        factors = self._at(self._whole_roots().mT, values)
+        return np.asarray(factors.mT @ factors + _range_covariance(self.population, values))
+
+    def shared_error(self, values: Floats) -> float:
+        """The greatest deviation of an alternative's utility that all share, beside the whole."""
+        population = self.population
+        variance = population.misfit + range_variances(population, values).max()
+        return float(np.sqrt(variance) / population.scale)
 
     def draws(self, values: Floats, count: int, rng: np.random.Generator) -> Singles:
         """[voter, draw, alternative]: utilities as each voter might really feel them."""
-        normals = _normals(rng, len(self), count, self.means.shape[1])
-        return self._felt(values, self.narrowed(normals), rng)
+        camps = _pick(self.camps[:, None], rng.random((len(self), count), np.float32))
+        errors = _normals(rng, len(self), count, self.means.shape[2]) @ self._roots().mT
+        return self._felt(self.means[np.arange(len(self))[:, None], camps] + errors, values, 0, rng)
 
     def shared_draws(
         self, values: Floats, count: int, gains: Floats, rng: np.random.Generator
     ) -> Singles:
         """The same, with the errors that all voters share in a draw, times each voter's gain.
 
-        If the population's mean is off by δ and its covariance by E, a voter whose posterior has
-        the mean g and the covariance C, and who is off by ε alone, moves C (δ + E (g + ε / 2)).
+        If a camp's mean is off by δ and its covariance by E, a member whose posterior has the mean
+        g and the covariance C, and who is off by ε alone, moves C (δ + E (g + ε / 2)). That is in
+        units where the camp is standard normal. δ and the errors of the shares also change who is in which.
         """
-        population, columns = self.population, self.means.shape[1]
-        whiten = np.linalg.inv(population.newcomer.root)
-        root = whiten @ population.covariance_root
-        mean_root = whiten @ np.linalg.cholesky(population.mean_covariance)
-        own = self.narrowed(_normals(rng, len(self), count, columns) @ root.T)
-        upper = np.triu(_normals(rng, count, columns, columns))
-        half = whiten @ (population.root_errors * (upper + np.triu(upper, 1).mT)) @ root.T
-        levers = ((self.means - population.mean) @ whiten.T)[:, None] + own / 2
-        shared = (levers.transpose(1, 0, 2) @ (half + half.mT)).transpose(1, 0, 2)
-        shared += _normals(rng, count, columns) @ mean_root.T
-        errors = own + gains[:, None, None] * self.narrowed(self.narrowed(shared))
-        distinct, copies = np.unique(values, axis=0, return_inverse=True)
-        misfits = rng.normal(0, population.misfit**0.5, (count, len(distinct)))[:, copies]
-        return np.asarray(
-            self._felt(values, errors, rng) + gains[:, None, None] * misfits, np.float32
+        population, size, roots = self.population, len(self), self._roots()
+        (shares, centres, spreads), columns = population.camps, population.columns
+        gain = gains.astype(np.float32)[:, None, None]
+        within = np.average(spreads[:-1] @ spreads[:-1].mT, 0, shares[:-1])
+        # What terms and the loners add to a voter's covariance does not follow the camp.
+        wider = (np.square(roots[:, :columns]).sum(2) - within.diagonal()).clip(0)
+        precisions = np.linalg.inv(within + wider[..., None] * np.eye(columns)).astype(np.float32)
+        apart = (self.means[..., :columns] - centres.astype(np.float32)) @ precisions
+        offsets = np.zeros((len(shares), count, columns), np.float32)
+        offsets[:-1] = (
+            _normals(rng, *offsets[:-1].shape) @ np.linalg.cholesky(population.mean_covariances).mT
+        )
+        tilts = _normals(rng, count, len(shares)) / np.sqrt(1 + population.voters * shares)
+        tilts = tilts + (offsets @ apart.transpose(1, 2, 0)).T
+        odds = self.camps[:, None] * np.exp((gain * tilts).clip(-20, 20))
+        camps, everyone = (
+            _pick(odds, rng.random((size, count), np.float32)),
+            np.arange(size)[:, None],
+        )
+        errors = _normals(rng, size, count, roots.shape[1]) @ roots.mT
+        levers = apart[everyone, camps] + errors[..., :columns] @ precisions / 2
+        upper = np.triu(_normals(rng, _ROOT_DRAWS, columns, columns))
+        half = (
+            population.root_errors * (upper + np.triu(upper, 1).mT) @ population.covariance_root.T
+        )
+        for first, turn in enumerate((half + half.mT).astype(np.float32)[:count]):
+            levers[:, first::_ROOT_DRAWS] = levers[:, first::_ROOT_DRAWS] @ turn
+        moves = (levers + offsets[camps, np.arange(count)]) @ (
+            precisions @ roots[:, :columns] @ roots.mT
+        )
+        weights = (
+            self.means[everyone, camps]
+            + errors
+            + gain * (camps < len(shares) - 1)[..., None] * moves
         )
 
-    def _felt(self, values: Floats, errors: Floats | Singles, rng: np.random.Generator) -> Singles:
-        found = errors @ self.population.newcomer.utilities(values)[1].T
-        found += self.utilities(values)[:, None] + NOISE**0.5 * _normals(rng, *found.shape)
+        distinct, copies = _distinct(values)
+        deviations = np.sqrt(population.misfit + range_variances(population, distinct))
+        misfits = (deviations * _normals(rng, count, len(distinct))).astype(np.float32)
+        return self._felt(weights, values, gain * misfits[:, copies], rng)
+
+    def _felt(
+        self, weights: Singles, values: Floats, shared: Singles | int, rng: np.random.Generator
+    ) -> Singles:
+        found = self._at(weights, values) + shared
+        noise = _normals(rng, *found.shape)
+        found += np.sqrt(self.noises, dtype=np.float32)[:, None, None] * noise
+        lapsed = rng.random(found.shape[:2]) < self.lapses[:, None]
+        found[lapsed] = self.population.scale * noise[lapsed]
         return np.asarray(found, np.float32)
 
-    def narrowed(self, vectors: Floats | Singles) -> Singles:
-        """(I − Gᵀ G) x for each x in `vectors[i]`, with voter i's G."""
-        return _narrowed(self.narrowing, self.starts, np.ascontiguousarray(vectors, np.float32))
+    def _at(self, weights: NDArray[np.floating], values: Floats) -> NDArray[np.floating]:
+        """[voter, k, alternative]: the utilities under each voter's `weights[voter, k]`."""
+        columns, kind = self.population.columns, weights.dtype
+        own = terms_of(self.population.schema).features(values).T.astype(kind)[self.terms]
+        common = self.population.features(values).T.astype(kind)
+        found = weights[..., :columns].reshape(-1, columns) @ common
+        return np.asarray(
+            found.reshape(*weights.shape[:2], len(values)) + weights[..., columns:] @ own
+        )
+
+    def _roots(self) -> Singles:
+        places, lower = _triangle(self.means.shape[2])
+        return np.asarray(self.roots.take(places, 1) * lower)
+
+    def _whole_roots(self) -> Singles:
+        """F with F Fᵀ the covariance of the weights, within camps and between them."""
+        between = np.sqrt(self.camps)[..., None] * (self.means - self.camps[:, None] @ self.means)
+        return np.concatenate((self._roots(), between.mT), axis=2)
 
 
-def voter_models(population: Population, comparisons: Comparisons) -> Models:
-    """Each voter's posterior. Counts play no part, and a voter without answers is a newcomer."""
-    schema, mean, root, *_ = population.newcomer
-    ranks = np.minimum(np.diff(comparisons.starts), schema.columns)
-    starts, means = starts_of(ranks), np.tile(mean, (len(comparisons), 1))
-    narrowing = np.empty((starts[-1], schema.columns), np.float32)
-    for voters, shifts, learnt, _ in posteriors(schema, mean, root, comparisons):
-        means[voters] += shifts @ root.T
-        # With H Hᵀ = U Λ Uᵀ, the rows G = (1 + √(1 − Λ))^−½ Uᵀ H give (I − Gᵀ G)² = I − Hᵀ H.
-        shares, turns = np.linalg.eigh(learnt @ learnt.mT)
-        turns /= np.sqrt(1 + np.sqrt(np.maximum(1 - shares, 0)))[:, None]
-        rank = ranks[voters[0]]
-        narrowing[starts[voters, None] + np.arange(rank)] = turns.mT[:, -rank:] @ learnt
-    return Models(population, means, narrowing, starts, comparisons.keys)
+def voter_models(
+    population: Population, comparisons: Comparisons, terms: int = KEPT_TERMS
+) -> Models:
+    """Each voter's posterior, with at most so many own `terms`. Counts play no part.
+
+    Where it is likelier that a voter changed their whole mind at some ballot, the model is that of
+    the ballots since. If those are random, it is that of the ballots before.
+    """
+    models, log_evidence, suspect = _models(population, comparisons, terms)
+    voters = np.flatnonzero(suspect)
+    turns = turning_points(comparisons, voters)
+    lengths = np.diff(comparisons.starts)[voters, None]
+    who, which = np.nonzero((turns > 0) & (lengths - turns >= _FEWEST_AFTER))
+    if not len(who):
+        return models
+    firsts, ends = comparisons.starts[voters[who]], comparisons.starts[voters[who] + 1]
+    middles, count = firsts + turns[who, which], len(who)
+    halves = comparisons.spans(np.r_[firsts, middles], np.r_[middles, ends], np.ones(2 * count))
+    parts, evidence, _ = _models(population, halves, terms)
+    odds = evidence[:count] + evidence[count:] + _FRESH_START - log_evidence[voters[who]]
+    rows, careful = np.arange(len(models)), parts.reliabilities > 0.5
+    for at in np.argsort(odds).tolist():
+        if odds[at] > 0 and (careful[at] or careful[count + at]):
+            rows[voters[who[at]]] = len(models) + at + count * careful[count + at]
+    return Models.joined([models, parts]).take(rows)
+
+
+def _models(
+    population: Population, comparisons: Comparisons, most_terms: int
+) -> tuple[Models, Floats, Bools]:
+    """The models, each voter's log evidence, and whether they show signs of a change of mind."""
+    size, count, camps = (
+        len(comparisons),
+        len(terms_of(population.schema)),
+        len(population.means) + 1,
+    )
+    width = population.columns + min(most_terms, count)
+    found = Models(
+        population,
+        np.empty((size, width - population.columns), np.int64),
+        np.empty((size, camps), np.float32),
+        np.empty((size, camps, width), np.float32),
+        np.empty((size, width * (width + 1) // 2), np.float32),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        comparisons.keys,
+    )
+    log_evidence, suspect = np.empty(size), np.empty(size, np.bool_)
+    for search in searches(population, comparisons):
+        findings, voters = Findings(search), search.rows.voters
+        terms, chances, means, covariances, unexplained = findings.moments(most_terms)
+        found.terms[voters], found.camps[voters], found.means[voters] = terms, chances, means
+        # A term of no probability has no variance, and rounding could make that negative.
+        jitter = 1e-10 * (covariances.trace(0, 1, 2) + np.square(means).sum((1, 2)))
+        roots = np.linalg.cholesky(covariances + jitter[:, None, None] * np.eye(width))
+        found.roots[voters] = roots[:, *np.tril_indices(width)]
+        levels, reliabilities = findings.chances.sum(2), findings.reliabilities
+        noises, found.lapses[voters] = noise_and_lapse(levels, reliabilities)
+        found.noises[voters], found.reliabilities[voters] = noises + unexplained, reliabilities
+        log_evidence[voters] = findings.log_evidence
+        noisy = 1 - reliabilities * (levels @ (LEVELS <= 1))
+        suspect[voters] = noisy + findings.term_sums[:, 0, count:].sum(1) > _SUSPECT
+    return found, log_evidence, suspect
+
+
+def _distinct(values: Floats) -> tuple[Floats, Ints]:
+    """The different rows, and which of them each row is. NaN equals NaN."""
+    _, firsts, copies = np.unique(np.nan_to_num(values, nan=np.inf), True, True, axis=0)
+    return values[firsts], copies
+
+
+def _range_covariance(population: Population, values: Floats) -> Floats:
+    """Alternatives outside what was asked each have an error of their own, unless equal."""
+    copies = _distinct(values)[1]
+    return np.asarray((copies[:, None] == copies) * range_variances(population, values))
+
+
+@lru_cache(maxsize=8)
+def _triangle(width: int) -> tuple[Ints, Singles]:
+    """Where each entry of a lower triangular matrix is in its rows, and which entries there are."""
+    rows, columns = np.indices((width, width))
+    return rows * (rows + 1) // 2 + np.minimum(rows, columns), np.tri(width, dtype=np.float32)
+
+
+def _pick(odds: NDArray[np.floating], uniforms: Singles) -> Ints:
+    """An index along the last axis, by its odds."""
+    sums = odds.cumsum(-1)
+    return np.asarray((sums[..., :-1] <= uniforms[..., None] * sums[..., -1:]).sum(-1))
 
 
 def _normals(rng: np.random.Generator, *shape: int) -> Singles:
     return rng.standard_normal(shape, np.float32)
-
-
-@kernel
-def _narrowed(narrowing: Singles, starts: Ints, vectors: Singles) -> Singles:
-    found = vectors.copy()
-    for voter in range(len(vectors)):
-        for k in range(vectors.shape[1]):
-            source, target = vectors[voter, k], found[voter, k]
-            for at in range(starts[voter], starts[voter + 1]):
-                row, along = narrowing[at], np.float32(0)
-                for x in range(len(row)):
-                    along += row[x] * source[x]
-                for x in range(len(row)):
-                    target[x] -= along * row[x]
-    return found

@@ -6,8 +6,8 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import Evidence
-from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.models import Model
+from askless_service.engine.voters.attributes import MOST_KNOTS, Schema
+from askless_service.engine.voters.model import Model
 
 # The entropy of Φ(d) is close to exp(−d² / 2 _BLUR) bits (Houlsby et al. 2011).
 _BLUR = math.pi * math.log(2) / 2
@@ -15,6 +15,13 @@ _BLUR = math.pi * math.log(2) / 2
 # A made-up question draws this many values of each attribute, and breeds profiles from them.
 # Few values keep it easy to read, and this small a search takes well under a millisecond.
 _LEVELS, _PROFILES, _GENERATIONS = 6, 40, 5
+# Questions near even odds cannot tell a careless voter from a careful one, nor a wrong model from a
+# right one. So one in so many is drawn by lot, and more while the voter's care is in doubt.
+_TEST_EVERY, _TEST_EVERY_IN_DOUBT, _IN_DOUBT = 6, 2, 0.85
+# A test is the surest of so many pairs: a random answer then shows, and so does a missing effect.
+_TEST_AMONG = 3
+# A model that chooses questions keeps so many terms, so that its questions look for unlikely ones.
+TERMS_FOR_QUESTIONS = 24
 
 
 def default_questions(schema: Schema) -> int:
@@ -23,11 +30,42 @@ def default_questions(schema: Schema) -> int:
     return min(9 + math.ceil(1.5 * free), 40)
 
 
-def pick_pair(model: Model, values: Floats, evidence: Evidence) -> list[int]:
-    """The most informative askable pair that was not yet answered, or none if none is left."""
+def is_test(model: Model, answered: int) -> bool:
+    """Whether the question after so many of a session is to test the model, not to teach it."""
+    doubted = model.reliability < _IN_DOUBT and answered >= _TEST_EVERY
+    return (answered + 1) % (_TEST_EVERY_IN_DOUBT if doubted else _TEST_EVERY) == 0
+
+
+def pick_pair(
+    model: Model, values: Floats, evidence: Evidence, lot: np.random.Generator | None = None
+) -> list[int]:
+    """The most informative askable pair not yet answered, or one by `lot`. Else empty."""
     askable, (firsts, seconds, _) = evidence.askable.copy(), evidence.stated.T
     askable[firsts, seconds] = askable[seconds, firsts] = False
-    return _best_pair(model, values, askable).tolist() if askable.any() else []
+    if not askable.any():
+        return []
+    pair = (
+        _test_pair(model, values, np.tril(askable, -1), lot)
+        if lot
+        else _best_pair(model, values, askable)
+    )
+    return list(pair.tolist())
+
+
+def make_up_test(model: Model, rng: np.random.Generator) -> Floats:
+    """The raw values of two different profiles that test the model."""
+    profiles = model.schema.profiles(_PROFILES, rng)
+    return profiles[_test_pair(model, profiles, (profiles[:, None] != profiles).any(2), rng)]
+
+
+def _test_pair(model: Model, values: Floats, askable: Bools, rng: np.random.Generator) -> Ints:
+    """Of a few pairs drawn by lot, that of which the model is surest."""
+    places = np.flatnonzero(askable) if askable.any() else np.ones(1, np.int64)
+    pairs = np.array(np.divmod(rng.choice(places, _TEST_AMONG), len(values)))
+    leads, factors = (
+        np.subtract(*np.split(each, 2)) for each in model.utilities(values[pairs.ravel()])
+    )
+    return pairs[:, np.argmax(leads**2 / (np.square(factors).sum(1) + 2 * model.noise))]
 
 
 def make_up_pair(model: Model, rng: np.random.Generator) -> Floats:
@@ -42,7 +80,8 @@ def make_up_pair(model: Model, rng: np.random.Generator) -> Floats:
     drawn = np.empty_like(strata)
     for j, attribute in enumerate(attributes):
         places = strata[j] if attribute.categories else np.sin(strata[j] * np.pi / 2) ** 2
-        drawn[j] = attribute.levels.take((places * len(attribute.levels)).astype(int), mode="clip")
+        knots = attribute.spaced(MOST_KNOTS)
+        drawn[j] = knots.take((places * len(knots)).astype(int), mode="clip")
     fresh = drawn[columns, rng.integers(_LEVELS, size=(_GENERATIONS, _PROFILES, len(columns)))]
     changed = rng.random(fresh.shape) < min(2 / len(columns), 0.5)
     changed[0], changed[1:, :2] = True, False
@@ -55,7 +94,8 @@ def make_up_pair(model: Model, rng: np.random.Generator) -> Floats:
 
 def _best_pair(model: Model, values: Floats, askable: Bools) -> Ints:
     means, factors = model.utilities(values)
-    return _most_informative(means, factors @ factors.T, askable)
+    noise = 2 * model.noise
+    return _most_informative(means / math.sqrt(noise), factors @ factors.T / noise, askable)
 
 
 @kernel

@@ -14,8 +14,7 @@ from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.blocs import Voters
-from askless_service.engine.voters.effects import effects
-from askless_service.engine.voters.models import Model, Singles
+from askless_service.engine.voters.models import Singles
 
 # An alternative that breaks a limit is at least this many points below any that does not.
 _PENALTY_POINTS = 100
@@ -44,18 +43,6 @@ class Word(NamedTuple):
         return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 
-def utility_of_a_point(model: Model) -> float:
-    """On the scale of `effects`, by the attribute that matters most."""
-    found = effects(model)
-    j = int(np.argmax([np.ptp(effect.points) for effect in found]))
-    profiles = np.tile(
-        [each.levels[0] for each in model.schema.attributes], (len(found[j].values), 1)
-    )
-    profiles[:, j] = found[j].values
-    span = np.ptp(found[j].points)
-    return float(np.ptp(model.utilities(profiles)[0]) / span) if span else 1.0
-
-
 def without(schema: Schema, values: Floats, attributes: Sequence[int]) -> Floats:
     """The alternatives, made alike in these attributes: a model then tells nothing from them."""
     values = values.copy()
@@ -82,6 +69,9 @@ class Stated(Voters):
 
     def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
         return obeying(self._learnt.draws(count, rng, gains) + self.offsets[:, None], self.broken)
+
+    def shared_error(self) -> float:
+        return self._learnt.shared_error()
 
     def contributions(self) -> Floats:
         """A limit's penalty is part of its attribute's term."""

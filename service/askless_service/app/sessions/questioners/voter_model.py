@@ -14,11 +14,19 @@ from askless_service.app.voter_models.population import population_of
 from askless_service.engine import statements as say
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import Evidence
-from askless_service.engine.voters.models import Model, Population
-from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
+from askless_service.engine.voters.model import Model
+from askless_service.engine.voters.population import Population
+from askless_service.engine.voters.questions import (
+    TERMS_FOR_QUESTIONS,
+    default_questions,
+    is_test,
+    make_up_pair,
+    make_up_test,
+    pick_pair,
+)
 
-# By the poll's incarnation, the session's key and the prior's version.
-_BACKGROUNDS = CacheSpec[tuple[bytes, bytes, int], tuple[Population, list[Cast]]](mebibytes=32)
+# By the poll's incarnation, the session's key, the prior's version and the attributes.
+_BACKGROUNDS = CacheSpec[tuple[bytes, bytes, int, int], tuple[Population, list[Cast]]](mebibytes=32)
 
 _rng = np.random.default_rng()
 
@@ -33,18 +41,16 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
         ballots = await models.own_ballots(context, poll, voter_id)
         # After an undo the store still has this session's own ballot, under its old number.
         ballots = [cast for cast in ballots if cast[0].sequence != session.ballot.sequence]
-        size = 3 * population.mean_covariance.nbytes + sum(
-            3 * ballot.ByteSize() for ballot, _ in ballots
-        )
+        size = population.nbytes + sum(3 * ballot.ByteSize() for ballot, _ in ballots)
         return (population, ballots), size
 
     return await context.cache(_BACKGROUNDS).get_or_make(
-        (poll.head.incarnation, session.key, version), read
+        (poll.head.incarnation, session.key, version, len(poll.roster.attributes)), read
     )
 
 
 class VoterModelQuestioner(Questioner):
-    """Asks what tells most of the voter's weights, until the budget or the pairs are spent."""
+    """Asks what tells most of the voter's weights, and now and then tests the model."""
 
     def __init__(self, session: SessionState, poll: PollState) -> None:
         super().__init__(session)
@@ -78,14 +84,16 @@ class VoterModelQuestioner(Questioner):
 
     async def _pick(self, model: Model) -> list[int]:
         ballot, size = self.session.ballot, self.session.size
+        test = is_test(model, self.session.answered)
         if self.session.stored.made_up:
+            pair = await asyncio.to_thread(make_up_test if test else make_up_pair, model, _rng)
             for number in (size, size + 1):
                 ballot.extras.add(id=f"profile-{number + 1}")
-            ballot.values += make_up_pair(model, _rng).astype("<f8").tobytes()
+            ballot.values += pair.astype("<f8").tobytes()
             return [size, size + 1]
         evidence = Evidence(size, ballot.statements[:], fallible=True)
         values = all_values(ballot, self.session.roster)
-        return await asyncio.to_thread(pick_pair, model, values, evidence)
+        return await asyncio.to_thread(pick_pair, model, values, evidence, _rng if test else None)
 
     def _questions_left(self) -> int:
         session, size = self.session, self.session.size
@@ -107,4 +115,8 @@ class VoterModelQuestioner(Questioner):
     async def _model(self) -> Model:
         population, earlier = await background(self.session, self._poll)
         ballots = [*earlier, (self.session.ballot, self.session.ballot.statements[:])]
-        return (await asyncio.to_thread(models.model_of, self._poll, population, ballots))[0]
+        return (
+            await asyncio.to_thread(
+                models.model_of, self._poll, population, ballots, TERMS_FOR_QUESTIONS
+            )
+        )[0]
