@@ -59,3 +59,14 @@ def test_tags_are_imported_and_tell_equal_ballots_apart(save):
         assert "with other tags" in imported("W,a,b\nW,b,a\n")
         assert "2 of them new" in imported("W,a,b\nW,b,a\n", "--overlap", "add")
         assert sorted(one.tags["Ward"] for one in client.list_ballots("p")) == list("NNSWW")
+
+
+@pytest.mark.parametrize(
+    ("offered", "chosen", "cause"),
+    [("aa", "a", "twice"), ("ab", "c", "one or more of"), ("az", "a", "not an alternative")],
+)
+def test_a_bad_pair_is_refused_by_its_cause(save, offered, chosen, cause):
+    head = {"alternatives": [{"id": id_} for id_ in "abc"]}
+    ballot = {"choices": [{"offeredIds": list(offered), "chosenIds": [chosen]}]}
+    with pytest.raises(ValueError, match=f"line 2: .*{cause}"):
+        askless.tally(save(f"{json.dumps(head)}\n{json.dumps(ballot)}"))

@@ -28,7 +28,7 @@ _SCALARS: dict[str, tuple[str, type]] = {
     "questions": ("questions", int),
     "consistency": ("consistency", float),
 }
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z")
+_TIME = re.compile(r"2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z")
 _MARKS = {"elicited", "fallible"}
 _NOT_PLAIN = (AttributeError, KeyError, TypeError, ValueError, InvalidError)
 

@@ -72,8 +72,18 @@ def _shown(question: Choice | Skip, roster: Roster) -> list[int]:
 
 
 def _choice_tokens(choice: Choice, roster: Roster) -> list[int]:
+    offered_ids, chosen_ids = choice.offered_ids[:], choice.chosen_ids[:]
+    if len(offered_ids) == 2 and len(chosen_ids) == 1:
+        # Most choices are valid pairs, and the general checks take several times as long.
+        (first, second), numbers = offered_ids, roster.ever_listed.numbers
+        winner, loser = (first, second) if first == chosen_ids[0] else (second, first)
+        if chosen_ids[0] == winner != loser and winner in numbers and loser in numbers:
+            return [
+                numbers[winner] << say.LINK_BITS | say.CHOICE,
+                numbers[loser] << say.LINK_BITS | say.BELOW,
+            ]
     offered = _shown(choice, roster)
-    chosen = roster.ever_listed.look_up("chosen_ids", choice.chosen_ids[:])
+    chosen = roster.ever_listed.look_up("chosen_ids", chosen_ids)
     picked = set(chosen)
     others = [number for number in offered if number not in picked]
     if not chosen or len(chosen) + len(others) != len(offered):
