@@ -38,6 +38,8 @@ _SLOW, _SLOWER_BY = (
     {"FitPrior", "CommitImport", "DeletePoll", "DeleteVoter", "Tally", "Decide", "GetDecision"},
     20,
 )
+# A call's wait is added to its deadline, up to this. The service refuses far shorter ones.
+_LONGEST_WAIT = 3600
 
 
 class _Operation(Generic[_Parameters, _Result]):
@@ -139,7 +141,10 @@ class _Base:
     def _send(self, request: Message) -> Any:
         name = request.DESCRIPTOR.full_name
         timeout = self._timeout * (_SLOWER_BY if _METHODS[name].name in _SLOW else 1)
-        if isinstance(request, poll_pb2.ListEventsRequest) and 0 < request.wait_seconds < 3600:
+        if (
+            isinstance(request, poll_pb2.ListEventsRequest)
+            and 0 < request.wait_seconds < _LONGEST_WAIT
+        ):
             timeout += request.wait_seconds
         return self._stubs[name](request, timeout=timeout, metadata=self._metadata)
 

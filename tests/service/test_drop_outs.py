@@ -107,6 +107,8 @@ def test_starting_again_loses_nothing_until_a_whole_ballot_replaces_it(client, p
         ("", False, 0),
         (third.id, True, 1),
     ]
+    voter = client.get_voter(poll, "ann")
+    assert [*voter.ballots, *voter.unfinished_ballots] == listed
     client.undo(third)
     client.delete_session(first.id)
     assert counts(client, poll) == (1, 0)

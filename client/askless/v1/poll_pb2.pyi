@@ -439,7 +439,7 @@ class GetVoterRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
 
 class GetVoterResponse(_message.Message):
-    __slots__ = ("ballots", "sessions", "model", "utilities", "tags")
+    __slots__ = ("ballots", "sessions", "model", "utilities", "tags", "unfinished_ballots")
     class UtilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -459,12 +459,14 @@ class GetVoterResponse(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     UTILITIES_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_BALLOTS_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
     sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
     model: VoterModel
     utilities: _containers.ScalarMap[str, float]
     tags: _containers.ScalarMap[str, str]
-    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ..., utilities: _Optional[_Mapping[str, float]] = ..., tags: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    unfinished_ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ..., utilities: _Optional[_Mapping[str, float]] = ..., tags: _Optional[_Mapping[str, str]] = ..., unfinished_ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ...) -> None: ...
 
 class ListVotersRequest(_message.Message):
     __slots__ = ("poll_id", "page_size", "page_token")

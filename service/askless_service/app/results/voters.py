@@ -25,6 +25,10 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     }
     for key, entry in counted.items():
         response.ballots.extend(ballots_in(poll, key, entry))
+    entries = {key: transaction.get(Entry, key) or Entry() for key in voter.entries}
+    for key, entry in casting.counted_entries(poll, entries).items():
+        if key not in counted:
+            response.unfinished_ballots.extend(ballots_in(poll, key, entry, unfinished=True))
     if casts := models.casts_in(counted.values()):
         response.utilities.update((await numbers_of(context, poll, casts)).utilities)
         response.tags.update(unpacked(casts[-1][0].tags))
