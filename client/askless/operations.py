@@ -280,6 +280,7 @@ def start_session(
     tags: Mapping[str, Id] | None = None,
     keep_answers: bool = False,
     reconsider_ids: Iterable[Id] = (),
+    decision_id: Id = "",
 ) -> Steps[elicitation.StartSessionResponse]:
     """Opens a session, or resumes the voter's open one. The response has its token too.
 
@@ -293,6 +294,7 @@ def start_session(
         prior=prior,
         settings=settings,
         restart=restart,
+        decision_id=decision_id,
         keep_answers=keep_answers,
         reconsider_ids=reconsider_ids,
         tags=tags,
@@ -358,6 +360,7 @@ def rank(
     tags: Mapping[str, Id] | None = None,
     keep_answers: bool = False,
     reconsider_ids: Iterable[Id] = (),
+    decision_id: Id = "",
 ) -> Steps[Session]:
     """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
     started = yield from start_session(
@@ -369,6 +372,7 @@ def rank(
         tags=tags,
         keep_answers=keep_answers,
         reconsider_ids=reconsider_ids,
+        decision_id=decision_id,
     )
     session = started.session
     while session.state == elicitation.SESSION_STATE_ASKING:
@@ -414,11 +418,13 @@ def decide(
     explain: bool = False,
     overrides: Iterable[str] = (),
     decision_id: Id = "",
+    confidence: float = 0.0,
 ) -> Steps[decisions.DecideResponse]:
     """Lets the voters' models decide. `weights` names the electorate; `overrides` are sessions.
 
     `group_weights` are the shares of the values of the tag `group_by`. With a `decision_id` the
-    decision is kept, and a repeat returns the kept one.
+    decision is kept, and a repeat returns the kept one. If the winner is less sure than
+    `confidence`, it names `voters_to_ask`, for `rank` with that `decision_id` and then a recount.
     """
     everyone = weights is None and group_weights is None and not group_by
     electorate = {"weights": weights, "group_by": group_by, "group_weights": group_weights}
@@ -430,6 +436,7 @@ def decide(
         electorate=None if everyone else electorate,
         explain=explain,
         override_session_ids=overrides,
+        confidence=confidence,
         decision_id=decision_id,
     )
     return decision

@@ -1,5 +1,6 @@
 """`askless decide` and `askless model`."""
 
+import json
 import secrets
 
 import pytest
@@ -28,3 +29,44 @@ def test_a_model_is_shown_stated_and_cleared(here):
     assert "'miles' is no attribute" in run(*cat, "--max", "miles", 3, fails=True)
     assert "not a valid float" in run(*cat, "--points", "people", "many", 3, fails=True)
     assert run(*cat, "--clear") == learnt
+
+
+CASE = "Name,Minutes,people,kind,phone\n"
+CASE += "Harbour,10,60,Shelter,555\nElm \x1b[2J Street,50,480,pantry,7\n"
+
+
+def test_a_case_is_read_from_a_file_explained_kept_and_recounted(here, tmp_path):
+    (case := tmp_path / "case.csv").write_text(CASE)
+    run("model", *here, "--voter", "bob", "--max", "minutes", 30)
+    shown = run("decide", case, *here, "--id", "monday", "--votes")
+    assert "Winner: Harbour" in shown
+    assert "67% of the vote puts Harbour above Elm" in shown
+    assert shown.index("\nminutes ") < shown.index("\npeople ")
+    assert "Street breaks the stated limits of: bob" in shown
+    assert "model, as stated" in shown
+    assert "\x1b" not in shown
+    assert run("decide", *here, "--id", "monday", "--votes") == shown
+    assert "Winner: Elm" in run(
+        "decide", case, *here, "--weight", "cat=3", "--weight", "ann=1", "--brief"
+    )
+    assert "A recount of monday. Kept as two" in run(
+        "decide", *here, "--id", "monday", "--recount", "--keep-as", "two"
+    )
+    listed = json.loads(run("decide", *here, "--list", "--json"))["decisions"]
+    assert [one["decision_id"] for one in listed] == ["monday", "two"]
+    assert "Harbour" in run("decide", *here, "--list")
+    assert "NAME=NUMBER" in run("decide", case, *here, "--weight", "cat", fails=True)
+    assert "Give a FILE" in run("decide", *here, fails=True)
+    case.write_text(CASE.replace("Minutes", "miles"))
+    assert "no value for the attribute 'minutes'" in run("decide", case, *here, fails=True)
+
+
+def test_a_doubtful_case_names_voters_whom_ask_can_question(here, tmp_path):
+    (case := tmp_path / "case.csv").write_text(
+        "id,minutes,people,kind\na,9,9,pantry\nb,9,9,pantry\n"
+    )
+    assert "Not yet 90.0% sure. Ask: " in run(
+        "decide", case, *here, "--id", "d", "--confidence", 0.9
+    )
+    run("ask", *here, "--voter", "ann", "--decision", "d", keys="1\n")
+    assert "Answered about this very case: ann" in run("decide", *here, "--id", "d", "--recount")

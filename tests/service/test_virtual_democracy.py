@@ -1,6 +1,7 @@
 import math
 import os
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -215,5 +216,5 @@ def test_the_charity_example_runs():
         text=True,
         check=True,
     )
-    assert "The donation goes to Northside School." in printed.stdout
-    assert "explains 24 votes" in printed.stdout
+    assert "The bread goes to Northside School: 100% sure, after 0 questions." in printed.stdout
+    assert re.search(r"milk, final: .*, by 24 votes", printed.stdout)

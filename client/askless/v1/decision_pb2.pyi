@@ -34,12 +34,14 @@ class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SOURCE_UNSPECIFIED: _ClassVar[Source]
     SOURCE_MODEL: _ClassVar[Source]
     SOURCE_SESSION: _ClassVar[Source]
+    SOURCE_ANSWERS: _ClassVar[Source]
 COUNTING_UNSPECIFIED: Counting
 COUNTING_STATED: Counting
 COUNTING_ESTIMATED: Counting
 SOURCE_UNSPECIFIED: Source
 SOURCE_MODEL: Source
 SOURCE_SESSION: Source
+SOURCE_ANSWERS: Source
 
 class Outcome(_message.Message):
     __slots__ = ("ranking", "scores", "win_probabilities", "voter_count", "winner_ids", "approximate", "rounds", "seats", "quota")
@@ -182,7 +184,7 @@ class Standing(_message.Message):
     def __init__(self, alternative_id: _Optional[str] = ..., score: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., best_place: _Optional[int] = ..., worst_place: _Optional[int] = ..., top_probability: _Optional[float] = ..., times_shown: _Optional[int] = ...) -> None: ...
 
 class DecideRequest(_message.Message):
-    __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids", "decision_id")
+    __slots__ = ("poll_id", "alternatives", "rule", "electorate", "explain", "override_session_ids", "decision_id", "confidence")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
@@ -190,6 +192,7 @@ class DecideRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     OVERRIDE_SESSION_IDS_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     rule: _target_pb2.Rule
@@ -197,7 +200,8 @@ class DecideRequest(_message.Message):
     explain: bool
     override_session_ids: _containers.RepeatedScalarFieldContainer[str]
     decision_id: str
-    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
+    confidence: float
+    def __init__(self, poll_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., explain: bool = ..., override_session_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class Electorate(_message.Message):
     __slots__ = ("weights", "group_by", "group_weights")
@@ -258,7 +262,7 @@ class Contribution(_message.Message):
     def __init__(self, attribute: _Optional[str] = ..., utilities: _Optional[_Iterable[float]] = ..., stated: bool = ...) -> None: ...
 
 class DecideResponse(_message.Message):
-    __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time", "electorate", "decision_id", "recount_of")
+    __slots__ = ("outcome", "predictions", "prior_version", "absent_voter_ids", "poll_id", "rule", "alternatives", "attributes", "time", "electorate", "decision_id", "recount_of", "confidence", "settled", "voters_to_ask", "out_of_range_ids")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -271,6 +275,10 @@ class DecideResponse(_message.Message):
     ELECTORATE_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     RECOUNT_OF_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    SETTLED_FIELD_NUMBER: _ClassVar[int]
+    VOTERS_TO_ASK_FIELD_NUMBER: _ClassVar[int]
+    OUT_OF_RANGE_IDS_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
     prior_version: int
@@ -283,7 +291,11 @@ class DecideResponse(_message.Message):
     electorate: Electorate
     decision_id: str
     recount_of: str
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., decision_id: _Optional[str] = ..., recount_of: _Optional[str] = ...) -> None: ...
+    confidence: float
+    settled: bool
+    voters_to_ask: _containers.RepeatedScalarFieldContainer[str]
+    out_of_range_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., prior_version: _Optional[int] = ..., absent_voter_ids: _Optional[_Iterable[str]] = ..., poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[_poll_pb2.Attribute, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., electorate: _Optional[_Union[Electorate, _Mapping]] = ..., decision_id: _Optional[str] = ..., recount_of: _Optional[str] = ..., confidence: _Optional[float] = ..., settled: bool = ..., voters_to_ask: _Optional[_Iterable[str]] = ..., out_of_range_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GetDecisionRequest(_message.Message):
     __slots__ = ("poll_id", "decision_id", "recount", "keep_as")

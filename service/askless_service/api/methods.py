@@ -16,7 +16,7 @@ from askless_service.app.results import kept_decisions, tallies
 from askless_service.app.results.voter_list import list_voters
 from askless_service.app.results.voter_models import set_voter_model
 from askless_service.app.results.voters import delete_voter, get_voter
-from askless_service.app.sessions import answer, listing, start
+from askless_service.app.sessions import answer, listing
 from askless_service.app.voter_models import kept
 
 SERVICES = [
@@ -27,7 +27,7 @@ SERVICES = [
 
 # Each takes a context and a request. Those open to more than API keys also take the caller's Role.
 _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
-    "StartSession": start.start_session,
+    "StartSession": kept_decisions.start_session,
     "NextQuery": answer.next_query,
     "Answer": answer.answer,
     "Undo": answer.undo,

@@ -29,6 +29,7 @@ _PATIENCE_SECONDS = 2
 @click.option("--voter", default="", help="Who votes. The same voter resumes where they stopped.")
 @click.option("--keep-answers", is_flag=True, help="Ask the voter only what they have not said.")
 @click.option("--reconsider", multiple=True, metavar="ID", help="The same, but place this anew.")
+@click.option("--decision", default="", metavar="ID", help="Ask a little about this kept decision.")
 @strategy_flag
 @settings_options
 @with_client
@@ -39,6 +40,7 @@ def ask(
     voter: str,
     keep_answers: bool,
     reconsider: tuple[str, ...],
+    decision: str,
     strategy: str | None,
     settings: Settings,
 ) -> None:
@@ -63,6 +65,7 @@ def ask(
                 settings=settings,
                 keep_answers=keep_answers or bool(reconsider),
                 reconsider_ids=reconsider,
+                decision_id=decision,
             )
         click.echo(
             "Press a number, or t for a tie, s to skip, u to undo, f to finish now, q to quit."
@@ -137,6 +140,9 @@ def _choose(prompt: str, shown: Sequence[Alternative]) -> Alternative | Reply:
 
 def _show_result(session: Session) -> None:
     count = session.questions_answered
+    if not session.HasField("ranking"):
+        click.echo(f"\nDone, after {count} question{'s' * (count != 1)}.")
+        return
     guessed = "" if session.exact else f", partly estimated ({session.accuracy:.0%} of pairs right)"
     click.echo(f"\nYour ranking after {count} question{'s' * (count != 1)}{guessed}:")
     some_guessed = len(session.guessed_ids) < len(session.alternatives)

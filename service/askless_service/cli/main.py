@@ -22,6 +22,7 @@ _COMMANDS = {
     "import": "import_file",
     "export": "export",
     "tally": "tally",
+    "decide": "decide",
     "model": "model",
     "report": "report",
     "sessions": "sessions",

@@ -5,13 +5,14 @@ from google.protobuf.message import Message
 from askless.v1.decision_pb2 import DecideResponse
 from askless_service.app.backups.entries import require
 from askless_service.app.records import Transaction
-from askless_service.app.records.records_pb2 import DecisionStamp, StoredDecision
+from askless_service.app.records.records_pb2 import DecisionSession, DecisionStamp, StoredDecision
 from askless_service.app.voter_models import kept
 
 KINDS: dict[bytes, type[Message]] = {
     kept.SUMMARY: StoredDecision,
     kept.NAMES: DecideResponse,
     kept.PREDICTIONS: DecideResponse,
+    kept.SESSION: DecisionSession,
 }
 
 

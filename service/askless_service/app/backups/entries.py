@@ -14,6 +14,7 @@ from askless_service.app.polls.settings import MOST_SHOWN, check_settings
 from askless_service.app.priors import conversion
 from askless_service.app.records import session_ids, times
 from askless_service.app.records.records_pb2 import (
+    CaseAim,
     Entry,
     StoredBallot,
     StoredInsertion,
@@ -21,6 +22,7 @@ from askless_service.app.records.records_pb2 import (
 )
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.voter_models.asking import MOST_ALTERNATIVES
 from askless_service.app.voter_models.stated import checked
 from askless_service.engine import statements as say
 
@@ -114,6 +116,16 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
     _check_tokens("session.kept", session.kept[:], size, _STATEMENTS)
     _check_distinct("session.established", session.established[:], size)
     _check_insertion(session.insertion, size)
+    if session.HasField("case"):
+        require(ballot.voter_id and size <= MOST_ALTERNATIVES, "session.case")
+        _check_aim(session.case, size)
+
+
+def _check_aim(aim: CaseAim, size: int) -> None:
+    columns = aim.firsts[:], aim.seconds[:], aim.leads[:], aim.deviations[:]
+    require(len(set(map(len, columns))) == 1 and np.isfinite(columns).all(), "session.case")
+    require(max(columns[0] + columns[1], default=-1) < size, "session.case")
+    _check_tokens("session.case.said", aim.said[:], size, _RENUMBERED)
 
 
 def _check_insertion(insertion: StoredInsertion, size: int) -> None:

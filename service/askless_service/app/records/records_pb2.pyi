@@ -182,7 +182,7 @@ class StatedModel(_message.Message):
     def __init__(self, voter_id: _Optional[str] = ..., effects: _Optional[_Iterable[_Union[_poll_pb2.Effect, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[_poll_pb2.Limit, _Mapping]]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established", "last_answer_ticks")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established", "last_answer_ticks", "case")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -213,6 +213,7 @@ class StoredSession(_message.Message):
     PREVIOUS_UNCHANGED_FIELD_NUMBER: _ClassVar[int]
     ESTABLISHED_FIELD_NUMBER: _ClassVar[int]
     LAST_ANSWER_TICKS_FIELD_NUMBER: _ClassVar[int]
+    CASE_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
@@ -243,7 +244,28 @@ class StoredSession(_message.Message):
     previous_unchanged: bool
     established: _containers.RepeatedScalarFieldContainer[int]
     last_answer_ticks: int
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ..., last_answer_ticks: _Optional[int] = ...) -> None: ...
+    case: CaseAim
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ..., last_answer_ticks: _Optional[int] = ..., case: _Optional[_Union[CaseAim, _Mapping]] = ...) -> None: ...
+
+class CaseAim(_message.Message):
+    __slots__ = ("decision", "firsts", "seconds", "leads", "deviations", "margins", "least_value", "said")
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    FIRSTS_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LEADS_FIELD_NUMBER: _ClassVar[int]
+    DEVIATIONS_FIELD_NUMBER: _ClassVar[int]
+    MARGINS_FIELD_NUMBER: _ClassVar[int]
+    LEAST_VALUE_FIELD_NUMBER: _ClassVar[int]
+    SAID_FIELD_NUMBER: _ClassVar[int]
+    decision: bytes
+    firsts: _containers.RepeatedScalarFieldContainer[int]
+    seconds: _containers.RepeatedScalarFieldContainer[int]
+    leads: _containers.RepeatedScalarFieldContainer[float]
+    deviations: _containers.RepeatedScalarFieldContainer[float]
+    margins: bool
+    least_value: float
+    said: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, decision: _Optional[bytes] = ..., firsts: _Optional[_Iterable[int]] = ..., seconds: _Optional[_Iterable[int]] = ..., leads: _Optional[_Iterable[float]] = ..., deviations: _Optional[_Iterable[float]] = ..., margins: bool = ..., least_value: _Optional[float] = ..., said: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class StoredInsertion(_message.Message):
     __slots__ = ("chain", "slots", "taken", "low", "high")
@@ -342,6 +364,10 @@ class StoredDecision(_message.Message):
     named: bool
     first_count: bytes
     def __init__(self, summary: _Optional[_Union[_decision_pb2.DecideResponse, _Mapping]] = ..., request: _Optional[bytes] = ..., pages: _Optional[int] = ..., named: bool = ..., first_count: _Optional[bytes] = ...) -> None: ...
+
+class DecisionSession(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class DecisionStamp(_message.Message):
     __slots__ = ("stamp",)

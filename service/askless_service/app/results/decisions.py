@@ -1,8 +1,11 @@
 """Virtual democracy: the voters' models decide among new alternatives."""
 
 import asyncio
+import math
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import NamedTuple
+from itertools import compress
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,17 +15,28 @@ from askless.v1.ballot_pb2 import Ranking
 from askless_service.app.ballots.changes import Holding
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import Transaction
+from askless_service.app.records.records_pb2 import CaseAim
 from askless_service.app.results import electorates
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.sessions.questioners.case import aim_of
 from askless_service.app.voter_models import current, models
-from askless_service.app.voter_models.decisions import Case, blocs_of, predictions
+from askless_service.app.voter_models.asking import (
+    MOST_ALTERNATIVES,
+    CaseVoters,
+    Inquiry,
+    Said,
+    read_said,
+)
+from askless_service.app.voter_models.decisions import Case, predictions
 from askless_service.app.voter_models.kept import Kept
 from askless_service.app.voter_models.table import Populations, VoterTable
 from askless_service.engine.arrays import Floats
+from askless_service.engine.voters.asking import Doubt, elections_for, sureness
 from askless_service.engine.voters.blocs import Bloc, Known
-from askless_service.engine.voters.decision import vote
+from askless_service.engine.voters.decision import ELECTIONS, vote
+from askless_service.engine.voters.ranges import out_of_range
 from askless_service.engine.voting.rules import Rule
 
 # What the transaction of `count` must have read with the poll.
@@ -35,75 +49,134 @@ _KEPT_WITH_REASONS = 100_000
 # Decisions of more voters × alternatives take turns, so that their memory does not add up.
 _LARGE = 1_000_000
 
-
-class _Vote(NamedTuple):
-    poll: PollState
-    request: pb.DecideRequest
-    case: Case
-    table: VoterTable
-    populations: Populations
-    overrides: dict[str, pb.Prediction]
+_Result = TypeVar("_Result")
 
 
 async def count(
     transaction: Transaction, poll: PollState, request: pb.DecideRequest, again: Kept | None = None
 ) -> pb.DecideResponse:
     """The decision, with its record if it is explained or has an id. `again` is one to recount."""
+    response = await _with_count(transaction, poll, request, again, _Count.response)
+    if request.explain or request.decision_id:
+        response.time.FromMicroseconds(int(transaction.context.clock() * 1e6))
+    return response
+
+
+async def aim(
+    transaction: Transaction, poll: PollState, request: pb.DecideRequest, again: Kept, voter_id: str
+) -> CaseAim:
+    """What a voter's session is to settle, by a recount."""
+    found = await _with_count(transaction, poll, request, again, lambda made: made.aim(voter_id))
+    found.decision = again.stored.first_count
+    return found
+
+
+class _Inputs(NamedTuple):
+    poll: PollState
+    request: pb.DecideRequest
+    case: Case
+    table: VoterTable
+    populations: Populations
+    overrides: dict[str, pb.Prediction]
+    said: dict[str, Said]
+
+
+async def _with_count(
+    transaction: Transaction,
+    poll: PollState,
+    request: pb.DecideRequest,
+    again: Kept | None,
+    use: Callable[["_Count"], _Result],
+) -> _Result:
+    """Checks the request and reads what it needs. Then counts, and uses the count, in a thread."""
     context = transaction.context
     if rule_of(request.rule) is Rule.STV:
         raise InvalidError("rule", "STV is only for Tally. For one winner, use instant runoff")
     models.require_attributes(poll)
     case = Case.of(request.alternatives, poll.roster)
+    if request.confidence:
+        if not 0.5 <= request.confidence <= 0.999:
+            raise InvalidError("confidence", "must be from 0.5 to 0.999")
+        limits.check_size("confidence", len(case.ids), MOST_ALTERNATIVES, "alternatives to ask of")
     if request.HasField("electorate"):
         await asyncio.to_thread(electorates.check_electorate, request.electorate)
     overrides = await electorates.read_overrides(context, poll, request, case, lenient=bool(again))
+    said = await read_said(context, poll, again.stored.first_count, case.ids) if again else {}
     table, populations = await current.read_voters(transaction, poll, request.electorate.weights)
+    inputs = _Inputs(poll, request, case, table, populations, overrides, said)
     cells = min(len(request.electorate.weights) or len(table), len(table)) * len(case.ids)
     async with context.large_decision if cells > _LARGE else nullcontext():
-        response = await asyncio.to_thread(
-            _count, _Vote(poll, request, case, table, populations, overrides)
+        return await asyncio.to_thread(lambda: use(_Count(inputs)))
+
+
+class _Count:
+    """One count of the predicted votes."""
+
+    def __init__(self, inputs: _Inputs) -> None:
+        poll, request, case, table, populations, overrides, said = self._inputs = inputs
+        # A session in which nothing was said leaves its voter without a row.
+        if blank := [Holding(id_, (), []) for id_ in sorted(overrides) if id_ not in table.rows]:
+            table = table.joined(VoterTable.of(blank, poll.roster, populations))
+        overriding = [table.rows[voter_id] for voter_id in sorted(overrides)]
+        weights, self._absent = electorates.weigh(table, request.electorate, overriding)
+        self._cells = int(np.count_nonzero(weights)) * len(case.ids)
+        _check_size(request, self._cells, len(poll.roster.attributes))
+        self._voter_count = float(table.counts @ (weights > 0))
+        self._own = [overrides[table.ids[row]] for row in overriding if weights[row]]
+        for line in self._own:
+            line.weight = weights[table.rows[line.voter_id]]
+        weights[overriding] = 0
+        self._table, self._weights, self._rule = table, weights, rule_of(request.rule)
+        self._voters = CaseVoters(table, weights, case.values, said)
+        blocs = [*self._voters.blocs, *_own_votes(self._own, case)]
+        elections = elections_for(request.confidence) if request.confidence else ELECTIONS
+        with within_limits():
+            # A fixed seed: the same models and case give the same reply.
+            rng = np.random.default_rng(0)
+            self._decision = vote(blocs, len(case.ids), self._rule, rng, elections)
+        self._settled = 0 < request.confidence <= sureness(self._decision)
+
+    def _inquiry(self) -> Inquiry | None:
+        if (drawn := self._decision.elections) is None or len(drawn.standing) < 2:
+            return None
+        return self._voters.inquiry(Doubt.of(self._decision, drawn, self._rule), drawn)
+
+    def aim(self, voter_id: str) -> CaseAim:
+        inquiry, least = self._inquiry(), 0.0
+        row = self._table.rows.get(voter_id)
+        if inquiry and row is not None and (weight := self._weights[row]):
+            needed = inquiry.voter_ids and not self._settled
+            least = inquiry.least_worth / weight**2 if needed else math.inf
+        said = self._inputs.said.get(voter_id, Said())
+        return aim_of(inquiry.doubt if inquiry else None, least, said.tokens)
+
+    def response(self) -> pb.DecideResponse:
+        poll, request, case, _, populations, *_ = self._inputs
+        outcome, chances, _ = self._decision
+        response = pb.DecideResponse(
+            outcome=to_outcome(outcome, chances, case.ids, self._voter_count),
+            prior_version=populations.version,
+            absent_voter_ids=self._absent,
+            confidence=request.confidence,
+            settled=self._settled,
         )
-    if request.explain or request.decision_id:
-        response.time.FromMicroseconds(int(context.clock() * 1e6))
-    return response
-
-
-def _count(held: _Vote) -> pb.DecideResponse:
-    poll, request, case, table, populations, overrides = held
-    # A session in which nothing was said leaves its voter without a row.
-    if blank := [Holding(id_, (), []) for id_ in sorted(overrides) if id_ not in table.rows]:
-        table = table.joined(VoterTable.of(blank, poll.roster, populations))
-    overriding = [table.rows[voter_id] for voter_id in sorted(overrides)]
-    weights, absent = electorates.weigh(table, request.electorate, overriding)
-    cells = int(np.count_nonzero(weights)) * len(case.ids)
-    voter_count = float(table.counts @ (weights > 0))
-    _check_size(request, cells, len(poll.roster.attributes))
-    own = [overrides[table.ids[row]] for row in overriding if weights[row]]
-    for line in own:
-        line.weight = weights[table.rows[line.voter_id]]
-    weights[overriding] = 0
-    blocs = blocs_of(table, weights, case.values)
-    with within_limits():
-        # A fixed seed: the same models and case give the same reply.
-        rng, rule = np.random.default_rng(0), rule_of(request.rule)
-        decision = vote([*blocs, *_own_votes(own, case)], len(case.ids), rule, rng)
-    response = pb.DecideResponse(
-        outcome=to_outcome(decision.outcome, decision.win_probabilities, case.ids, voter_count),
-        prior_version=populations.version,
-        absent_voter_ids=absent,
-    )
-    if request.explain or request.decision_id:
-        response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
-        response.decision_id = request.decision_id
-        response.alternatives.extend(case.alternatives)
-        response.attributes.extend(poll.roster.attributes)
-        if request.HasField("electorate"):
-            response.electorate.CopyFrom(request.electorate)
-        reasons = request.explain or cells * len(poll.roster.attributes) <= _KEPT_WITH_REASONS
-        lines = predictions(table, blocs, case, poll.roster, reasons=reasons) + own
-        for line in sorted(lines, key=lambda line: line.voter_id):
-            response.predictions.append(line)
-    return response
+        far = out_of_range(populations.fresh or populations.stored, case.values)
+        response.out_of_range_ids.extend(compress(case.ids, far))
+        if request.confidence and not self._settled and (inquiry := self._inquiry()):
+            response.voters_to_ask.extend(inquiry.voter_ids)
+        if request.explain or request.decision_id:
+            response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
+            response.decision_id = request.decision_id
+            response.alternatives.extend(case.alternatives)
+            response.attributes.extend(poll.roster.attributes)
+            if request.HasField("electorate"):
+                response.electorate.CopyFrom(request.electorate)
+            numbers = self._cells * len(poll.roster.attributes)
+            reasons = request.explain or numbers <= _KEPT_WITH_REASONS
+            lines = predictions(self._table, self._voters.blocs, case, poll.roster, reasons=reasons)
+            for line in sorted(lines + self._own, key=lambda line: line.voter_id):
+                response.predictions.append(line)
+        return response
 
 
 def _check_size(request: pb.DecideRequest, cells: int, attributes: int) -> None:

@@ -1,17 +1,22 @@
-"""Decide and GetDecision: making a decision, keeping it under an id, and counting it again."""
+"""Making a decision, keeping it under an id, asking voters about it, and counting it again."""
 
 import asyncio
 
 from askless.v1 import decision_pb2 as pb
+from askless.v1.ballot_pb2 import Alternative
+from askless.v1.elicitation_pb2 import StartSessionRequest, StartSessionResponse
 from askless_service.app import records
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import Transaction, retrying
-from askless_service.app.records.records_pb2 import StoredDecision
+from askless_service.app.records.records_pb2 import CaseAim, StoredDecision
 from askless_service.app.results import decisions
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import InvalidError, PreconditionError
-from askless_service.app.voter_models import kept
+from askless_service.app.runtime.errors import ForbiddenError, InvalidError, PreconditionError
+from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions import start
+from askless_service.app.sessions.questioners.case import DEFAULT_QUESTIONS
+from askless_service.app.voter_models import asking, kept
 from askless_service.app.voter_models.kept import Kept
 
 
@@ -54,23 +59,82 @@ async def _recount(
     )
     if keep_as and (earlier := await _repeated(transaction, "keep_as", keep_as, stored)):
         return await kept.read(context, poll, earlier, predictions=True)
+    request = await _request_of(context, poll, found)
+    request.decision_id = keep_as or summary.decision_id
+    decision = await decisions.count(transaction, poll, request, found)
+    decision.recount_of = summary.decision_id
+    if keep_as:
+        await _keep(transaction, decision, stored)
+    return decision
+
+
+async def _request_of(context: Context, poll: PollState, found: Kept) -> pb.DecideRequest:
+    """One for the same decision, without its id and those who have been erased."""
+    summary = found.stored.summary
     names = await kept.read_names(context, poll, found)
     if found.stored.named and not any(names.electorate.weights.values()):
         raise PreconditionError("NO_VOTERS", "The decision's whole electorate has been erased.")
     request = pb.DecideRequest(
         alternatives=summary.alternatives,
         rule=summary.rule,
-        decision_id=keep_as or summary.decision_id,
+        confidence=summary.confidence,
         override_session_ids=[line.session_id for line in names.predictions if line.session_id],
     )
     for part in (summary, names):
         if part.HasField("electorate"):
             request.electorate.MergeFrom(part.electorate)
-    decision = await decisions.count(transaction, poll, request, found)
-    decision.recount_of = summary.decision_id
-    if keep_as:
-        await _keep(transaction, decision, stored)
-    return decision
+    return request
+
+
+async def start_session(
+    context: Context, request: StartSessionRequest, role: Role = Role.API_KEY
+) -> StartSessionResponse:
+    """StartSession, which for a decision first counts it again to see what is in doubt."""
+    if not request.decision_id:
+        return await start.start_session(context, request, role)
+    _check_session(request, role)
+    request.settings.goal.max_questions = request.settings.goal.max_questions or DEFAULT_QUESTIONS
+    alternatives, aim = await _aim(context, request)
+    request.alternatives.extend(alternatives)
+    return await start.start_session(context, request, role, aim)
+
+
+def _check_session(request: StartSessionRequest, role: Role) -> None:
+    if role is not Role.API_KEY:
+        message = "decision_id needs an API key, as the questions tell how voters are predicted."
+        raise ForbiddenError("DECISIONS_NOT_ALLOWED", message)
+    limits.check_id("voter_id", request.voter_id)
+    settings = request.settings
+    for field, given in (
+        ("alternatives", request.alternatives),
+        ("prior", request.HasField("prior")),
+        ("keep_answers", request.keep_answers),
+        ("settings.strategy", settings.strategy),
+        ("settings.goal", settings.goal.top_k or settings.goal.accuracy),
+        ("settings.choices_per_question", settings.choices_per_question > 2),
+        ("settings.subset_size", settings.subset_size),
+    ):
+        if given:
+            raise InvalidError(field, "has no part in a session for a decision")
+
+
+@retrying
+async def _aim(context: Context, session: StartSessionRequest) -> tuple[list[Alternative], CaseAim]:
+    """The decision's alternatives in the order of a session's numbers, and its aim in those."""
+    poll, transaction = await open_poll(context, session.poll_id, *decisions.READS)
+    found = await kept.require(transaction, session.decision_id)
+    request, numbers = await _request_of(context, poll, found), poll.roster.numbers
+    size = len(request.alternatives)
+    limits.check_size("decision_id", size, asking.MOST_ALTERNATIVES, "alternatives to ask of")
+    if request.electorate.weights and session.voter_id not in request.electorate.weights:
+        raise InvalidError("voter_id", "is not in the decision's electorate")
+    earlier = await asking.session_keys(context, poll.space, found.stored.first_count)
+    if len(earlier) >= asking.MOST_SESSIONS:
+        message = f"A decision can have up to {asking.MOST_SESSIONS} sessions."
+        raise PreconditionError("TOO_MANY_SESSIONS", message)
+    request.alternatives.sort(key=lambda one: numbers.get(one.id, len(poll.roster)))
+    aim = await decisions.aim(transaction, poll, request, found, session.voter_id)
+    return request.alternatives[:], aim
 
 
 def _digest(request: pb.DecideRequest) -> bytes:

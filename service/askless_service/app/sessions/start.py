@@ -20,6 +20,8 @@ from askless_service.app.records import RECEIPT, Transaction, digest, retrying, 
 from askless_service.app.records.records_pb2 import (
     STARTER_API_KEY,
     STARTER_SESSION_KEY,
+    CaseAim,
+    DecisionSession,
     Entry,
     Receipt,
     Starter,
@@ -35,6 +37,7 @@ from askless_service.app.sessions import keeping, turns
 from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import SessionState, session_in
 from askless_service.app.sessions.view import view
+from askless_service.app.voter_models import kept
 from askless_service.app.voter_models.models import casts_in
 from askless_service.engine.arrays import Floats
 from askless_service.engine.subsets import least_certain
@@ -49,8 +52,12 @@ _rng = np.random.default_rng()
 
 
 async def start_session(
-    context: Context, request: pb.StartSessionRequest, role: Role = Role.API_KEY
+    context: Context,
+    request: pb.StartSessionRequest,
+    role: Role = Role.API_KEY,
+    case: CaseAim | None = None,
 ) -> pb.StartSessionResponse:
+    """A request with a `decision_id` must come with that decision's alternatives and `case`."""
     for field in ("voter_id", "request_id"):
         limits.check_id(field, getattr(request, field), optional=True)
     check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
@@ -60,7 +67,7 @@ async def start_session(
     # A repeat gets the session's token, so session keys have request ids of their own.
     scope = () if role is Role.API_KEY else ("session key",)
     name = digest(request.voter_id, request.request_id or secrets.token_bytes(16), *scope, size=15)
-    session = await _start(context, request, name, starter)
+    session = await _start(context, request, name, starter, case)
     return pb.StartSessionResponse(
         session=view(session, role),
         session_token=session_ids.token(session.transaction.space, session.stored.secret),
@@ -69,7 +76,11 @@ async def start_session(
 
 @retrying
 async def _start(
-    context: Context, request: pb.StartSessionRequest, name: bytes, starter: Starter
+    context: Context,
+    request: pb.StartSessionRequest,
+    name: bytes,
+    starter: Starter,
+    case: CaseAim | None,
 ) -> SessionState:
     """The new, resumed or repeated session. `name` stands for the voter and the request id."""
     request_digest = _digest_of(request)
@@ -96,7 +107,7 @@ async def _start(
         if starter == STARTER_SESSION_KEY:
             _check_estimates(poll, request.settings)
     stored = StoredSession(
-        secret=secret, request=request_digest, starter=starter, restart=request.restart
+        secret=secret, request=request_digest, starter=starter, restart=request.restart, case=case
     )
     session = await _new_session(transaction, poll, request, stored)
     if not poll:
@@ -109,6 +120,8 @@ async def _start(
         return resumed
     else:
         transaction.append(key)
+    if case:
+        transaction.put(kept.SESSION + case.decision + key, DecisionSession())
     if request.HasField("prior"):
         transaction.put(session.stated_prior_key, request.prior)
     await questioner_of(session).advance()
@@ -122,6 +135,8 @@ def _digest_of(request: pb.StartSessionRequest) -> bytes:
     later = [tags.packed(request.tags)] if request.tags else []
     if request.keep_answers:
         later.append(digest("keep_answers", *sorted(set(request.reconsider_ids))))
+    if request.decision_id:
+        later.append(digest("decision", request.decision_id))
     return digest(*request.alternatives, request.prior, request.settings, *later, size=8)
 
 
@@ -162,7 +177,7 @@ async def _new_session(
         raise InvalidError("alternatives", "needs at least one, as no poll offers any")
     if learning and request.HasField("prior"):
         raise InvalidError("prior", "has no part in learning a voter model")
-    ballot.fallible = settings.tolerate_mistakes or learning
+    ballot.fallible = settings.tolerate_mistakes or learning or stored.HasField("case")
     if settings.ByteSize():
         stored.settings.CopyFrom(settings)
     if poll:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless.v1 import decision_pb2 as pb
-from askless.v1.ballot_pb2 import Alternative
+from askless.v1.ballot_pb2 import Alternative, Ranking
 from askless_service.app.ballots.conversion import to_ranking
 from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.roster import Roster, check_alternatives
@@ -17,6 +17,7 @@ from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.voter_models.table import VoterTable
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.voters.answers import Answered
 from askless_service.engine.voters.blocs import Bloc, Known, Modelled, Voters
 from askless_service.engine.voters.stated import Stated, without
 
@@ -72,32 +73,35 @@ def predictions(
     table: VoterTable, blocs: Sequence[Bloc], case: Case, roster: Roster, *, reasons: bool
 ) -> list[pb.Prediction]:
     """Each voter's predicted ranking and, with `reasons`, what each attribute contributes to it."""
-    names, found = [attribute.name for attribute in roster.attributes], []
+    # The last term, which only voters who answered about the case have, is of no attribute.
+    names, found = [*(attribute.name for attribute in roster.attributes), ""], []
     for bloc in blocs:
         for some, voters in bloc.chunks(case.values.size + len(case.ids) ** 2):
             utilities, accuracies = voters.utilities().tolist(), voters.accuracies().tolist()
             terms = voters.contributions().transpose(0, 2, 1).tolist() if reasons else []
-            for at, (row, weight) in enumerate(
-                zip(bloc.rows[some], bloc.weights[some], strict=True)
-            ):
-                own, word = utilities[at], table.words[row]
-                ordered = sorted(range(len(own)), key=own.__getitem__, reverse=True)
-                tiers = [list(tier) for _, tier in groupby(ordered, own.__getitem__)]
+            broken, weights = voters.broken(), bloc.weights[some].tolist()
+            for at, row in enumerate(bloc.rows[some].tolist()):
                 line = pb.Prediction(
                     voter_id=table.ids[row],
-                    ranking=to_ranking(say.tiers(tiers), case.ids, case.ids),
+                    ranking=_ranking(utilities[at], case.ids),
                     accuracy=accuracies[at],
-                    weight=weight,
-                    source=pb.SOURCE_MODEL,
+                    weight=weights[at],
+                    source=pb.SOURCE_ANSWERS if isinstance(voters, Answered) else pb.SOURCE_MODEL,
                 )
                 if reasons:
-                    line.utilities.extend(own)
-                    for name, part in zip(names, terms[at], strict=True):
+                    line.utilities.extend(utilities[at])
+                    for name, part in zip(names, terms[at], strict=False):
                         line.contributions.add(attribute=name, utilities=part)
-                if word and isinstance(voters, Stated):
+                if word := table.words[row]:
                     line.stated = True
-                    line.refused_ids.extend(case.ids[a] for a in np.flatnonzero(voters.broken[at]))
-                    for j in {*word.attributes} if reasons else ():
+                    line.refused_ids.extend(case.ids[a] for a in np.flatnonzero(broken[at]))
+                    for j in word.attributes if reasons else ():
                         line.contributions[j].stated = True
                 found.append(line)
     return found
+
+
+def _ranking(utilities: list[float], ids: list[str]) -> Ranking:
+    ordered = sorted(range(len(ids)), key=utilities.__getitem__, reverse=True)
+    tiers = [list(tier) for _, tier in groupby(ordered, utilities.__getitem__)]
+    return to_ranking(say.tiers(tiers), ids, ids)

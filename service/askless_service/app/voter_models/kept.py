@@ -2,7 +2,8 @@
 
 A decision is several ordered records that share a *stamp*, which is its time and a digest of its
 id: a summary, pages of predictions, and its names. Only the last says who anybody is, so erasing a
-voter rewrites one small record of each decision and leaves the votes as they are.
+voter rewrites one small record of each decision and leaves the votes as they are. The sessions
+that were started for it are listed under the stamp too.
 """
 
 import asyncio
@@ -20,7 +21,7 @@ from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError, quote
 
 # Summaries sort first, so an export that has one goes on to find the rest of its decision.
-SUMMARY, NAMES, PREDICTIONS = (KEPT + part for part in (b"0", b"1", b"2"))
+SUMMARY, NAMES, PREDICTIONS, SESSION = (KEPT + part for part in (b"0", b"1", b"2", b"3"))
 STAMP_BYTES = 20
 
 # A summary, or the names, must fit a page of a backup or of a list, within gRPC's usual 4 MiB.
@@ -61,11 +62,12 @@ def put(transaction: Transaction, decision: pb.DecideResponse, stored: StoredDec
         transaction.put(_page_key(stamp, stored.pages), page)
         stored.pages += 1
     names.absent_voter_ids.extend(summary.absent_voter_ids)
+    names.voters_to_ask.extend(summary.voters_to_ask)
     if summary.electorate.weights:
         names.electorate.weights.update(summary.electorate.weights)
         summary.electorate.weights.clear()
         stored.named = True
-    del summary.predictions[:], summary.absent_voter_ids[:]
+    del summary.predictions[:], summary.absent_voter_ids[:], summary.voters_to_ask[:]
     limits.check_size("alternatives", stored.ByteSize(), _RECORD_BYTES, "bytes to keep")
     limits.check_size("electorate", names.ByteSize(), _RECORD_BYTES, "bytes of voter ids to keep")
     stored.first_count = stored.first_count or stamp
@@ -187,8 +189,9 @@ async def erase_voter(context: Context, space: str, voter_id: str) -> None:
         for line in names.predictions:
             if line.voter_id == voter_id:
                 line.Clear()
-        if voter_id in names.absent_voter_ids:
-            names.absent_voter_ids.remove(voter_id)
+        for listed in (names.absent_voter_ids, names.voters_to_ask):
+            if voter_id in listed:
+                listed.remove(voter_id)
         if voter_id in names.electorate.weights:
             del names.electorate.weights[voter_id]
         if changed := names.ByteSize() < size:

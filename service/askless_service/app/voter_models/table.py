@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askless_service.app.ballots.changes import Holding
+from askless_service.app.ballots.conversion import Cast
 from askless_service.app.ballots.groups import TagColumn, TagColumnBuilder
 from askless_service.app.polls.roster import Roster
 from askless_service.app.voter_models.models import ChoicesBuilder
 from askless_service.app.voter_models.stated import word_of
+from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.evidence import stated_pairs
+from askless_service.engine.voters.answers import CHECKS_REMEMBERED, repeats, steadiness
 from askless_service.engine.voters.models import voter_models
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.shelf import Shelf
@@ -37,7 +41,8 @@ class VoterTable:
     """An anonymous ballot's id is empty, and it may count for many.
 
     A voter's model is at `places[row]` of `models`, and of `refitted` if there is a fresh fit.
-    The place is -1 if they compared nothing. `keys` are digests of what the voters said.
+    The place is -1 if they compared nothing. `keys` are digests of what the voters said, and
+    `steadiness` is the chance that what their model misses is lasting.
     """
 
     ids: list[str] = field(default_factory=list)
@@ -45,6 +50,7 @@ class VoterTable:
     tags: list[bytes] = field(default_factory=list)
     words: list[Word | None] = field(default_factory=list)
     counts: Floats = field(default_factory=lambda: np.zeros(0))
+    steadiness: Floats = field(default_factory=lambda: np.zeros(0))
     places: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     keys: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
     models: Shelf = field(default_factory=Shelf)
@@ -74,6 +80,7 @@ class VoterTable:
             [one.ballots[-1][0].tags if one.ballots else b"" for one in holdings],
             words,
             np.array([one.ballots[0][0].count or 1.0 if one.ballots else 1.0 for one in holdings]),
+            np.array([_steadiness(one.ballots) for one in holdings]),
             places,
             keys,
             Shelf([models]),
@@ -125,6 +132,7 @@ class VoterTable:
             self.tags + more.tags,
             self.words + more.words,
             np.concatenate((self.counts, more.counts)),
+            np.concatenate((self.steadiness, more.steadiness)),
             np.concatenate((self.places, places)),
             np.concatenate((self.keys, more.keys)),
             self.models.extended(more.models),
@@ -145,6 +153,7 @@ class VoterTable:
             tags=list(compress(self.tags, marks)),
             words=list(compress(self.words, marks)),
             counts=self.counts[stays],
+            steadiness=self.steadiness[stays],
             places=self.places[stays],
             keys=self.keys[stays],
         )
@@ -157,3 +166,15 @@ class VoterTable:
             models=self.models.keeping(used),
             refitted=self.refitted.keeping(used),
         )
+
+
+def _steadiness(ballots: Sequence[Cast]) -> float:
+    """By the latest questions that came twice in one of a voter's ballots."""
+    checks: list[bool] = []
+    for ballot, said in reversed(ballots):
+        tokens = said[:] if ballot.fallible else ()
+        if len({token >> say.LINK_BITS for token in tokens}) < len(tokens):
+            checks += reversed(repeats(stated_pairs(say.spell_out(np.array(tokens, np.int64)))))
+        if len(checks) >= CHECKS_REMEMBERED:
+            break
+    return steadiness(checks[:CHECKS_REMEMBERED])

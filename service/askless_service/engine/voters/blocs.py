@@ -9,12 +9,34 @@ from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.voters import explanation
+from askless_service.engine.voters.model import Model
 from askless_service.engine.voters.models import Models, Singles
 
 # Voters are taken in chunks whose models and utilities stay in the processor's cache.
 _CHUNK_VOTERS, _CHUNK_UTILITIES = 512, 250_000
 # These give the share of pairs in the right order to within about two points.
 _ACCURACY_DRAWS = 64
+# Where a voter's answers are likelier than this to be random, any order would be a guess that
+# counts like a vote. So they are predicted to tie everything.
+UNPREDICTABLE = 0.5
+
+
+class Moments(NamedTuple):
+    """One voter's utilities before their limits: N(mean, covariance), plus `noise` for each.
+
+    With the chance `lapse` they are random instead. `broken` counts the limits that each breaks.
+    """
+
+    mean: Floats
+    covariance: Floats
+    noise: float
+    lapse: float
+    broken: Floats
+
+    @classmethod
+    def of(cls, model: Model, values: Floats) -> "Moments":
+        mean, root = model.utilities(values)
+        return cls(mean, root @ root.T, model.noise, model.lapse, np.zeros(len(values)))
 
 
 class Voters(ABC):
@@ -39,6 +61,14 @@ class Voters(ABC):
         """The greatest deviation of an alternative's utility that all share, beside the whole."""
         return 0.0
 
+    def broken(self) -> Floats:
+        """[voter, alternative]: how many of the voter's stated limits it breaks."""
+        return np.zeros_like(self.utilities())
+
+    def moments(self) -> list[Moments]:
+        """Those of each voter. Only those who vote by a model have them."""
+        raise NotImplementedError
+
     def accuracies(self) -> Floats:
         """For each voter, the expected share of pairs that the predicted vote has right."""
         utilities = self.utilities()
@@ -60,9 +90,10 @@ class Modelled(Voters):
 
     def __init__(self, models: Models, values: Floats, refitted: Models | None = None) -> None:
         self._models, self._values, self._drawn = models, values, refitted or models
+        self._unpredictable = models.lapses > UNPREDICTABLE
 
     def utilities(self) -> Floats:
-        return self._models.utilities(self._values)
+        return np.where(self._unpredictable[:, None], 0.0, self._models.utilities(self._values))
 
     def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
         if gains is None:
@@ -70,13 +101,21 @@ class Modelled(Voters):
         return self._drawn.shared_draws(self._values, count, gains, rng)
 
     def contributions(self) -> Floats:
-        return explanation.contributions(self._models, self._values)
+        terms = explanation.contributions(self._models, self._values)
+        return np.where(self._unpredictable[:, None, None], 0.0, terms)
 
     def shared_error(self) -> float:
         return self._drawn.shared_error(self._values)
 
     def accuracies(self) -> Floats:
-        return explanation.accuracies(self._models, self._values)
+        accuracies = explanation.accuracies(self._models, self._values)
+        return np.where(self._unpredictable & (len(self._values) > 1), 0.5, accuracies)
+
+    def moments(self) -> list[Moments]:
+        models, values = self._drawn, self._values
+        moments = models.utilities(values), models.covariances(values).astype(np.float64)
+        columns = *moments, models.noises.tolist(), models.lapses.tolist(), self.broken()
+        return [Moments(*row) for row in zip(*columns, strict=True)]
 
 
 class Known(Voters):

@@ -28,8 +28,9 @@ _UTILITIES_EACH, _FEWEST_ELECTIONS = 1000, 100
 _OTHERS_UTILITIES = 400_000
 # Expected votes are the mean of so many draws. The most add 3% to the variance.
 _FEWEST_DRAWS, _MOST_DRAWS = 2, 32
-# The panel draws this many utilities, or this many elections, at a time. It bounds the memory.
-_ROUND_UTILITIES, _ROUND = 500_000, 100
+# The panel draws this many numbers at a time, which bounds the memory. A draw takes one for each
+# alternative, and at least about as many as a model has weights.
+_ROUND_NUMBERS, _WEIGHTS = 500_000, 32
 # Votes follow a shared error in proportion only up to this share of the whole utility's deviation.
 # So a large one is magnified less, and the panel's weight makes up for it.
 _LINEAR = 0.4
@@ -72,12 +73,15 @@ class Elections(NamedTuple):
 
     `wins[election, alternative]` is a share of one win. The panel's voters are `members`, as
     positions among all the blocs' voters, and `net[member, election]` is one's `own_net_wins`.
+    An election counts those with the members' `weights`, and adds the `steady` votes.
     """
 
     standing: Ints
     wins: Floats
     members: Ints
     net: Shorts
+    weights: Floats
+    steady: Votes
 
 
 class Panel:
@@ -138,12 +142,12 @@ class Panel:
             steady = Sum([self._steady])
             counts = (Sum([Scores(one, cast), steady]) for one in net.transpose(1, 0, 2))
             wins = np.array([apply(self._rule, one, quick=True).win_shares for one in counts])
-        return Elections(self._standing, wins, self._members, net)
+        return Elections(self._standing, wins, self._members, net, cast, self._steady)
 
     def _draw(self, count: int, gains: Floats) -> Shorts:
         """[member, election, alternative]."""
         net = np.empty((len(gains), count, len(self._standing)), np.int16)
-        step = min(max(_ROUND_UTILITIES // (len(gains) * self._size), 1), _ROUND)
+        step = max(_ROUND_NUMBERS // (len(gains) * max(self._size, _WEIGHTS)), 1)
         cuts = np.searchsorted(self._members, self._starts).tolist()
         for number, bloc in enumerate(self._blocs):
             own = slice(cuts[number], cuts[number + 1])

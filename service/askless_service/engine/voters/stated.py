@@ -13,7 +13,7 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.voters.attributes import Schema
-from askless_service.engine.voters.blocs import Voters
+from askless_service.engine.voters.blocs import Moments, Voters
 from askless_service.engine.voters.models import Singles
 
 # An alternative that breaks a limit is at least this many points below any that does not.
@@ -60,15 +60,23 @@ class Stated(Voters):
         self._units = np.array([word.unit for word in words])[:, None]
         self._levels = _joined([word.levels for word in words])
         self._refusals = _joined([word.refusals for word in words])
-        self.broken = _broken(*self._refusals, self._values, 1)[..., 0]
-        self.offsets = self._units * _points(*self._levels, self._values, 1)[..., 0]
+        self._broken = _broken(*self._refusals, self._values, 1)[..., 0]
+        self._offsets = self._units * _points(*self._levels, self._values, 1)[..., 0]
 
     def utilities(self) -> Floats:
-        utilities = self._learnt.utilities() + self.offsets
-        return utilities - self._penalties(utilities) * self.broken
+        utilities = self._learnt.utilities() + self._offsets
+        return utilities - self._penalties(utilities) * self._broken
 
     def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
-        return obeying(self._learnt.draws(count, rng, gains) + self.offsets[:, None], self.broken)
+        drawn = self._learnt.draws(count, rng, gains) + self._offsets[:, None]
+        return obeying(drawn, self._broken).astype(np.float32)
+
+    def broken(self) -> Floats:
+        return self._broken
+
+    def moments(self) -> list[Moments]:
+        rows = zip(self._learnt.moments(), self._offsets, self._broken, strict=True)
+        return [own._replace(mean=own.mean + more, broken=broken) for own, more, broken in rows]
 
     def shared_error(self) -> float:
         return self._learnt.shared_error()
@@ -76,7 +84,7 @@ class Stated(Voters):
     def contributions(self) -> Floats:
         """A limit's penalty is part of its attribute's term."""
         width, terms = self._values.shape[1], self._learnt.contributions()
-        penalties = self._penalties(self._learnt.utilities() + self.offsets)
+        penalties = self._penalties(self._learnt.utilities() + self._offsets)
         terms += self._units[..., None] * _points(*self._levels, self._values, width)
         terms -= penalties[..., None] * _broken(*self._refusals, self._values, width)
         return terms
@@ -85,10 +93,10 @@ class Stated(Voters):
         return np.asarray(np.ptp(utilities, axis=1, keepdims=True) + _PENALTY_POINTS * self._units)
 
 
-def obeying(draws: Floats | Singles, broken: Floats) -> Singles:
+def obeying(draws: Floats | Singles, broken: Floats) -> Floats:
     """[voter, draw, alternative], with each alternative put below those that break fewer limits."""
     penalties = 2 * np.ptp(draws, axis=(1, 2), keepdims=True) + 1
-    return np.asarray(draws - penalties * broken[:, None], np.float32)
+    return np.asarray(draws - penalties * broken[:, None], np.float64)
 
 
 def _joined(tables: Sequence[Floats]) -> tuple[Floats, Ints]:
