@@ -10,6 +10,8 @@ import click
 import numpy as np
 
 from askless import Client, Refit
+from askless.v1.decision_pb2 import Outcome
+from askless_service.engine.arrays import Floats
 from askless_service.engine.voting.rules import Rule, elect
 from benchmarks import tables
 from benchmarks.charity import ATTRIBUTES, afresh, ballots, case_of, steadily
@@ -42,10 +44,16 @@ class Trial(NamedTuple):
     first_right: float
     claim: float
     right: float
+    wins_or_ties: bool
     settled: bool
     questions: int
     sessions: int
     rounds: int
+
+
+def _scores(outcome: Outcome, truth: Floats) -> tuple[float, float]:
+    winner = outcome.winner_ids[0]
+    return outcome.win_probabilities[winner], truth[int(winner)]
 
 
 def trials(
@@ -76,11 +84,8 @@ def trials(
                 questions += client.rank(choose, poll, voter, decision_id=number).questions_answered
             sessions, rounds = sessions + len(decision.voters_to_ask), rounds + 1
             decision = client.get_decision(poll, number, recount=True)
-        scores = []
-        for outcome in (first.outcome, decision.outcome):
-            winner = outcome.winner_ids[0]
-            scores += [outcome.win_probabilities[winner], truth[int(winner)]]
-        yield Trial(*scores, decision.settled, questions, sessions, rounds)
+        scores = *_scores(first.outcome, truth), *_scores(decision.outcome, truth)
+        yield Trial(*scores, scores[3] > 0, decision.settled, questions, sessions, rounds)
     case = case_of(values := alternatives((ALTERNATIVES,), rng))
     everyone = (steadily(people.felt(voter, values, rng)) for voter in range(VOTERS))
     whole = (client.rank(one, poll, voter, alternatives=case) for voter, one in enumerate(everyone))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from askless import Alternative, Attribute, Ballot, Choice, Query
-from benchmarks.stakeholders import Floats, Stakeholders, alternatives
+from askless_service.engine.arrays import Floats
+from benchmarks.stakeholders import Stakeholders, alternatives
 
 _NUMBERS, _KINDS = [f"number {j}" for j in range(6)], "abc"
 ATTRIBUTES = [

@@ -27,7 +27,7 @@ def test_a_model_is_shown_stated_and_cleared(here):
     assert "minutes, as the voter stated: never over 30." in shown
     assert shown == run(*cat)
     assert "'miles' is no attribute" in run(*cat, "--max", "miles", 3, fails=True)
-    assert "not a valid float" in run(*cat, "--points", "people", "many", 3, fails=True)
+    assert "is not a number" in run(*cat, "--points", "people", "many", 3, fails=True)
     assert run(*cat, "--clear") == learnt
 
 

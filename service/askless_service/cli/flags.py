@@ -36,5 +36,12 @@ def named_numbers(
         name, equals, number = value.rpartition("=")
         if not equals or name in found:
             raise click.BadParameter(f"{value!r} is not NAME=NUMBER with a name of its own.")
-        found[name] = click.FLOAT.convert(number, _flag, _context)
+        found[name] = number_in(number)
     return found
+
+
+def number_in(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number.") from None

@@ -8,7 +8,7 @@ from askless import Client, Limit
 from askless.text import printable
 from askless.v1.poll_pb2 import VoterModel
 from askless_service.cli.connection import with_client
-from askless_service.cli.flags import json_flag
+from askless_service.cli.flags import json_flag, number_in
 from askless_service.cli.output import echo_json
 
 
@@ -65,7 +65,7 @@ def model(
         numeric = {one.name for one in client.get_poll(poll).attributes if not one.categories}
         effects: dict[str, dict[str | float, float]] = {}
         for name, value, worth in points:
-            level = click.FLOAT.convert(value, None, None) if name in numeric else value
+            level = number_in(value) if name in numeric else value
             effects.setdefault(name, {})[level] = worth
         found = client.set_voter_model(poll, voter, effects, limits)
     else:

@@ -123,7 +123,8 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
 
 def _check_aim(aim: CaseAim, size: int) -> None:
     columns = aim.firsts[:], aim.seconds[:], aim.leads[:], aim.deviations[:]
-    require(len(set(map(len, columns))) == 1 and np.isfinite(columns).all(), "session.case")
+    even = len(aim.firsts) == len(aim.seconds) == len(aim.leads) == len(aim.deviations)
+    require(even and np.isfinite(columns).all(), "session.case")
     require(max(columns[0] + columns[1], default=-1) < size, "session.case")
     _check_tokens("session.case.said", aim.said[:], size, _RENUMBERED)
 

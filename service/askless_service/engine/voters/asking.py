@@ -52,10 +52,9 @@ class Doubt(NamedTuple):
         leader = int(np.searchsorted(drawn.standing, decision.outcome.winners[0]))
         contests = _by_margins(drawn, leader) if margins else _by_wins(drawn, leader)
         kept = np.argsort(-contests.weights, kind="stable")[:_MOST_CONTESTS]
-        firsts, seconds, leads, deviations = (column[kept] for column in contests)
-        return cls(
-            Contests(drawn.standing[firsts], drawn.standing[seconds], leads, deviations), margins
-        )
+        firsts, seconds = (drawn.standing[ends[kept]] for ends in contests[:2])
+        leads, deviations = contests.leads[kept], contests.deviations[kept]
+        return cls(Contests(firsts, seconds, leads, deviations), margins)
 
     def stakes(self, size: int) -> Stakes:
         return Stakes.of_voters(Rule.COPELAND if self.margins else Rule.BORDA, size, self.contests)
@@ -117,11 +116,8 @@ def whom_to_ask(
     worths = {
         member: value * squares[member] for member, value in values.items() if value > _LEAST_VALUE
     }
-    noise = [
-        (squares * passing)
-        @ _own_leads(drawn, *np.searchsorted(drawn.standing, pair), doubt.margins).var(1)
-        for pair in zip(contests.firsts, contests.seconds, strict=True)
-    ]
+    pairs = np.searchsorted(drawn.standing, contests[:2]).T.tolist()
+    noise = [(squares * passing) @ _own_leads(drawn, a, b, doubt.margins).var(1) for a, b in pairs]
     unit = np.bincount(np.concatenate(contests[:2]), np.tile(contests.weights, 2)).max()
     if sum(worths.values()) <= _FUTILE * (contests.weights @ noise) / unit:
         return [], 0.0

@@ -65,7 +65,7 @@ class Stated(Voters):
 
     def utilities(self) -> Floats:
         utilities = self._learnt.utilities() + self._offsets
-        return utilities - self._penalties(utilities) * self._broken
+        return np.asarray(utilities - self._penalties(utilities) * self._broken)
 
     def draws(self, count: int, rng: np.random.Generator, gains: Floats | None = None) -> Singles:
         drawn = self._learnt.draws(count, rng, gains) + self._offsets[:, None]

@@ -36,9 +36,9 @@ def aim_of(doubt: Doubt | None, least_value: float, said: list[int]) -> CaseAim:
     """The stored form. Without any doubt there is nothing to ask."""
     aim = CaseAim(least_value=least_value, said=said)
     if doubt:
-        aim.margins, fields = doubt.margins, (aim.firsts, aim.seconds, aim.leads, aim.deviations)
-        for stored, column in zip(fields, doubt.contests, strict=True):
-            stored.extend(column.tolist())
+        aim.margins = doubt.margins
+        for name, column in doubt.contests._asdict().items():
+            getattr(aim, name).extend(column.tolist())
     return aim
 
 
@@ -79,7 +79,7 @@ class CaseQuestioner(Questioner):
         if repeats(stated):
             return []
         belief = CaseBelief(prior, Answers([*aim.said, *own], steady))
-        ends = (np.array(column, np.int64) for column in (aim.firsts, aim.seconds))
+        ends = np.array(aim.firsts), np.array(aim.seconds)
         doubt = Doubt(Contests(*ends, np.array(aim.leads), np.array(aim.deviations)), aim.margins)
         question, value = belief.best_question(doubt.stakes(session.size))
         if session.answered and value < aim.least_value:
