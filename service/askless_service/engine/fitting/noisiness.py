@@ -11,6 +11,7 @@ from askless_service.engine.inference.noise import log_surplus, noise_share
 from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TOLERANCE
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import sample
 
 # The usual shares of the levels count as this many voters beside the poll's own.
 _PSEUDO_COUNT = 3.0
@@ -18,16 +19,44 @@ _EM_STEPS = 30
 # A voter gets the level that they exceed with this chance. It is under a half, since too little
 # noise makes a result too sure, and too much only too cautious.
 _CHANCE_OF_MORE = 0.4
+# These factors on the means make up for about one or two levels of noise. One is taken if it gains
+# so many nats on a sample of so many tokens.
+_SCALES, _WORTH_RESCALING, _MOST_RESCALING_TOKENS = (1.0, 0.8, 1.25, 1.55), 2.0, 8000
 
 
 def fit_noise(prior: Thurstone, shares: Floats, ballots: Profile) -> tuple[Floats, Profile]:
     """Better `shares` of the fallible voters at each level, and the ballots with their levels."""
     fallible = ballots.where(ballots.fallible)
     likelihoods = _likelihoods(prior, shares, fallible)
-    for _ in range(_EM_STEPS):
-        voters = shares * (fallible.counts / (likelihoods @ shares) @ likelihoods)
-        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (fallible.voters + _PSEUDO_COUNT)
+    shares = _shares(likelihoods, fallible.counts)
     return shares, _with_levels(ballots, likelihoods * shares)
+
+
+def rescaled(prior: Thurstone, ballots: Profile, rng: np.random.Generator) -> Thurstone:
+    """The prior with its means as far apart as best fits, the shares of noise being free.
+
+    More noise and a stronger shared opinion predict single answers just as less of both do, so
+    fitting them in turn gets nowhere. Only how one voter's answers go together tells them apart.
+    """
+    if not ballots.fallible.all():
+        return prior
+    drawn = sample(ballots.counts, _MOST_RESCALING_TOKENS, rng, np.diff(ballots.starts))
+    ballots, scores = ballots.take(drawn.rows, drawn.counts / max(drawn.unit, 1)), []
+    dissenting = _under(own_prior(prior, prior.size), ballots)
+    for scale in _SCALES:
+        logs = np.logaddexp(_under(replace(prior, means=prior.means * scale), ballots), dissenting)
+        likelihoods = np.exp(logs - logs.max(1, keepdims=True))
+        mixed = np.log(likelihoods @ _shares(likelihoods, ballots.counts)) + logs.max(1)
+        scores.append(ballots.counts @ mixed - _WORTH_RESCALING * (scale != 1))
+    return replace(prior, means=prior.means * _SCALES[np.argmax(scores)])
+
+
+def _shares(likelihoods: Floats, counts: Floats) -> Floats:
+    shares = NOISE_SHARES
+    for _ in range(_EM_STEPS):
+        voters = shares * (counts / (likelihoods @ shares) @ likelihoods)
+        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (counts.sum() + _PSEUDO_COUNT)
+    return shares
 
 
 def with_noisiness(prior: Thurstone, shares: Floats, ballots: Profile) -> Profile:

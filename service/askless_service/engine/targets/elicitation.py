@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
 from askless_service.engine.elicitation import Method
 from askless_service.engine.evidence import BETTER, OPEN, WORSE, Evidence
+from askless_service.engine.inference import factored
 from askless_service.engine.inference.dense import SHORT_LIST
-from askless_service.engine.inference.posterior import posterior
+from askless_service.engine.inference.posterior import Utilities, posterior
 from askless_service.engine.inference.sites import TRUSTED
-from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.ragged import mixed
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, SKIP, statement_end
 from askless_service.engine.strategies import aimed
@@ -132,14 +133,15 @@ class AimedElicitor:
     def _weigh(self, tokens: Ints, window: Ints, fallible: bool) -> tuple[Floats, Bools, Bytes]:
         """Among the window: each pair's value, whether it is askable, and its known order."""
         aim, size = self.aim, len(self._everyone)
-        prior, at, noise = aim.prior, window, aim.noise if fallible else TRUSTED
+        prior: Utilities = aim.prior
+        at, members, noise = window, window, aim.noise if fallible else TRUSTED
         if size > SHORT_LIST:
             members, tokens = _with_recalled(window, tokens, size)
             prior, at = _among(prior, members), np.searchsorted(members, window)
-        evidence = Evidence(prior.size, tokens, fallible)
+        evidence = Evidence(len(members), tokens, fallible)
         voter = posterior(prior, evidence.constraints(), noise).marginal(at)
         askable, order, precision = evidence.askable, evidence.order, None
-        if len(at) < prior.size:
+        if len(at) < len(members):
             askable, order = askable[at[:, None], at], order[at[:, None], at]
         if aim.stakes.effect is Effect.POPULATION:
             short = size <= SHORT_LIST
@@ -164,9 +166,22 @@ class AimedElicitor:
         return _unasked(tokens, window, len(self._everyone), visit.lane, visit.lanes)
 
 
-def _among(prior: Thurstone, members: Ints) -> Thurstone:
-    own = (part.take(members, 1) for part in (prior.means, prior.factors, prior.variances))
-    return Thurstone(prior.weights, *own)
+class _Marginal(NamedTuple):
+    """The utilities of a few alternatives. It costs less to make than a Thurstone prior."""
+
+    weights: Floats
+    means: Floats
+    factors: Floats
+    variances: Floats
+
+    @property
+    def covariances(self) -> Floats:
+        return factored.covariances(self.factors, self.variances)
+
+
+def _among(prior: Utilities, members: Ints) -> _Marginal:
+    means, factors = prior.means.take(members, 1), prior.factors.take(members, 1)
+    return _Marginal(prior.weights, means, factors, prior.variances.take(members, 1))
 
 
 @kernel

@@ -10,6 +10,7 @@ from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.means import finish_means
 from askless_service.engine.fitting.noisiness import (
     fit_noise,
+    rescaled,
     with_noisiness,
     with_usual_noisiness,
 )
@@ -60,7 +61,7 @@ class FreshFit:
             prior = _fit(ballots, prior, quick)
         # A fit takes noise for difference of opinion until it is told of it, and the reverse.
         for _ in range(0 if not ballots.fallible.any() else 1 if start else _NOISE_ROUNDS):
-            before = ballots.noisiness
+            before, prior = ballots.noisiness, rescaled(prior, ballots, rng)
             shares, ballots = fit_noise(prior, shares, ballots)
             if not start and np.array_equal(ballots.noisiness, before):
                 break
