@@ -41,12 +41,14 @@ def test_real_scores_and_accuracies_are_as_far_from_the_forecast_as_it_says(kind
 def test_an_interaction_that_all_feel_becomes_a_common_term():
     rng, schema = np.random.default_rng(0), Schema((Attribute(2),) * 2)
     shown = rng.integers(2, size=(200, 10, 2, 2)).astype(float)
-    utilities = rng.normal(shown[..., 0] == shown[..., 1], 0.5**0.5)
+    utilities = rng.normal(2 * shown.sum(-1) + (shown[..., 0] == shown[..., 1]), 0.5**0.5)
     answers = np.take_along_axis(shown, np.argsort(-utilities)[..., None], 2)
     found = fit_population(schema, Comparisons.of_answers(answers)).population
     means, _ = found.newcomer.utilities(np.array([[0, 0], [1, 1], [0, 1], [1, 0.0]]))
     assert found.common.tolist() == [0]
-    assert means[:2].min() > means[2:].max()
+    assert (means[:2].sum() - means[2:].sum()) / (means[1] - means[0]) == pytest.approx(
+        0.5, abs=0.15
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 200])

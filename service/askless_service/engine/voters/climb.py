@@ -2,13 +2,15 @@
 
 A camp's mean is κ m and the covariance's root κ diag(s) (I + B), where κ says how decisive the
 voters are. Each log s is drawn toward the default's, so bends start small, and the symmetric B
-toward zero, so correlations must be earned. m has the default's covariance.
+toward zero, so correlations must be earned. The m lie around a centre, which has the default's
+variances but heavy tails.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from askless_service.engine.arrays import Floats
@@ -21,6 +23,8 @@ _PULL_ON_SCALES = 2.0
 _PULL_ON_KAPPA, _PULL_ON_CORRELATIONS, _PULL_ON_BENDS = 0.5, 4.0, 10.0
 # One of several camps is expected to have this share of the deviation that one alone would.
 TIGHTER = 0.6
+# The camps' means then have the rest of that variance. Their centre has these degrees of freedom.
+_APART, _TAILS = 0.8, 2
 # The prior of the shares counts as so many voters, and loners are never fewer than this.
 _PSEUDO_VOTERS, _FEWEST_LONERS = 8.0, 0.02
 # No trial step takes log κ or a log s further than this from the default's.
@@ -52,7 +56,6 @@ class _Objective:
         self._start, self._likelihood, (camps, size) = start, likelihood, start.means.shape
         default = Population.default(start.schema, start.common)
         self._usual = default.covariance_root.diagonal() * (TIGHTER if camps > 1 else 1)
-        self._on_means = 1 / default.mean_covariances[0].diagonal()
         self._above, scales = np.triu_indices(size, 1), start.covariance_root.diagonal()
         kappa = float(np.exp(np.log(scales / self._usual).mean()))
         logs, mixing = np.log(scales / kappa / self._usual), start.covariance_root / scales[:, None]
@@ -64,13 +67,19 @@ class _Objective:
         self._pseudo = _PSEUDO_VOTERS * np.r_[np.full(camps, (1 - LONERS) / camps), LONERS]
         bends = np.r_[start.schema.bends, np.ones(len(start.common), np.bool_)]
         tighter = np.where(bends, _PULL_ON_BENDS, 1)
+        # Student's t, by one step of reweighting in each climb.
+        centre, usual = start.shares @ start.means / kappa, default.mean_covariances[0].diagonal()
+        self._whole = (_TAILS * usual + centre**2) / (_TAILS + 1)
+        self._apart = (camps > 1) * np.square(_APART * default.covariance_root.diagonal()) + 1e-12
         self._pull = np.r_[
             _PULL_ON_SCALES + _PULL_ON_KAPPA * size,
-            np.tile(self._on_means, camps),
+            np.zeros(camps * size),
             np.full(size, _PULL_ON_SCALES),
             _PULL_ON_CORRELATIONS * size * np.outer(tighter, tighter)[self._above],
             np.zeros(camps + 1),
         ]
+        among = np.kron(np.ones((camps, camps)), np.diag(self._whole))
+        self._on_means = np.linalg.inv(among + np.diag(np.tile(self._apart, camps)))
         likelihood.forget()
         at = likelihood(shares / shares.sum(), start.means, start.covariance_root)
         self._last = np.zeros_like(self._origin), at
@@ -83,7 +92,7 @@ class _Objective:
         both = voters * np.outer(known, known)
         information = np.r_[
             both.trace() / 2,
-            on_means.ravel() * kappa**2,
+            on_means.ravel() * kappa**2 + self._on_means.diagonal(),
             2 * both.diagonal(),
             4 * both[self._above],
             at.members / 2 + self._pseudo,
@@ -120,15 +129,21 @@ class _Objective:
             members - shares * members.sum(),
         ]
         point = self._origin + self.errors * steps
-        loss = self._pull @ point**2 / 2 - at.log_likelihood
+        pulls, own = self._pull * point, slice(*self._cuts[:2])
+        pulls[own] = self._on_means @ point[own]
+        loss = pulls @ point / 2 - at.log_likelihood
         loss -= self._pseudo @ np.log(shares * _PSEUDO_VOTERS / self._pseudo)
-        return float(loss), self.errors * (self._pull * point - gradient)
+        return float(loss), self.errors * (pulls - gradient)
 
     def summit(self, steps: Floats, iterations: int, converged: bool) -> Summit:
         kappa, shares, means, root, at = self._at(steps)
-        pull = self._on_means / kappa**2
-        precisions = at.information + np.diag(pull)
-        sizes = np.linalg.slogdet(precisions)[1] - np.log(pull).sum() + np.log1p(at.members[:-1])
+        # Each camp's error is taken as though it were alone, so that the errors are independent.
+        precisions = at.information + np.diag(1 / (self._whole + self._apart) / kappa**2)
+        joint = block_diag(*at.information) * kappa**2 + self._on_means
+        occam = np.linalg.slogdet(joint)[1] - np.linalg.slogdet(self._on_means)[1]
+        unit, sizes = kappa * np.sqrt(self._apart), np.log1p(at.members[:-1])
+        costs = np.linalg.slogdet(np.eye(len(unit)) + np.outer(unit, unit) * at.information)[1]
+        costs += sizes + np.square((means - means.mean(0)) / unit).sum(1)
         _, _, on_scales, on_above, _ = np.split(
             self._errors(at, kappa, root.diagonal()), self._cuts
         )
@@ -140,10 +155,8 @@ class _Objective:
             covariance_root=root,
             root_errors=root.diagonal()[:, None] * self._symmetric(on_scales, on_above),
         )
-        evidence = -self(steps)[0] - sizes.sum() / 2
-        return Summit(
-            population, at, evidence, (sizes + means**2 @ pull) / 2, iterations, converged
-        )
+        evidence = -self(steps)[0] - (occam + sizes.sum()) / 2
+        return Summit(population, at, evidence, costs / 2, iterations, converged)
 
 
 def climb(start: Population, likelihood: Likelihood, most: int) -> Summit:

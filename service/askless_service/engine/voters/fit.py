@@ -15,7 +15,7 @@ from askless_service.engine.voters.likelihood import Likelihood
 from askless_service.engine.voters.misfit import misfit
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.ranges import asked_ranges
-from askless_service.engine.voters.survey import survey
+from askless_service.engine.voters.survey import Habits, survey
 
 # A climb takes some ten steps. This only bounds the worst case.
 _MOST_ITERATIONS = 60
@@ -48,20 +48,21 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
         steps += found.iterations
         return found
 
+    def with_common_terms(start: Population, sample: Comparisons, habits: Habits) -> Population:
+        return start.widened(schema, misfit(start, sample, habits).common)
+
+    # At first nobody has terms of their own, so that what all share goes to the camps' weights.
     sample = samples[0]
-    population, habits, _ = survey(population, sample)
+    _, habits, _ = survey(replace(population, term_count_shares=np.ones(1)), sample)
     population = climbed(population, Likelihood(population, sample, habits)).population
+    if len((wider := with_common_terms(population, sample, habits)).common):
+        population = climbed(wider, Likelihood(wider, sample, habits)).population
     population, habits, _ = survey(population, sample)
     likelihood = Likelihood(population, sample, habits)
     found = split(climbed(population, likelihood), likelihood, habits)
-    population, steps = found.population, steps + found.iterations
-    population = population.widened(schema, misfit(population, sample, habits).common)
-    population = climbed(population, Likelihood(population, sample, habits)).population
-
-    sample = samples[-1]
-    population, habits, log_likelihood = survey(population, sample)
-    if len(samples) > 1:
-        population = population.widened(schema, misfit(population, sample, habits).common)
+    steps, sample = steps + found.iterations, samples[-1]
+    population, habits, log_likelihood = survey(found.population, sample)
+    population = with_common_terms(population, sample, habits)
     found = climbed(population, Likelihood(population, sample, habits))
     population = replace(
         found.population,

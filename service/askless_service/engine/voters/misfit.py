@@ -13,6 +13,7 @@ from scipy.special import softmax
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
+from askless_service.engine.voters.inference import Posterior
 from askless_service.engine.voters.likelihood import batches_with
 from askless_service.engine.voters.population import MOST_COMMON, Population
 from askless_service.engine.voters.survey import Habits
@@ -72,13 +73,16 @@ def misfit(population: Population, comparisons: Comparisons, habits: Habits) -> 
     """By score tests. Where the model is right there is usually no new term and little variance."""
     rng, columns, terms = np.random.default_rng(0), population.columns, terms_of(population.schema)
     probes = _Probes(population.schema, rng)
-    scores, information = _scores(population, comparisons, habits, probes)
+    scores, information, products = _scores(population, comparisons, habits, probes)
     # What a change of the mean weights could explain is taken out of the terms and probes.
     own, rest = slice(columns), slice(columns, None)
     explained = np.linalg.lstsq(information[own, own], information[own, rest], 1e-9)[0]
     floor = _SPANNED * information.diagonal()[rest] + 1 / population.scale**2
     scores = scores[rest] - scores[own] @ explained
     information = information[rest, rest] - information[rest, own] @ explained
+    # A few voters' own terms, which are not common, spread the slopes beyond the curvature.
+    free = np.vstack((-explained, np.eye(len(scores))))
+    floor += ((free * (products @ free)).sum(0) - information.diagonal()).clip(0)
     compared = comparisons.values[rng.choice(comparisons.pairs.ravel(), _MEASURED)]
     whole = np.hstack((terms.features(compared), probes(compared)))
     left = (whole - population.features(compared) @ explained).var(0)
@@ -105,45 +109,38 @@ def _common(population: Population, scores: Floats, information: Floats, floor: 
         if surprises[at := int(surprises.argmax())] < _SIGNIFICANT**2:
             break
         common.append(at)
-        along = information[at] / (information[at, at] + floor[at])
+        along = information[at] / information[at, at]
         scores = scores - along * scores[at]
         information = information - np.outer(along, information[at])
     return np.array(common, np.int64)
 
 
 def _scores(
-    population: Population,
-    comparisons: Comparisons,
-    habits: Habits,
-    probes: _Probes,
-) -> tuple[Floats, Floats]:
+    population: Population, comparisons: Comparisons, habits: Habits, probes: _Probes
+) -> tuple[Floats, Floats, Floats]:
     """The slope and −∂² of the log likelihood by a weight that all share, for every feature.
 
-    The curvature is that within each voter's likeliest camp.
+    The curvature is that within each voter's likeliest camp. Last are the voters' slopes' products.
     """
     size = population.columns + len(terms_of(population.schema)) + sum(_PROBES)
-    scores, information, camps = np.zeros(size), np.zeros((size, size)), population.camps
+    scores, information, products = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    shares, means, roots = population.camps
     for batch in batches_with(population, comparisons, habits, probes):
-        everyone = np.arange(len(batch.counts))
-        each = [
-            batch.given(everyone, mean[None], root) for mean, root in zip(*camps[1:], strict=True)
-        ]
-        joint = (
-            np.array([z.log_evidence for z in each]) + np.log(camps.shares.clip(1e-300))[:, None]
-        )
-        chances, best = np.exp(joint - np.logaddexp.reduce(joint)), (joint.argmax(0), everyone)
-        _, _, covariances, residuals, precisions, loadings = map(np.array, zip(*each, strict=True))
+        everyone, counts = np.arange(len(batch.counts)), batch.counts[:, None]
+        each = [batch.given(everyone, m[None], root) for m, root in zip(means, roots, strict=True)]
+        z = Posterior._make(map(np.array, zip(*each, strict=True)))
+        chances = softmax(z.log_evidence + np.log(shares.clip(1e-300))[:, None], axis=0)
         features = batch.gains[:, None, None] * batch.rows.features
-        scores += np.tensordot(
-            batch.counts[:, None] * (chances[..., None] * residuals).sum(0), features, 2
+        slopes = ((chances[..., None] * z.residuals).sum(0)[:, None] @ features)[:, 0]
+        scores += batch.counts @ slopes
+        products += (counts * slopes).T @ slopes
+        z = Posterior._make(part[chances.argmax(0), everyone] for part in z)
+        overlaps = (z.precisions[..., None] * z.loadings).mT @ features
+        left = (counts * z.precisions)[..., None] * (
+            features - z.loadings @ z.covariances @ overlaps
         )
-        weighted = (batch.counts[:, None] * precisions[best])[..., None] * features
-        overlaps = (precisions[best][..., None] * loadings[best]).mT @ features
-        weighted -= (batch.counts[:, None] * precisions[best])[..., None] * (
-            loadings[best] @ covariances[best] @ overlaps
-        )
-        information += np.tensordot(features, weighted, ((0, 1), (0, 1)))
-    return scores, information
+        information += np.tensordot(features, left, ((0, 1), (0, 1)))
+    return scores, information, products
 
 
 def _size(scores: Floats, information: Floats) -> float:

@@ -112,7 +112,8 @@ class Models:
 
         If a camp's mean is off by δ and its covariance by E, a member whose posterior has the mean
         g and the covariance C, and who is off by ε alone, moves C (δ + E (g + ε / 2)). That is in
-        units where the camp is standard normal. δ and the errors of the shares also change who is in which.
+        units where the camp is standard normal.
+        δ and the errors of the shares also change who is in which.
         """
         population, size, roots = self.population, len(self), self._roots()
         (shares, centres, spreads), columns = population.camps, population.columns
@@ -128,7 +129,10 @@ class Models:
         )
         tilts = _normals(rng, count, len(shares)) / np.sqrt(1 + population.voters * shares)
         tilts = tilts + (offsets @ apart.transpose(1, 2, 0)).T
-        odds = self.camps[:, None] * np.exp((gain * tilts).clip(-20, 20))
+        # To first order only, as the chances must stay right on average.
+        odds = self.camps[:, None] * (
+            1 + (gain * (tilts - tilts @ self.camps[..., None])).clip(-1, 1)
+        )
         camps, everyone = (
             _pick(odds, rng.random((size, count), np.float32)),
             np.arange(size)[:, None],

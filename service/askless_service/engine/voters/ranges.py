@@ -10,9 +10,9 @@ from askless_service.engine.voters.population import Population
 _FAR = 0.25
 # A range counts as this wide at least, in a straight column: a tenth of the declared range.
 _NARROWEST = 0.35
-# One range further out, utility is unknown by this many times the deviation of all utility: about
-# what a usual attribute's straight effect adds there, since it may as well level off or double.
-_DOUBT = 1.0
+# One range further out, utility is unknown by this many times the deviation of all utility. It is
+# the most that a straight effect adds there, and an effect may as well level off or double.
+_DOUBT = 12**0.5
 
 
 def asked_ranges(population: Population, comparisons: Comparisons) -> Floats:
@@ -39,7 +39,9 @@ def out_of_range(population: Population, values: Floats) -> Bools:
 
 def range_variances(population: Population, values: Floats) -> Floats:
     """The variance of each alternative's utility that comes of lying outside what was asked."""
-    return np.square(_DOUBT * population.scale * _distances(population, values))
+    distances = _distances(population, values)
+    # Close to the range an effect has had little room to bend.
+    return np.asarray(np.square(_DOUBT * population.scale * distances * np.minimum(distances, 1)))
 
 
 def _distances(population: Population, values: Floats) -> Floats:

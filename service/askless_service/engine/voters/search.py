@@ -179,7 +179,9 @@ class Search:
         overlaps = (weights[..., None] * z.loadings).mT @ own
         shifts = z.covariances @ overlaps
         slopes = ((gains * z.residuals)[:, None] @ own)[:, 0]
-        curvatures = np.einsum("hn,hnk,hnk->hk", gains * weights, own, own)
+        # The site of a likely slip has a slope and no precision, so it would promise endless gain.
+        least = np.square(gains * z.residuals) * SLIPS[parents.levels, None]
+        curvatures = np.einsum("hn,hnk,hnk->hk", np.maximum(gains * weights, least), own, own)
         curvatures = np.maximum(curvatures - np.einsum("hrk,hrk->hk", overlaps, shifts), 0)
         narrowing = 1 + curvatures * deviations**2
         variances, left = deviations**2 / narrowing, slopes - curvatures * centres

@@ -44,7 +44,7 @@ class Habits(NamedTuple):
 def survey(population: Population, comparisons: Comparisons) -> tuple[Population, Habits, float]:
     """The population with new shares of levels and terms, the habits, and the log likelihood."""
     size, counts = len(comparisons), comparisons.counts
-    chances = np.empty((size, len(LEVELS), len(TERM_COUNT_SHARES)))
+    chances = np.empty((size, len(LEVELS), len(population.term_count_shares)))
     terms, weights = (
         np.empty((size, chances.shape[2] - 1), np.int64),
         np.empty((size, population.columns)),
@@ -83,14 +83,15 @@ def _shares(
     levels, terms = population.level_shares, population.term_count_shares
     random = (1 - chances.sum((1, 2))).clip(0) / levels[-1]
     likelihoods = (chances / np.outer(levels[:-1], terms)).reshape(len(chances), -1)
+    usual_terms = TERM_COUNT_SHARES[: len(terms)]
     for _ in range(_STEPS):
         prior = np.outer(levels[:-1], terms)
         weights = counts / (likelihoods @ prior.ravel() + random * levels[-1])
         seen = prior * (weights @ likelihoods).reshape(prior.shape)
         levels = np.r_[seen.sum(1), levels[-1] * weights @ random] + _PSEUDO_VOTERS * LEVEL_SHARES
-        terms = seen.sum(0) + _PSEUDO_VOTERS * TERM_COUNT_SHARES
+        terms = seen.sum(0) + _PSEUDO_VOTERS * usual_terms
         levels, terms = levels / levels.sum(), terms / terms.sum()
     levels += _UNPOOLED * (LEVEL_SHARES - levels)
-    terms += _UNPOOLED * (TERM_COUNT_SHARES - terms)
+    terms += _UNPOOLED * (usual_terms - terms)
     joint = likelihoods.reshape(chances.shape) * np.outer(levels[:-1], terms)
     return levels, terms, joint / (joint.sum((1, 2)) + random * levels[-1])[:, None, None]
