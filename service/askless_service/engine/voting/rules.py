@@ -1,6 +1,6 @@
 """The voting rules. Each reads weighted rankings through `Votes`, whatever their source.
 
-To add one, write its function, give it a row in `Rule`, and name it in decision.proto.
+To add one, write its function, give it a row in `Rule`, and name it in target.proto.
 """
 
 from collections.abc import Callable, Sequence
