@@ -3,6 +3,8 @@
 python -m benchmarks.returning
 """
 
+from typing import Any
+
 import numpy as np
 
 import askless
@@ -12,7 +14,7 @@ from benchmarks.tables import heading, row
 _SIZE, _CHANGES = 150, 40
 
 
-def _questions(client: Client, before: list[str], after: list[str], **fields: object) -> int:
+def _questions(client: Client, before: list[str], after: list[str], **fields: Any) -> int:
     """In a new poll, for a voter whose ballot was `before` and who now holds to `after`."""
 
     def choose(query: Query) -> str:
@@ -33,7 +35,8 @@ def main() -> None:
     with askless.local() as client:
         for source, target in [*ends, *rng.integers(_SIZE, size=(_CHANGES - len(ends), 2))]:
             before = [str(number) for number in rng.permutation(_SIZE)]
-            added, moved, keep = before.copy(), before.copy(), {"keep_answers": True}
+            added, moved = before.copy(), before.copy()
+            keep: dict[str, Any] = {"keep_answers": True}
             added.insert(target, "new")
             moved.insert(target, moved.pop(source))
             for change, after, fields in [
