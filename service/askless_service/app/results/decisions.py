@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
@@ -46,7 +45,7 @@ READS = current.READS
 _MOST_UTILITIES, _MOST_KEPT, _MOST_EXPLAINED = 50_000_000, 1_000_000, 5_000_000
 # A kept decision has its explanation, unasked, if that has up to this many numbers.
 _KEPT_WITH_REASONS = 100_000
-# Decisions of more voters × alternatives take turns, so that their memory does not add up.
+# A decision of more voters × alternatives may take seconds, so smaller ones do not wait for it.
 _LARGE = 1_000_000
 
 _Result = TypeVar("_Result")
@@ -105,7 +104,7 @@ async def _with_count(
     table, populations = await current.read_voters(transaction, poll, request.electorate.weights)
     inputs = _Inputs(poll, request, case, table, populations, overrides, said)
     cells = min(len(request.electorate.weights) or len(table), len(table)) * len(case.ids)
-    async with context.large_decision if cells > _LARGE else nullcontext():
+    async with context.large_decisions if cells > _LARGE else context.small_decisions:
         return await asyncio.to_thread(lambda: use(_Count(inputs)))
 
 

@@ -27,7 +27,8 @@ class Context:
         self.workers = workers or Workers()
         self.watches = Watches(self.store)
         self.refit_due = asyncio.Event()
-        self.large_decision = asyncio.Lock()
+        # Decisions take turns, which leaves threads for other calls and bounds their memory.
+        self.small_decisions, self.large_decisions = asyncio.Semaphore(2), asyncio.Semaphore(1)
         self._caches: dict[object, Cache[Any, Any]] = {}
 
     def cache(self, spec: CacheSpec[Key, Value]) -> Cache[Key, Value]:

@@ -52,7 +52,8 @@ def blocs_of(table: VoterTable, weights: Floats, values: Floats) -> list[Bloc]:
     for attributes, stating in sorted(by_attributes.items()):
         source, rows = partial(_stated, table, values, attributes), np.array(stating)
         blocs.append(Bloc(source, rows, weights[rows], certain=attributes == everything))
-    return [bloc.sorted_by(table.keys) for bloc in blocs]
+    each = table.models.nbytes // len(table.models) if len(table.models) else 1
+    return [bloc._replace(voter_bytes=each).sorted_by(table.keys) for bloc in blocs]
 
 
 def _modelled(table: VoterTable, values: Floats, rows: Ints) -> Voters:

@@ -12,8 +12,9 @@ from askless_service.engine.voters import explanation
 from askless_service.engine.voters.model import Model
 from askless_service.engine.voters.models import Models, Singles
 
-# Voters are taken in chunks whose models and utilities stay in the processor's cache.
-_CHUNK_VOTERS, _CHUNK_UTILITIES = 512, 250_000
+# Voters are taken in chunks with up to this many bytes of models, and this many utilities. Smaller
+# ones spend more of their time in Python, and larger ones on fresh pages of memory.
+_CHUNK_BYTES, _CHUNK_UTILITIES = 2**21, 250_000
 # These give the share of pairs in the right order to within about two points.
 _ACCURACY_DRAWS = 64
 # Where a voter's answers are likelier than this to be random, any order would be a guess that
@@ -138,13 +139,14 @@ class Bloc(NamedTuple):
     """Voters of one kind: `source(rows)` gives any of them, so that not all need be held at once.
 
     `rows` are the caller's numbers for them, and all `weights` are positive. A bloc that is
-    `certain` is not drawn.
+    `certain` is not drawn. `source` copies `voter_bytes` for each.
     """
 
     source: Callable[[Ints], Voters]
     rows: Ints
     weights: Floats
     certain: bool = False
+    voter_bytes: int = 1
 
     def sorted_by(self, keys: NDArray[np.uint64]) -> "Bloc":
         """In an order that depends on what voters said, and not on when, as draws then do too."""
@@ -153,7 +155,7 @@ class Bloc(NamedTuple):
 
     def chunks(self, utilities_each: int) -> Iterator[tuple[slice, Voters]]:
         """All the voters, some at a time, with their positions in `rows`."""
-        step = min(max(_CHUNK_UTILITIES // utilities_each, 1), _CHUNK_VOTERS)
+        step = max(min(_CHUNK_UTILITIES // utilities_each, _CHUNK_BYTES // self.voter_bytes), 1)
         for first in range(0, len(self.rows), step):
             some = slice(first, first + step)
             yield some, self.source(self.rows[some])

@@ -36,6 +36,7 @@ def decide(
     """`vote`, where every voter has just a model."""
     rows = np.flatnonzero(weights)
     bloc = Bloc(lambda some: Modelled(models.take(some), values), rows, weights[rows])
+    bloc = bloc._replace(voter_bytes=models.nbytes // len(models))
     return vote([bloc.sorted_by(models.keys)], len(values), rule, rng)
 
 

@@ -87,21 +87,22 @@ class Scores(Votes):
 
     def __init__(self, scores: Floats | Shorts, weights: Floats) -> None:
         """Scores of 16 bits must be those of `own_net_wins`."""
-        self._net = scores if scores.dtype == np.int16 else own_net_wins(scores)
+        net = scores if scores.dtype == np.int16 else own_net_wins(scores)
+        self._columns = np.ascontiguousarray(net.T)
         self._weights = np.ascontiguousarray(weights, np.float64)
         self.size, self.voters = scores.shape[1], float(weights.sum())
         self.entries = scores.size
 
     @cached_property
     def margins(self) -> Floats:
-        return _score_margins(np.ascontiguousarray(self._net.T), self._weights)
+        return _score_margins(self._columns, self._weights)
 
     @property
     def net_wins(self) -> Floats:
-        return np.asarray(self._weights @ self._net)
+        return np.asarray(self._columns @ self._weights)
 
     def first_choices(self, standing: Bools) -> Floats:
-        return _shared_first_choices(np.ascontiguousarray(self._net), self._weights, standing)
+        return _shared_first_choices(self._columns, self._weights, standing)
 
 
 def own_net_wins(scores: NDArray[Any]) -> Shorts:
@@ -110,7 +111,7 @@ def own_net_wins(scores: NDArray[Any]) -> Shorts:
     That keeps the order and its ties in two bytes, and is twice a Borda score less a constant.
     """
     columns = np.ascontiguousarray(scores.reshape(-1, scores.shape[-1]).T)
-    return np.ascontiguousarray(_own_net_wins(columns).T).reshape(scores.shape)
+    return _own_net_wins(columns).T.reshape(scores.shape)
 
 
 class Pairwise(Votes):
@@ -270,16 +271,21 @@ def _score_margins(columns: NDArray[Any], weights: Floats) -> Floats:
 
 
 @kernel
-def _shared_first_choices(net: NDArray[Any], weights: Floats, standing: Bools) -> Floats:
+def _shared_first_choices(columns: NDArray[Any], weights: Floats, standing: Bools) -> Floats:
     votes, left = np.zeros(len(standing)), np.flatnonzero(standing)
-    for row in range(len(net)):
-        own, best, sharing = net[row], left[0], 0
-        for a in left:
-            if own[a] >= own[best]:
-                best, sharing = a, 1 if own[a] > own[best] else sharing + 1
-        if sharing == 1:
-            votes[best] += weights[row]
-        else:
-            for a in left:
-                votes[a] += weights[row] / sharing * (own[a] == own[best])
+    best, sharing = columns[left[0]].copy(), np.zeros(len(weights), np.int16)
+    for a in left:
+        own = columns[a]
+        for row in range(len(own)):
+            best[row] = max(best[row], own[row])
+    for a in left:
+        own = columns[a]
+        for row in range(len(own)):
+            sharing[row] += own[row] == best[row]
+    shares = weights / sharing
+    for a in left:
+        own, total = columns[a], 0.0
+        for row in range(len(own)):
+            total += shares[row] * (own[row] == best[row])
+        votes[a] = total
     return votes
