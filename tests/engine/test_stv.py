@@ -133,3 +133,4 @@ def test_past_the_bound_it_says_so_and_still_fills_the_seats(monkeypatch):
     found = count(12, truncated(12, [[one] for one in range(12)]), [1] * 12, 3)
     assert not found.exact
     assert found.chances.sum() == pytest.approx(3)
+    assert np.count_nonzero(found.chances) > 6

@@ -53,9 +53,8 @@ def scottish_stv(papers: list[Orders], size: int, seats: int, *, quick: bool = F
         ways = [(count, tied, at) for count in counts for tied in [count.next_up()] for at in tied]
         odds = np.array([count.probability / len(tied) for count, tied, _ in ways])
         if len(ways) > width:
-            drawn = np.sort(rng.choice(len(ways), width, replace=False, p=odds / odds.sum()))
+            drawn, odds = _stratified(odds, width, rng)
             ways, exact = [ways[at] for at in drawn], False
-            odds = odds[drawn] * (odds.sum() / odds[drawn].sum())
         following: dict[Hashable, _Count] = {}
         for (count, tied, at), probability in zip(ways, odds, strict=True):
             count = count.branch() if len(tied) > 1 else count
@@ -64,6 +63,17 @@ def scottish_stv(papers: list[Orders], size: int, seats: int, *, quick: bool = F
             following.setdefault(count.state(), count).probability += probability
         counts = list(following.values())
     return Committee(chances.round(12), first.best, first.quota // UNITS, rounds, exact)
+
+
+def _stratified(odds: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """At most so many positions, with the odds that they stand for.
+
+    Independent draws, round after round, would leave only the descendants of one count.
+    """
+    ends, each = np.cumsum(odds), odds.sum() / most
+    marks = (np.arange(most) + rng.random(most)) * each
+    drawn, times = np.unique(np.searchsorted(ends[:-1], marks), return_counts=True)
+    return drawn, times * each
 
 
 class _Count:
