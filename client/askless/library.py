@@ -1,7 +1,7 @@
 """askless without a server. These run the service's own code, which they load when first called."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 from askless.client import Client
 from askless.errors import AsklessError
 from askless.frames import frame
-from askless.names import message, places
+from askless.names import Id, message, places
 from askless.operations import Pick, Reply
 from askless.results import FitResult, TallyResult
 from askless.v1.decision_pb2 import TallyRequest
@@ -73,6 +73,9 @@ def tally(
     scope: Literal["voters", "population"] | None = None,
     top_k: int = 0,
     seats: int = 0,
+    where: Mapping[str, Id] | None = None,
+    group_by: str = "",
+    group_weights: Mapping[str, float] | Mapping[int, float] | None = None,
     unranked: Literal["worse", "unknown"] | None = None,
     **reading: Any,
 ) -> TallyResult:
@@ -88,12 +91,23 @@ def tally(
     `standings` are for these voters or, with `scope="population"`, for those of whom they are a
     sample, and give the chance of being among the best `top_k`.
 
+    `where` counts only the voters with those tags. `group_by` also counts each value of a tag, in
+    `groups`, and `group_weights` gives each value its share. A table's columns serve as tags.
+
     Where rankings leave alternatives out, `unranked` must say whether those are "worse" or
     "unknown". `reading` takes the other flags for files, such as `values="scores"`, `question=2`
     and `ignore=["age"]`.
     """
     request = message(
-        TallyRequest, rule=rule, counting=counting, scope=scope, top_k=top_k, seats=seats
+        TallyRequest,
+        rule=rule,
+        counting=counting,
+        scope=scope,
+        top_k=top_k,
+        seats=seats,
+        where=where,
+        group_by=group_by,
+        group_weights=group_weights,
     )
     result: TallyResult = _service("calls").tally(request, ballots, unranked=unranked, **reading)
     return result

@@ -388,14 +388,21 @@ def tally(
     scope: "decisions.Scope | str | None" = None,
     top_k: int = 0,
     seats: int = 0,
+    where: Mapping[str, Id] | None = None,
+    group_by: str = "",
+    group_weights: Mapping[str, float] | Mapping[int, float] | None = None,
 ) -> Steps[decisions.TallyResponse]:
     """Counts a poll's ballots under a rule such as "borda", the default, or "schulze".
 
     The standings are for a `scope`, "voters" or "population", and the best `top_k`.
-    The rule "stv" fills so many `seats`.
+    The rule "stv" fills so many `seats`. `where` counts only the voters with those tags.
+    `group_by` also counts each value of a tag, and `group_weights` gives each value its share.
     """
     request = message(
         decisions.TallyRequest,
+        where=where,
+        group_by=group_by,
+        group_weights=group_weights,
         poll_id=poll_id,
         rule=rule,
         counting=counting,

@@ -17,6 +17,7 @@ from askless.v1.target_pb2 import SCOPE_POPULATION
 
 # A repr shows this many alternatives, and `print` all of them.
 _ROWS_IN_A_REPR = 20
+_WINNERS_IN_A_ROW = 5
 _STANDING = ("low", "high", "best_place", "worst_place", "top_probability", "times_shown")
 
 
@@ -61,6 +62,20 @@ def _listed(ids: Sequence[Id], most: int | None, between: str = ", ") -> str:
     return printable(between.join(shown))
 
 
+def _of_group(whole: TallyResponse, value: str) -> TallyResponse:
+    details = whole.group_details[value]
+    return TallyResponse(
+        outcome=whole.groups[value],
+        counting=whole.counting,
+        scope=whole.scope,
+        top_k=whole.top_k,
+        standings=details.standings,
+        estimated_share=details.estimated_share,
+        condorcet_winner_id=details.condorcet_winner_id,
+        uncompared_ids=details.uncompared_ids,
+    )
+
+
 class TallyResult(_Result):
     """The outcome under a voting rule. Lists and dicts are best first; `message` has the rest."""
 
@@ -93,6 +108,11 @@ class TallyResult(_Result):
         self.estimated_share = message.estimated_share
         self.unfinished_sessions = message.unfinished_sessions
         """Those whose answers an estimate took. `voters` includes their voters."""
+        self.groups = {
+            value: TallyResult(_of_group(message, value), rule, own_ids)
+            for value in sorted(message.groups)
+        }
+        """With `group_by`, the result for each of its values."""
 
     def _columns(self) -> dict[str, Sequence[Any]]:
         columns: dict[str, Sequence[Any]] = {
@@ -157,7 +177,33 @@ class TallyResult(_Result):
         if self.seats:
             opening += f" {self.seats:,} seat{'s' * (self.seats != 1)}, quota {self.quota:,}."
         rounds = "" if most_rows else described(self.rounds)
-        return [opening, rounds, _table(columns, most_rows, left=2), "\n".join(ending)]
+        if self._reweighted:
+            opening += " Groups are reweighted."
+        groups = _table(self._printed_groups(), most_rows, left=2) if self.groups else ""
+        return [opening, rounds, _table(columns, most_rows, left=2), "\n".join(ending), groups]
+
+    @property
+    def _reweighted(self) -> bool:
+        return any(one.HasField("voter_weight") for one in self.message.group_details.values())
+
+    def _printed_groups(self) -> dict[str, list[str]]:
+        groups, details = self.groups.values(), self.message.group_details
+        columns = {
+            "group": list(self.groups),
+            "elected" if self.seats else "winner": [
+                _listed(one.winners, _WINNERS_IN_A_ROW) or "none" for one in groups
+            ],
+        }
+        if self._in_doubt:
+            chances = (map(one.win_probabilities.get, one.winners) for one in groups)
+            columns["chance"] = [
+                _listed([f"{chance or 0:.0%}" for chance in own], _WINNERS_IN_A_ROW)
+                for own in chances
+            ]
+        columns["voters"] = [f"{one.voters:,}" for one in groups]
+        if self._reweighted:
+            columns["each counts"] = [f"{details[value].voter_weight:.3g}" for value in self.groups]
+        return columns
 
     def _verdict(self, most: int | None) -> str:
         winners = _listed(self.winners, most) or "none"

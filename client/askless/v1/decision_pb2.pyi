@@ -112,20 +112,40 @@ class Round(_message.Message):
     def __init__(self, votes: _Optional[_Mapping[str, float]] = ..., elected_ids: _Optional[_Iterable[str]] = ..., excluded_ids: _Optional[_Iterable[str]] = ..., surplus_id: _Optional[str] = ..., transfers: _Optional[_Mapping[str, float]] = ..., exhausted: _Optional[float] = ..., by_lot: bool = ...) -> None: ...
 
 class TallyRequest(_message.Message):
-    __slots__ = ("poll_id", "rule", "counting", "scope", "top_k", "seats")
+    __slots__ = ("poll_id", "rule", "counting", "scope", "top_k", "seats", "where", "group_by", "group_weights")
+    class WhereEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class GroupWeightsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     COUNTING_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     SEATS_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    GROUP_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     rule: _target_pb2.Rule
     counting: Counting
     scope: _target_pb2.Scope
     top_k: int
     seats: int
-    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., seats: _Optional[int] = ...) -> None: ...
+    where: _containers.ScalarMap[str, str]
+    group_by: str
+    group_weights: _containers.ScalarMap[str, float]
+    def __init__(self, poll_id: _Optional[str] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ..., counting: _Optional[_Union[Counting, str]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., seats: _Optional[int] = ..., where: _Optional[_Mapping[str, str]] = ..., group_by: _Optional[str] = ..., group_weights: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class PairwiseShare(_message.Message):
     __slots__ = ("first_id", "second_id", "share", "reverse_share")
@@ -140,7 +160,21 @@ class PairwiseShare(_message.Message):
     def __init__(self, first_id: _Optional[str] = ..., second_id: _Optional[str] = ..., share: _Optional[float] = ..., reverse_share: _Optional[float] = ...) -> None: ...
 
 class TallyResponse(_message.Message):
-    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions", "standings", "scope", "top_k")
+    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions", "standings", "scope", "top_k", "groups", "group_details")
+    class GroupsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Outcome
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Outcome, _Mapping]] = ...) -> None: ...
+    class GroupDetailsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: GroupDetails
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[GroupDetails, _Mapping]] = ...) -> None: ...
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     SHARES_FIELD_NUMBER: _ClassVar[int]
     ESTIMATED_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +185,8 @@ class TallyResponse(_message.Message):
     STANDINGS_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    GROUP_DETAILS_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     shares: _containers.RepeatedCompositeFieldContainer[PairwiseShare]
     estimated_share: float
@@ -161,7 +197,23 @@ class TallyResponse(_message.Message):
     standings: _containers.RepeatedCompositeFieldContainer[Standing]
     scope: _target_pb2.Scope
     top_k: int
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ...) -> None: ...
+    groups: _containers.MessageMap[str, Outcome]
+    group_details: _containers.MessageMap[str, GroupDetails]
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., groups: _Optional[_Mapping[str, Outcome]] = ..., group_details: _Optional[_Mapping[str, GroupDetails]] = ...) -> None: ...
+
+class GroupDetails(_message.Message):
+    __slots__ = ("standings", "estimated_share", "condorcet_winner_id", "uncompared_ids", "voter_weight")
+    STANDINGS_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATED_SHARE_FIELD_NUMBER: _ClassVar[int]
+    CONDORCET_WINNER_ID_FIELD_NUMBER: _ClassVar[int]
+    UNCOMPARED_IDS_FIELD_NUMBER: _ClassVar[int]
+    VOTER_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    standings: _containers.RepeatedCompositeFieldContainer[Standing]
+    estimated_share: float
+    condorcet_winner_id: str
+    uncompared_ids: _containers.RepeatedScalarFieldContainer[str]
+    voter_weight: float
+    def __init__(self, standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., voter_weight: _Optional[float] = ...) -> None: ...
 
 class Standing(_message.Message):
     __slots__ = ("alternative_id", "score", "low", "high", "best_place", "worst_place", "top_probability", "times_shown")

@@ -1,5 +1,6 @@
 """`askless tally`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +15,26 @@ from askless_service.cli.flags import FILE, json_flag
 from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import RULES, seats_flag
 from askless_service.formats.reading import Options
+
+
+def _pairs(_context: click.Context, _flag: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    pairs = [one.split("=", 1) for one in given]
+    if any(len(pair) < 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
+        raise click.BadParameter("each needs an =, with something else before it each time.")
+    return dict(pairs)
+
+
+def _shares(
+    _context: click.Context, _flag: click.Parameter, given: Sequence[str]
+) -> dict[str, float]:
+    """A value may hold an = itself, so the share is what follows the last."""
+    try:
+        shares = {value: float(share) for value, share in (one.rsplit("=", 1) for one in given)}
+    except ValueError:
+        raise click.BadParameter("each must be like north=0.4.") from None
+    if len(shares) < len(given):
+        raise click.BadParameter("a value is given twice.")
+    return shares
 
 
 @click.command()
@@ -35,6 +56,22 @@ from askless_service.formats.reading import Options
 @click.option(
     "--top", type=click.IntRange(1), help="Give each one's chance of this many top places."
 )
+@click.option(
+    "--where",
+    metavar="TAG=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Count only the voters with this tag. Repeat it for more.",
+)
+@click.option("--group-by", metavar="TAG", default="", help="Also count each value of this tag.")
+@click.option(
+    "--group-weight",
+    "group_weights",
+    metavar="VALUE=SHARE",
+    multiple=True,
+    callback=_shares,
+    help="A group's share of the whole result. Repeat it for each that is to count.",
+)
 @json_flag
 @file_options
 @with_client
@@ -47,6 +84,9 @@ def tally(
     counting: Literal["stated", "estimated"] | None,
     scope: Literal["voters", "population"] | None,
     top: int | None,
+    where: dict[str, str],
+    group_by: str,
+    group_weights: dict[str, float],
     as_json: bool,
     options: Options,
 ) -> None:
@@ -54,7 +94,9 @@ def tally(
     if bool(file) == bool(poll):
         raise click.UsageError("Give either a FILE or --poll.")
     how: dict[str, Any] = {"counting": counting, "scope": scope, "top_k": top, "seats": seats}
+    how |= {"where": where, "group_by": group_by, "group_weights": group_weights}
     if file:
+        options = options.with_tags([*where, group_by])
         result = askless.tally(read_with_progress(file, options), rule, **how)
     else:
         result = TallyResult(client.tally(poll, rule=rule, **how), rule)

@@ -1,6 +1,6 @@
 """What a file cannot say for itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
@@ -65,6 +65,10 @@ class Options:
     def columns(self) -> dict[Role, tuple[str, ...]]:
         """The columns of each role that has any."""
         return {role: named for role in ROLES if (named := getattr(self, role))}
+
+    def with_tags(self, names: Iterable[str]) -> Self:
+        """These options, with a table's columns of these names as tags too."""
+        return replace(self, tag=tuple(filter(None, dict.fromkeys([*self.tag, *sorted(names)]))))
 
     def with_columns(self, mapping: object) -> Self:
         """These options, and a mapping from roles to columns for the roles that they lack."""

@@ -47,7 +47,7 @@ def fit(request: FitPriorRequest, ballots: Any, /, **options: Any) -> FitResult:
 
 def tally(request: TallyRequest, ballots: Any, /, **options: Any) -> TallyResult:
     with _as_value_errors():
-        read = _read(ballots, _options(options))
+        read = _read(ballots, _options(options).with_tags([*request.where, request.group_by]))
         if request.rule == Rule.RULE_STV and isinstance(read.ballots, BallotFile):
             request.seats = request.seats or read.ballots.seats
         counted = tally_profiles(request, read.profiles(unfinished=takes_unfinished(request)))
@@ -67,6 +67,8 @@ def _read(ballots: Any, options: Options) -> ReadBallots:
 
         if (frame := as_frame(ballots)) is not None:
             return read_frame(frame, options)
+    if options.tag:
+        raise ValueError("A list of rankings has no tags. A frame or a file can have them.")
     if options != Options(unranked=options.unranked):
         raise ValueError("Of the options for reading, a list of rankings takes only `unranked`.")
     return read_rankings(ballots, options.unranked)

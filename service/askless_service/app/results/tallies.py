@@ -1,17 +1,27 @@
 """The result of a poll."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from askless.v1 import decision_pb2 as pb
 from askless.v1.target_pb2 import SCOPE_POPULATION, SCOPE_VOTERS
 from askless_service.app.ballots.profiles import Profiles, read_profiles
 from askless_service.app.polls.state import open_poll
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
+from askless_service.app.results.selection import check_selection, select
 from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
+from askless_service.engine.profile import Profile
 from askless_service.store.location import Location
+
+if TYPE_CHECKING:
+    from askless_service.engine.voting.tally import Tally
 
 # Shares are given among this many alternatives, so that a reply stays small.
 _MOST_COMPARED = 200
@@ -25,6 +35,7 @@ async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
     if not (size := len(poll.roster.offered)):
         raise _no_alternatives()
     check_inquiry(request, size)
+    check_selection(request)
     with within_limits():
         rule.check_size(size)
     return await context.workers.run(_tally_poll, context.location, request)
@@ -52,45 +63,78 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     """The result for ballots from any source. The request's `poll_id` is not read."""
     # They need the fitters, which a process that only serves questions should not wait for.
     from askless_service.engine.voting.counting import leaves_unasked
+    from askless_service.engine.voting.strata import Strata
     from askless_service.engine.voting.tally import Inquiry
     from askless_service.engine.voting.tally import tally as run
 
     ids, said, counted, *_ = profiles
-    unfinished = 0 if profiles.unfinished is None else int(profiles.unfinished.sum())
     if not counted.voters:
         raise PreconditionError("NO_BALLOTS", "There are no ballots to count.")
     if not ids:
         raise _no_alternatives()
     limits.check_size("alternatives", len(ids), limits.POLL_ALTERNATIVES, "alternatives")
     check_inquiry(request, len(ids))
+    rule, selection = rule_of(request.rule), select(request, profiles)
+    matching, chosen, groups = selection
+    unfinished = 0 if profiles.unfinished is None else int(profiles.unfinished[matching].sum())
     with within_limits():
+        rule.check_size(len(ids))
         must_estimate = request.counting == pb.COUNTING_ESTIMATED or unfinished > 0
-        unasked = must_estimate or leaves_unasked(counted)
+        unasked = must_estimate or leaves_unasked(counted.where(matching & counted.elicited))
         counting = request.counting or (pb.COUNTING_ESTIMATED if unasked else pb.COUNTING_STATED)
         estimating = counting == pb.COUNTING_ESTIMATED
         # A stated count of questions that were chosen says nothing of its own chances.
         chances = estimating or not unasked
         population, seats = chances and request.scope == SCOPE_POPULATION, request.seats or 1
         inquiry = Inquiry(population, request.top_k or seats, seats=seats)
-        result = run(rule_of(request.rule), counted, said if estimating else None, ids, inquiry)
-    # Nor does one count whose search may have missed a winner.
-    chances &= result.outcome.proved or population or result.estimated_share > 0
-    winner = result.condorcet_winner
-    response = pb.TallyResponse(
-        outcome=to_outcome(result.outcome, result.win_probabilities, ids, counted.voters),
-        estimated_share=result.estimated_share,
-        condorcet_winner_id="" if winner is None else ids[winner],
-        counting=counting,
-        scope=SCOPE_POPULATION if inquiry.population else SCOPE_VOTERS,
-        top_k=inquiry.top_k,
-        unfinished_sessions=unfinished,
-        uncompared_ids=[ids[number] for number in result.uncompared],
-        standings=to_standings(result, ids, counted.times_shown()[0], chances=chances),
-    )
-    if not chances:
-        response.outcome.ClearField("win_probabilities")
+        selection.check_size(rule, len(ids), in_doubt=estimating or population)
+        response = pb.TallyResponse(
+            counting=counting,
+            scope=SCOPE_POPULATION if population else SCOPE_VOTERS,
+            top_k=inquiry.top_k,
+            unfinished_sessions=unfinished,
+        )
+        describe = partial(_describe, ids=ids, chances=chances, population=population)
+        fitted, weighted = said if estimating else None, sum(one.weight > 0 for one in groups)
+        strata = Strata(rule, counted, fitted, ids, inquiry, weighted, chosen)
+        for value, rows, weight in groups:
+            ballots, result = strata.group(rows, weight)
+            if value:
+                describe(response.groups[value], response.group_details[value], result, ballots)
+                if weighted:
+                    response.group_details[value].voter_weight = weight
+        if weighted:
+            ballots, result = counted.where(chosen), strata.weighted()
+        elif chosen.all():
+            ballots, result = counted, run(rule, counted, fitted, ids, inquiry)
+        else:
+            ballots, result = strata.group(np.flatnonzero(chosen))
+    describe(response.outcome, response, result, ballots)
     leading = [member for tier in result.outcome.tiers for member in tier][:_MOST_COMPARED]
     for a, b in combinations(sorted(leading), 2):
         shares = {"share": result.shares[a, b], "reverse_share": result.shares[b, a]}
         response.shares.add(first_id=ids[a], second_id=ids[b], **shares)
     return response
+
+
+def _describe(
+    outcome: pb.Outcome,
+    details: pb.TallyResponse | pb.GroupDetails,
+    result: "Tally",
+    ballots: Profile,
+    *,
+    ids: Sequence[str],
+    chances: bool,
+    population: bool,
+) -> None:
+    """Fills in the messages for the result of these ballots."""
+    # One count whose search may have missed a winner says nothing of its own chances.
+    chances &= result.outcome.proved or population or result.estimated_share > 0
+    outcome.CopyFrom(to_outcome(result.outcome, result.win_probabilities, ids, ballots.voters))
+    if not chances:
+        outcome.ClearField("win_probabilities")
+    details.estimated_share = result.estimated_share
+    if result.condorcet_winner is not None:
+        details.condorcet_winner_id = ids[result.condorcet_winner]
+    details.uncompared_ids.extend(ids[number] for number in result.uncompared)
+    details.standings.extend(to_standings(result, ids, ballots.times_shown()[0], chances=chances))

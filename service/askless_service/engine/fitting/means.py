@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats
+from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.priors.thurstone import Thurstone
 
 # Steps end once one moves no mean by more than the first of these, and none moves by more than
@@ -18,8 +18,8 @@ from askless_service.engine.priors.thurstone import Thurstone
 _MOST_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
 # How far the means may lie apart, as a deviation, and the log odds of each: log-normal about 0.25,
 # from a dead heat to a near-unanimous order.
-_SPREADS = np.geomspace(0.02, 10, 28)
-_LOG_SPREAD_ODDS = -0.5 * (np.log(_SPREADS / 0.25) / 1.3) ** 2
+SPREADS = np.geomspace(0.02, 10, 28)
+_LOG_SPREAD_ODDS = -0.5 * (np.log(SPREADS / 0.25) / 1.3) ** 2
 
 
 class Curvature(NamedTuple):
@@ -59,17 +59,19 @@ class MeanPosterior:
     def __init__(self, information: Information, at: Floats) -> None:
         self.information, curvature = information, information.mean
         pulls = curvature.to_axes(information.gradient) + curvature.values * curvature.to_axes(at)
-        self._variances = 1 / (curvature.values + _SPREADS[:, None] ** -2)
+        self._variances = 1 / (curvature.values + SPREADS[:, None] ** -2)
         self._centres = pulls * self._variances
-        log_odds = (pulls * self._centres + np.log(self._variances / _SPREADS[:, None] ** 2)).sum(1)
+        log_odds = (pulls * self._centres + np.log(self._variances / SPREADS[:, None] ** 2)).sum(1)
         log_odds = log_odds / 2 + _LOG_SPREAD_ODDS
-        self._shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
-        self.mean = curvature.from_axes(self._shares @ self._centres)
+        self._log_shares = log_odds - np.logaddexp.reduce(log_odds)
+        self._shares = np.exp(self._log_shares)
+        self._expected = self._shares @ self._centres
+        self.mean = curvature.from_axes(self._expected)
 
     def covariance(self, least_spread: float) -> Floats:
         """That of the means, were their spread at least so wide, or just its diagonal."""
         curvature = self.information.mean
-        spread = max(float(self._shares @ _SPREADS), least_spread)
+        spread = max(float(self._shares @ SPREADS), least_spread)
         variances = 1 / (curvature.values + spread**-2)
         return (
             variances if curvature.axes is None else curvature.axes * variances @ curvature.axes.T
@@ -83,22 +85,30 @@ class MeanPosterior:
     def errors(self, covariance: Floats, rng: np.random.Generator) -> Floats:
         """Draws less the mean: one for each row of errors of the covariance's entries."""
         curvature, coupling = self.information.mean, self.information.coupling
-        spreads = rng.choice(len(_SPREADS), len(covariance), p=self._shares)
+        spreads = rng.choice(len(SPREADS), len(covariance), p=self._shares)
         variances = self._variances[spreads]
-        drawn = self._centres[spreads] + np.sqrt(variances) * rng.standard_normal(variances.shape)
+        drawn = np.sqrt(variances) * rng.standard_normal(variances.shape) + self._centres_at(
+            spreads, rng
+        )
         if coupling is not None:
             drawn -= variances * curvature.to_axes(covariance @ coupling)
-        return curvature.from_axes(drawn) - self.mean
+        return curvature.from_axes(drawn - self._expected)
+
+    def _centres_at(self, spreads: Ints, rng: np.random.Generator) -> Floats:
+        """Along the axes, what a draw with each of these spreads is centred on."""
+        return self._centres[spreads]
 
 
 def finish_means(
-    prior: Thurstone, inform: Callable[[Thurstone], Information]
+    prior: Thurstone,
+    inform: Callable[[Thurstone], Information],
+    posterior_of: Callable[[Information, Floats], MeanPosterior] = MeanPosterior,
 ) -> tuple[Thurstone, MeanPosterior]:
     """The prior with all components shifted alike to the posterior mean, and that posterior."""
     for _ in range(_MOST_STEPS):
         means = prior.weights @ prior.means
         means -= means.mean()
-        posterior = MeanPosterior(inform(prior), means)
+        posterior = posterior_of(inform(prior), means)
         longest = np.abs(posterior.mean - means).max()
         step = (posterior.mean - means) / max(longest / _LONGEST_STEP, 1)
         prior = replace(prior, means=prior.means + step)

@@ -44,6 +44,7 @@ def possible_counts(
     fit: FreshFit,
     rng: np.random.Generator,
     whole: Profile | None = None,
+    effort: float = 1.0,
 ) -> list[Votes]:
     """The votes as they might be, were the open pairs of the `incomplete` ballots known.
 
@@ -52,9 +53,10 @@ def possible_counts(
     A few voters are counted as picked, beside the `settled` rest. For more, the picks' departure
     from all draws is scaled to the size of the poll and added to the `estimate`.
     Given the other ballots, the `whole` ones, each count is resampled into a population's.
+    `effort` is the share of the usual draws to make.
     """
     size = estimate.size
-    draws = min(_MOST_DRAWS, _MOST_CELLS // size**2)
+    draws = int(effort * min(_MOST_DRAWS, _MOST_CELLS // size**2))
     panel = sampling.of_voters(incomplete.ballots, draws // _FEWEST_ROUNDS, rng)
     rounds = draws // len(panel)
     cells, utilities = complete(fit.prior, panel, rounds, rng)
@@ -73,15 +75,19 @@ def possible_counts(
     recounts = _Recounts(orders, weights.reshape(COUNTS, -1))
     if whole is not None:
         picked = picks * len(panel) + np.arange(len(panel))
-        recounts = recounts.resampled(picked, panel.counts, whole, rng)
+        recounts = recounts.resampled(picked, panel.counts, whole, rng, effort)
     return recounts.added_to(settled if few else estimate, estimate.voters)
 
 
-def resampled_counts(stated: Votes, ballots: Profile, rng: np.random.Generator) -> list[Votes]:
+def resampled_counts(
+    stated: Votes, ballots: Profile, rng: np.random.Generator, effort: float = 1.0
+) -> list[Votes]:
     """The `stated` votes of these ballots as they might be in the population behind them."""
     size, nobody = stated.size, np.zeros((COUNTS, 0), np.int64)
     recounts = _Recounts(np.zeros((0, size, size), np.uint8), nobody.astype(np.float32))
-    return recounts.resampled(nobody, np.zeros(0), ballots, rng).added_to(stated, stated.voters)
+    return recounts.resampled(nobody, np.zeros(0), ballots, rng, effort).added_to(
+        stated, stated.voters
+    )
 
 
 def resampled_votes(votes: Floats, rng: np.random.Generator) -> Floats:
@@ -112,14 +118,14 @@ class _Recounts:
         self._firsts = LRUCache[bytes, NDArray[np.float32]](_CACHED_BYTES, lambda a: a.nbytes)
 
     def resampled(
-        self, picked: Ints, counts: Floats, whole: Profile, rng: np.random.Generator
+        self, picked: Ints, counts: Floats, whole: Profile, rng: np.random.Generator, effort: float
     ) -> "_Recounts":
         """These weights, plus the departures of a Bayesian bootstrap (Rubin 1981).
 
         It is over the `whole` ballots and over `counts[i]` voters with the order `picked[row, i]`.
         """
         size, voters = self.size, counts.sum() + whole.voters
-        most = min(_MOST_RESAMPLED, _MOST_CELLS // size**2)
+        most = int(effort * min(_MOST_RESAMPLED, _MOST_CELLS // size**2))
         sample = sampling.of_ballots(whole, most, rng).ballots
         rankings = np.argsort(rng.random((_UNSEEN_RANKINGS // 2, size)), axis=1)
         unseen = Profile.of_rankings(size, np.vstack((rankings, rankings[:, ::-1])))

@@ -1,5 +1,6 @@
 """An outcome and its scenarios. An estimate fills unasked pairs from a fresh fit's posteriors."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from askless_service.engine.voting import chances, long_lists, sampling, standin
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders, squared_net_wins
 from askless_service.engine.voting.fresh_fit import FreshFit
+from askless_service.engine.voting.group_fit import GroupFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, scopes
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
 from askless_service.engine.voting.standings import Scenarios
@@ -29,29 +31,52 @@ _RECOUNTED_ROUNDS, _RECOUNTED_ENTRIES, _FEWEST_FINALISTS = 16, 4e8, 5
 _STV_ENTRIES, _FEWEST_STV_COUNTS = 2_500_000_000, 50
 
 
+class Part(NamedTuple):
+    """How a group is counted: by its own lots, with a share of the usual draws, and borrowing
+    strength from the fit of the `whole`. The defaults are for the whole itself."""
+
+    seed: int = 0
+    effort: float = 1.0
+    whole: Callable[[], FreshFit] | None = None
+
+
+ALL = Part()
+
+
 class Estimate(NamedTuple):
+    """`votes` are what the rule read."""
+
     pairwise: Votes
+    votes: Votes
     outcome: Outcome
     scenarios: Scenarios
     fit: FreshFit | None = None
 
 
 def estimate(
-    rule: Rule, counted: Profile, said: Profile, count: Count, population: bool, seats: int = 1
+    rule: Rule,
+    counted: Profile,
+    said: Profile,
+    count: Count,
+    population: bool,
+    seats: int = 1,
+    part: Part = ALL,
 ) -> Estimate:
     """Adds the unasked pairs to `count.wins`, and decides."""
-    size, rng = counted.size, np.random.default_rng(0)
+    size, rng = counted.size, np.random.default_rng(part.seed)
     if not rule.is_pairwise and size > WHOLE_LIST:
         raise TooLargeError(
             f"an estimated count by plurality, instant runoff or STV takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
-    fit = FreshFit(said, rng)
+    fit = GroupFit(said, part.whole(), rng) if part.whole else FreshFit(said, rng)
     asked = count.pairwise() if size <= WHOLE_LIST else None
     incomplete = add_unasked(counted, count, fit, rng)
     pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
     if not rule.is_pairwise:
-        found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng, seats)
+        found = _by_first_choices(
+            rule, counted, count, incomplete, whole, fit, rng, seats, part.effort
+        )
         return Estimate(pairwise, *found, fit)
     outcome = apply(rule, pairwise)
     if asked is None:
@@ -60,9 +85,11 @@ def estimate(
     else:
         unsettled = Count(rule, incomplete.ballots, estimating=True).pairwise()
         settled = Blend(size, counted.voters, [(1, asked), (-1, unsettled)])
-        counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng, whole)
+        counts = chances.possible_counts(
+            pairwise, settled, incomplete, fit, rng, whole, part.effort
+        )
         scenarios = standings.recounted(rule, counts)
-    return Estimate(pairwise, outcome, scenarios, fit)
+    return Estimate(pairwise, pairwise, outcome, scenarios, fit)
 
 
 def add_unasked(
@@ -88,12 +115,13 @@ def _by_first_choices(
     fit: FreshFit,
     rng: np.random.Generator,
     seats: int,
-) -> tuple[Outcome, Scenarios]:
+    effort: float,
+) -> tuple[Votes, Outcome, Scenarios]:
     """Counts each incomplete ballot as many draws, which share its weight."""
     size, settled = counted.size, count.choosers()
-    budget = min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2)
+    budget = int(effort * min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2))
     voters = sampling.of_voters(incomplete.ballots, budget, rng)
-    repeats = min(max(min(budget, _ENOUGH_DRAWS) // len(voters), 1), _MOST_ROUNDS)
+    repeats = min(max(min(budget, int(effort * _ENOUGH_DRAWS)) // len(voters), 1), _MOST_ROUNDS)
     rounds, _ = complete(fit.prior, voters, repeats, rng)
     incomplete = incomplete._replace(worth=min(incomplete.worth, budget))
 
@@ -101,20 +129,20 @@ def _by_first_choices(
         draws = (1 / len(rounds[:most]), PartialOrders(size, rounds[:most]))
         return Blend(size, counted.voters, [(1, settled), draws])
 
-    votes = averaged(len(rounds))
+    votes = estimated = averaged(len(rounds))
     outcome = apply(rule, votes, seats=seats)
     if rule.reads is not Reads.FIRST_ROUND and len(rounds) > _RECOUNTED_ROUNDS:
         votes = averaged(_RECOUNTED_ROUNDS)
     ballots = len(counted) + len(voters) * min(len(rounds), _RECOUNTED_ROUNDS)
-    counts = chances.possible_counts(votes, settled, incomplete, fit, rng, whole)
-    return outcome, _recounted(rule, outcome, votes, counts, ballots)
+    counts = chances.possible_counts(votes, settled, incomplete, fit, rng, whole, effort)
+    return estimated, outcome, recounted(rule, outcome, votes, counts, ballots)
 
 
 def stated(
-    rule: Rule, counted: Profile, count: Count, population: bool, seats: int = 1
+    rule: Rule, counted: Profile, count: Count, population: bool, seats: int = 1, part: Part = ALL
 ) -> Estimate:
     """The count of what was stated. Only that of the `population` is in any doubt."""
-    size, pairwise, rng = counted.size, count.pairwise(), np.random.default_rng(0)
+    size, pairwise, rng = counted.size, count.pairwise(), np.random.default_rng(part.seed)
     votes = pairwise if rule.is_pairwise else count.choosers()
     outcome = apply(rule, votes, seats=seats)
     if not population or size < 2:
@@ -122,8 +150,8 @@ def stated(
     elif rule.reads is Reads.FIRST_ROUND:
         scenarios = standings.of_scores(chances.resampled_votes(outcome.scores, rng))
     elif size <= WHOLE_LIST:
-        counts = chances.resampled_counts(votes, counted, rng)
-        scenarios = _recounted(rule, outcome, votes, counts, len(counted))
+        counts = chances.resampled_counts(votes, counted, rng, part.effort)
+        scenarios = recounted(rule, outcome, votes, counts, len(counted))
     elif rule.is_pairwise:
         squares = squared_net_wins(counted)
         scenarios = long_lists.resampled(rule, outcome, votes, count.wins, squares, rng)
@@ -132,17 +160,17 @@ def stated(
             f"a population's result by this rule takes at most {WHOLE_LIST} alternatives, "
             f"not {size:,}; ask for SCOPE_VOTERS or another rule"
         )
-    return Estimate(pairwise, outcome, scenarios)
+    return Estimate(pairwise, votes, outcome, scenarios)
 
 
-def _recounted(
+def recounted(
     rule: Rule, outcome: Outcome, votes: Votes, counts: list[Votes], ballots: int
 ) -> Scenarios:
     """A scenario for each count. A runoff is recounted among the finalists that it can afford."""
     if rule.reads is Reads.PAPERS:
         entries = votes.size * sum(len(part.members) for part in counts[0].papers)
         afforded = counts[: max(_STV_ENTRIES // entries, _FEWEST_STV_COUNTS)]
-        return standings.recounted(rule, afforded, outcome.seats)
+        return standings.recounted(rule, afforded, outcome.seats)._replace(counts=counts)
     affordable = max(int(np.log2(_RECOUNTED_ENTRIES / (ballots * votes.size))), _FEWEST_FINALISTS)
     if rule.reads is not Reads.EVERY_ROUND or affordable >= votes.size:
         return standings.recounted(rule, counts)
@@ -154,4 +182,4 @@ def _recounted(
     def decide(row: int, finalists: Ints) -> Outcome:
         return apply(rule, Among(counts[row], finalists), quick=True)
 
-    return standings.by_proxy(outcome, firsts, errors, affordable, decide)
+    return standings.by_proxy(outcome, firsts, errors, affordable, decide)._replace(counts=counts)

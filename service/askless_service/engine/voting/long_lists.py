@@ -79,6 +79,16 @@ def resampled(
     return _scenarios(rule, outcome, votes, errors, moves)
 
 
+def of_borda_errors(rule: Rule, outcome: Outcome, votes: Votes, errors: Floats) -> Scenarios:
+    """From rows of errors in the Borda scores, each spread evenly over its alternative's pairs."""
+
+    def moves(row: int, leaders: Ints) -> Floats:
+        own = 2 * errors[row, leaders] / votes.size
+        return np.asarray(own[:, None] - own)
+
+    return _scenarios(rule, outcome, votes, 2 * errors, moves)
+
+
 def _scenarios(
     rule: Rule, outcome: Outcome, votes: Votes, errors: Floats, moves: Callable[[int, Ints], Floats]
 ) -> Scenarios:

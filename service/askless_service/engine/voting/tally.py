@@ -12,7 +12,7 @@ from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.counting import Count, check_widths
-from askless_service.engine.voting.estimate import estimate, stated
+from askless_service.engine.voting.estimate import ALL, Estimate, Part, estimate, stated
 from askless_service.engine.voting.progress import Progress, progress
 from askless_service.engine.voting.rules import Outcome, Rule, condorcet_winner
 from askless_service.engine.voting.standings import Standings
@@ -88,33 +88,47 @@ def tally(
     if said is not None:
         said = (ballots if said is counted else canonical(said, order)).informative()
     # Where voters only reviewed, there is nothing to estimate from.
-    return _renumbered(_count(rule, ballots, said or None, inquiry, counted), order, size)
+    return renumbered(_count(rule, ballots, said or None, inquiry, counted), order, size)
 
 
 def _count(
     rule: Rule, counted: Profile, said: Profile | None, inquiry: Inquiry, as_cast: Profile
 ) -> Tally:
-    size, voters = counted.size, counted.voters
-    count = Count(rule, counted, estimating=said is not None)
-    if said is not None and count.incomplete.any():
-        found = estimate(rule, counted, said, count, inquiry.population, inquiry.seats)
-    else:
-        found = stated(rule, counted, count, inquiry.population, inquiry.seats)
-    outcome, scenarios, target = found.outcome, found.scenarios, inquiry.target
-    count.wins /= voters
-    return Tally(
-        outcome,
-        count.wins,
-        condorcet_winner(found.pairwise),
-        scenarios.win_probabilities,
-        scenarios.standings(outcome, inquiry.top_k),
-        float(count.unasked.sum()) / (voters * size * max(size - 1, 1)),
-        progress(target, outcome, scenarios, as_cast) if target else None,
-        found.fit.prior if found.fit else None,
+    count, found = counted_by(rule, counted, said, inquiry)
+    result = summed_up(found, count.wins, float(count.unasked.sum()), inquiry)
+    if not inquiry.target:
+        return result
+    return replace(
+        result, progress=progress(inquiry.target, found.outcome, found.scenarios, as_cast)
     )
 
 
-def _renumbered(result: Tally, order: Ints, size: int) -> Tally:
+def counted_by(
+    rule: Rule, counted: Profile, said: Profile | None, inquiry: Inquiry, part: Part = ALL
+) -> tuple[Count, Estimate]:
+    """The count of ballots that are ready for it, and what the rule makes of that."""
+    count = Count(rule, counted, estimating=said is not None)
+    if said is not None and count.incomplete.any():
+        return count, estimate(rule, counted, said, count, inquiry.population, inquiry.seats, part)
+    return count, stated(rule, counted, count, inquiry.population, inquiry.seats, part)
+
+
+def summed_up(found: Estimate, wins: Floats, unasked: float, inquiry: Inquiry) -> Tally:
+    """The result, whose shares are the `wins`, divided in place. So much of those was `unasked`."""
+    size, voters = found.pairwise.size, found.pairwise.voters
+    wins /= voters
+    return Tally(
+        found.outcome,
+        wins,
+        condorcet_winner(found.pairwise),
+        found.scenarios.win_probabilities,
+        found.scenarios.standings(found.outcome, inquiry.top_k),
+        unasked / (voters * size * max(size - 1, 1)),
+        prior=found.fit.prior if found.fit else None,
+    )
+
+
+def renumbered(result: Tally, order: Ints, size: int) -> Tally:
     """A result whose alternative i is `order[i]`, among all `size`. The others come last.
 
     Nothing is known of those, so their intervals take in every score and place.

@@ -84,6 +84,10 @@ class Layout:
 def named_layout(table: Table) -> Layout:
     """The roles that the user has named."""
     layout, named = Layout(), table.source.options.columns
+    # A column like `tag [age]` is the tag of that name already.
+    tags = tuple(name for name in named.pop("tag", ()) if f"tag [{name}]" not in table.headings)
+    if tags:
+        named["tag"] = tags
     # A pattern takes only what no other role names outright.
     for role in sorted(named, key=lambda role: "*" in "".join(named[role])):
         layout.roles[role] = table.claim(named[role], f"for --{role}")

@@ -1,0 +1,62 @@
+"""Groups' intervals and chances, against electorates whose every ranking is known."""
+
+import numpy as np
+import pytest
+
+from askless_service.engine.profile import Profile
+from askless_service.engine.voting.rules import Rule
+from askless_service.engine.voting.strata import Strata
+from askless_service.engine.voting.tally import Inquiry, tally
+from benchmarks.tally import in_pairs, random_answers
+
+SIZE, SMALL = 6, 15
+
+
+def rankings(means, voters, rng):
+    return np.argsort(-(means + rng.standard_normal((voters, len(means)))))
+
+
+def borda(orders):
+    """For each voter."""
+    return np.argsort(orders[:, ::-1]).mean(0)
+
+
+def covered(result, truth, voters):
+    low, high = result.standings[:2]
+    return (low <= truth * voters) & (truth * voters <= high)
+
+
+@pytest.mark.parametrize("opposed", [False, True])
+def test_a_small_group_gains_from_a_like_whole_and_is_not_drowned_by_an_unlike_one(opposed):
+    rng, means = np.random.default_rng(0), np.linspace(0.8, -0.8, SIZE)
+    groups = [rankings(-means if opposed else means, SMALL, rng) for _ in range(10)]
+    ballots = in_pairs(
+        SIZE, random_answers(np.vstack([*groups, rankings(means, 600, rng)]), 3, rng)
+    )
+    strata, hits, errors = Strata(Rule.BORDA, ballots, ballots, None, Inquiry()), [], []
+    for at, orders in enumerate(groups):
+        own, result = strata.group(np.arange(SMALL) + at * SMALL)
+        hits.append(covered(result, borda(orders), SMALL))
+        scores = [one.outcome.scores for one in (result, tally(Rule.BORDA, own, own))]
+        errors.append(np.abs(np.array(scores) / SMALL - borda(orders)).mean(1))
+    borrowing, alone = np.mean(errors, 0)
+    assert np.mean(hits) > 0.75
+    assert borrowing < (1.2 if opposed else 0.9) * alone
+
+
+@pytest.mark.parametrize(("size", "questions"), [(SIZE, 0), (SIZE, 4), (110, 0)])
+def test_a_reweighted_population_is_as_unsure_as_its_small_heavy_group(size, questions):
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(2 if size > SIZE else 8):
+        means = rng.normal(0, 0.5, (2, size))
+        orders = np.vstack((rankings(means[0], 20, rng), rankings(means[1], 400, rng)))
+        ballots, said = Profile.of_rankings(size, orders), None
+        if questions:
+            ballots = said = in_pairs(size, random_answers(orders, questions, rng))
+        strata = Strata(Rule.BORDA, ballots, said, None, Inquiry(population=True), 2)
+        strata.group(np.arange(20), 0.5 / 20)
+        strata.group(np.arange(20, 420), 0.5 / 400)
+        truth = np.mean([borda(rankings(own, 4000, rng)) for own in means], 0)
+        hits.append(covered(strata.weighted(), truth, 1))
+    # Intervals for 420 equal voters would be under half as wide, and hold about half of these.
+    assert 0.75 < np.mean(hits) < 1
