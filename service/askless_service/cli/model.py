@@ -78,6 +78,7 @@ def model(
 
 def _lines(model: VoterModel) -> Iterator[str]:
     yield from (effect.summary for effect in model.effects)
+    yield from (interaction.summary for interaction in model.interactions)
     for limit in model.limits:
         never = [f"under {limit.min:.12g}"] * limit.HasField("min")
         never += [f"over {limit.max:.12g}"] * limit.HasField("max")
@@ -85,3 +86,4 @@ def _lines(model: VoterModel) -> Iterator[str]:
         yield f"{limit.attribute}, as the voter stated: never {words}."
     if model.comparisons:
         yield f"Learnt from {model.comparisons:,} comparisons."
+        yield f"Expected to predict {model.accuracy:.0%} of the voter's choices."

@@ -79,14 +79,19 @@ def _check_ballot(ballot: StoredBallot, roster: Roster) -> None:
     except ValueError:
         raise InvalidError("ballot.tags", "are not pairs of texts") from None
     if ballot.extras or ballot.values:
-        numbers = len(ballot.extras) * len(roster.attributes)
-        require(numbers and len(ballot.values) == 8 * numbers, "ballot.values")
+        width, spare = divmod(len(ballot.values), 8 * len(ballot.extras) or 1)
+        require(ballot.extras and width and not spare, "ballot.values")
+        require(roster.first_attributes <= width <= len(roster.attributes), "ballot.values")
+        require(
+            not np.isnan(extra_values(ballot, roster)[:, : min(roster.first_attributes, 1)]).any(),
+            "ballot.values",
+        )
         for attribute, column in zip(
             roster.attributes, extra_values(ballot, roster).T, strict=True
         ):
             positions = range(len(attribute.categories))
             valid = np.isin(column, positions) if positions else np.isfinite(column)
-            require(valid.all(), "ballot.values")
+            require((valid | np.isnan(column)).all(), "ballot.values")
     _check_tokens("ballot.statements", ballot.statements[:], _size(ballot), _STATEMENTS)
     _check_tokens("ballot.reviewed", ballot.reviewed[:], _size(ballot), _ONE_RANKING)
 

@@ -97,11 +97,15 @@ def _check_definition(poll: PollState, earlier: Definition | None, now: float) -
     for number in sorted(roster.withdrawn, reverse=True):
         del offered.alternatives[number]
     check_poll(offered, now)
-    values_of("poll.alternatives", roster.attributes, roster.alternatives)
+    values_of("poll.alternatives", roster.attributes, roster.alternatives, roster.first_attributes)
+    require(roster.first_attributes <= len(roster.attributes), "first_attributes")
     if earlier:
         ids = Roster.of(earlier).ids
         require(roster.ids[: len(ids)] == ids, "poll.alternatives")
-        require(config.attributes == earlier.poll.attributes, "poll.attributes")
+        require(
+            config.attributes[: len(earlier.poll.attributes)] == earlier.poll.attributes[:],
+            "poll.attributes",
+        )
 
 
 def _check_head(poll: PollState, found: dict[bytes, Message]) -> None:

@@ -144,7 +144,9 @@ def checked(ballot: Ballot, roster: Roster, *, may_conflict: bool = False) -> St
         check_alternatives(field, extras, limits.POLL_ALTERNATIVES)
         if clash := next((extra.id for extra in extras if extra.id in roster.numbers), None):
             raise InvalidError(field, f"{quote(clash)} is one of the poll's own")
-        set_extras(stored, extras, values_of(field, roster.attributes, extras))
+        # An exported session may be older than any attribute but the first.
+        required = min(roster.first_attributes, 1) if ballot.elicited else roster.first_attributes
+        set_extras(stored, extras, values_of(field, roster.attributes, extras, required))
         wider = Roster([*roster.alternatives, *extras], roster.withdrawn)
     said, stored.fallible, stored.elicited = read_statements(
         ballot, wider, may_conflict=may_conflict

@@ -28,7 +28,12 @@ def set_extras(ballot: StoredBallot, extras: Sequence[Alternative], values: Floa
 
 
 def extra_values(ballot: StoredBallot, roster: Roster) -> Floats:
-    return np.frombuffer(ballot.values, "<f8").reshape(-1, len(roster.attributes))
+    """NaN for the attributes that were added after the ballot was made."""
+    width, count = len(roster.attributes), len(ballot.extras)
+    own = np.frombuffer(ballot.values, "<f8").reshape(count, -1 if count else width)
+    if own.shape[1] >= width:
+        return own[:, :width]
+    return np.hstack((own, np.full((count, width - own.shape[1]), np.nan)))
 
 
 def all_values(ballot: StoredBallot, roster: Roster) -> Floats:

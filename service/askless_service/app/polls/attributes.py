@@ -37,9 +37,23 @@ def check_attributes(field: str, attributes: Sequence[Attribute]) -> None:
             raise InvalidError(f"{here}.max", "min and max must be finite, and in order")
 
 
-def fill_ranges(field: str, attributes: Sequence[Attribute], values: Floats) -> None:
-    """Gives each numeric attribute without a range that of the values."""
-    for at, attribute in enumerate(attributes):
+def check_added(field: str, attributes: Sequence[Attribute], known: Sequence[Attribute]) -> None:
+    """Refuses a list that does not begin with the `known` ones. A range left at zero is kept."""
+    for at, old in enumerate(known):
+        if at < len(attributes) and attributes[at].min == attributes[at].max == 0:
+            attributes[at].min, attributes[at].max = old.min, old.max
+        if at >= len(attributes) or attributes[at] != old:
+            problem = (
+                f"must be {quote(old.name)} as it is, as attributes can only be added, at the end"
+            )
+            raise InvalidError(f"{field}[{at}]", problem)
+
+
+def fill_ranges(
+    field: str, attributes: Sequence[Attribute], values: Floats, first: int = 0
+) -> None:
+    """Gives each numeric attribute without a range that of the values, from the `first` on."""
+    for at, attribute in list(enumerate(attributes))[first:]:
         if not attribute.categories and attribute.min == attribute.max == 0:
             if not len(values):
                 problem = f"{quote(attribute.name)} needs min and max, as there are no alternatives"
@@ -52,9 +66,15 @@ def fill_ranges(field: str, attributes: Sequence[Attribute], values: Floats) -> 
 
 
 def values_of(
-    field: str, attributes: Sequence[Attribute], alternatives: Sequence[Alternative]
+    field: str,
+    attributes: Sequence[Attribute],
+    alternatives: Sequence[Alternative],
+    required: int | None = None,
 ) -> Floats:
-    """A row for each alternative, with a category as its position. Checks every value."""
+    """A row for each alternative, with a category as its position. Checks every value.
+
+    With `required`, only so many attributes need a value. One left out after those is NaN.
+    """
     columns = [
         (one.name, {category: at for at, category in enumerate(one.categories)})
         for one in attributes
@@ -62,17 +82,24 @@ def values_of(
     rows = []
     for at, alternative in enumerate(alternatives):
         try:
-            rows.append(_row(alternative, columns))
+            rows.append(_row(alternative, columns, len(columns) if required is None else required))
         except InvalidError as error:
             problem = f"alternative {quote(alternative.id)} {error.problem}"
             raise InvalidError(f"{field}[{at}].{error.field}", problem) from None
     return np.array(rows, np.float64).reshape(len(rows), len(columns))
 
 
-def _row(alternative: Alternative, columns: list[tuple[str, dict[str, int]]]) -> list[float]:
+def _row(
+    alternative: Alternative, columns: list[tuple[str, dict[str, int]]], required: int
+) -> list[float]:
     numbers, categories, row = alternative.numbers, alternative.categories, []
-    for name, positions in columns:
+    found = 0
+    for at, (name, positions) in enumerate(columns):
         given = categories.get(name) if positions else numbers.get(name)
+        if given is None and at >= required:
+            row.append(math.nan)
+            continue
+        found += 1
         value = positions.get(given) if isinstance(given, str) else given
         if value is None or not math.isfinite(value):
             what = (
@@ -82,7 +109,7 @@ def _row(alternative: Alternative, columns: list[tuple[str, dict[str, int]]]) ->
             problem = f"has {what} for the attribute {quote(name)}, which needs {allowed}"
             raise InvalidError("categories" if positions else "numbers", problem)
         row.append(value)
-    if len(numbers) + len(categories) > len(columns):
+    if len(numbers) + len(categories) > found:
         for field, kind, names in (
             ("numbers", "numeric", numbers),
             ("categories", "categorical", categories),
@@ -106,6 +133,8 @@ def described(bare: Alternative, attributes: Sequence[Attribute], values: Floats
     alternative, words = Alternative(), []
     alternative.CopyFrom(bare)
     for attribute, value in zip(attributes, values.tolist(), strict=True):
+        if math.isnan(value):
+            continue
         if attribute.categories:
             alternative.categories[attribute.name] = attribute.categories[int(value)]
         else:

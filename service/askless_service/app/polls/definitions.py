@@ -10,7 +10,7 @@ from askless_service.app.records.records_pb2 import Definition
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
 
-CHANGEABLE = ("title", "alternatives", "settings", "prior_family", "refit")
+CHANGEABLE = ("title", "alternatives", "attributes", "settings", "prior_family", "refit")
 
 
 def check_poll(poll: pb.Poll, now: float) -> float:

@@ -39,7 +39,7 @@ async def create_poll(context: Context, request: pb.CreatePollRequest) -> pb.Cre
     definition.poll.id = request.poll.id
     usual = pb.BALLOT_MODE_ACCUMULATE if request.poll.attributes else pb.BALLOT_MODE_REPLACE
     definition.poll.ballot_mode = request.poll.ballot_mode or usual
-    apply_fields(definition, request.poll, (*CHANGEABLE, "attributes"))
+    apply_fields(definition, request.poll, CHANGEABLE)
     values = await asyncio.to_thread(lambda: Roster.of(definition).values)
     fill_ranges("poll.attributes", definition.poll.attributes, values)
     return pb.CreatePollResponse(poll=await _create(context, head, definition))

@@ -35,22 +35,30 @@ def labelled(alternative: Alternative) -> Alternative:
 
 
 class Roster:
-    """Alternatives by number. Withdrawn ones keep their numbers, but are not on offer."""
+    """Alternatives by number. Withdrawn ones keep their numbers, but are not on offer.
+
+    All have values of the `first_attributes`. What is older than a later attribute may lack it.
+    """
 
     def __init__(
         self,
         alternatives: Iterable[Alternative],
         withdrawn: Iterable[int] = (),
         attributes: Iterable[Attribute] = (),
+        first_attributes: int | None = None,
     ) -> None:
         self.alternatives = list(alternatives)
         self.withdrawn = frozenset(withdrawn)
         self.attributes = list(attributes)
+        self.first_attributes = (
+            len(self.attributes) if first_attributes is None else first_attributes
+        )
 
     @classmethod
     def of(cls, definition: Definition) -> "Roster":
         poll = definition.poll
-        return cls(poll.alternatives, definition.withdrawn, poll.attributes)
+        first = definition.first_attributes if definition.HasField("first_attributes") else None
+        return cls(poll.alternatives, definition.withdrawn, poll.attributes, first)
 
     @classmethod
     def as_listed(
@@ -95,7 +103,7 @@ class Roster:
     @cached_property
     def values(self) -> Floats:
         """Each alternative's attribute values."""
-        return values_of("alternatives", self.attributes, self.alternatives)
+        return values_of("alternatives", self.attributes, self.alternatives, self.first_attributes)
 
     def resolve(self, alternatives: Sequence[Alternative]) -> list[Alternative]:
         """A request's alternatives in full, where an id alone stands for one on offer."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from askless.v1 import poll_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app.polls import refit_schedule
-from askless_service.app.polls.attributes import values_of
+from askless_service.app.polls.attributes import check_added, fill_ranges, values_of
 from askless_service.app.polls.definitions import CHANGEABLE, apply_fields, check_poll, copy_fields
 from askless_service.app.polls.lifecycle import view_of
 from askless_service.app.polls.roster import Roster, check_alternatives
@@ -77,9 +77,15 @@ async def _update(
 ) -> pb.Poll:
     """The poll, once it has these fields of `wanted`."""
     context = transaction.context
+    check_added("poll.attributes", wanted.attributes, poll.roster.attributes)
     cron_time = await asyncio.to_thread(check_poll, wanted, context.clock())
     definition = Definition()
     definition.CopyFrom(poll.definition)
+    if len(wanted.attributes) > (known := len(poll.roster.attributes)):
+        definition.first_attributes = poll.roster.first_attributes
+        listed = "poll.alternatives", wanted.attributes, wanted.alternatives
+        values = await asyncio.to_thread(values_of, *listed)
+        fill_ranges("poll.attributes", wanted.attributes, values, known)
     apply_fields(definition, wanted, fields)
     if definition != poll.definition:
         head = poll.head

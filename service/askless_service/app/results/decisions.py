@@ -92,7 +92,7 @@ async def _with_count(
     if rule_of(request.rule) is Rule.STV:
         raise InvalidError("rule", "STV is only for Tally. For one winner, use instant runoff")
     models.require_attributes(poll)
-    case = Case.of(request.alternatives, poll.roster)
+    case = Case.of(request.alternatives, poll.roster, kept=bool(again))
     if request.confidence:
         if not 0.5 <= request.confidence <= 0.999:
             raise InvalidError("confidence", "must be from 0.5 to 0.999")

@@ -30,11 +30,13 @@ class Case(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, given: Sequence[Alternative], roster: Roster) -> "Case":
+    def of(cls, given: Sequence[Alternative], roster: Roster, *, kept: bool = False) -> "Case":
+        """One that was `kept` may lack the attributes that were added since."""
         check_alternatives("alternatives", given, limits.SESSION_ALTERNATIVES)
         if not (alternatives := roster.resolve(given)):
             raise InvalidError("alternatives", "needs at least one")
-        values = values_of("alternatives", roster.attributes, alternatives)
+        required = roster.first_attributes if kept else None
+        values = values_of("alternatives", roster.attributes, alternatives, required)
         return cls(alternatives, [alternative.id for alternative in alternatives], values)
 
 

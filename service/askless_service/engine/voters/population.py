@@ -20,7 +20,7 @@ LEVELS = np.array([0.25, 1.0, 2.5, 6.0, 0.5])
 SLIPS = np.array([False, False, False, False, True])
 # Before any ballot: the share of voters at each level and last of those who answer at random, and
 # the share of voters with no term of their own, with one, and so on.
-LEVEL_SHARES = np.array([0.25, 0.36, 0.15, 0.05, 0.12, 0.07])
+LEVEL_SHARES = np.array([0.25, 0.36, 0.15, 0.03, 0.12, 0.09])
 TERM_COUNT_SHARES = np.array([0.65, 0.25, 0.075, 0.025])
 # Before any ballot, a voter's own term has this deviation beside all the rest of their utility.
 TERM_SIZE = 0.8

@@ -18,6 +18,8 @@ _LEVELS, _PROFILES, _GENERATIONS = 6, 40, 5
 # Questions near even odds cannot tell a careless voter from a careful one, nor a wrong model from a
 # right one. So one in so many is drawn by lot, and more while the voter's care is in doubt.
 _TEST_EVERY, _TEST_EVERY_IN_DOUBT, _IN_DOUBT = 6, 2, 0.85
+# So is the care of a voter whose noise seems above this, who would get a fifth of pairs wrong.
+_NOISY = 4.0
 # A test is the surest of so many pairs: a random answer then shows, and so does a missing effect.
 _TEST_AMONG = 3
 # A model that chooses questions keeps so many terms, so that its questions look for unlikely ones.
@@ -32,7 +34,8 @@ def default_questions(schema: Schema) -> int:
 
 def is_test(model: Model, answered: int) -> bool:
     """Whether the question after so many of a session is to test the model, not to teach it."""
-    doubted = model.reliability < _IN_DOUBT and answered >= _TEST_EVERY
+    careless = model.reliability < _IN_DOUBT or model.noise > _NOISY
+    doubted = careless and answered >= _TEST_EVERY
     return (answered + 1) % (_TEST_EVERY_IN_DOUBT if doubted else _TEST_EVERY) == 0
 
 

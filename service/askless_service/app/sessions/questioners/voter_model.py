@@ -4,7 +4,8 @@ import asyncio
 
 import numpy as np
 
-from askless_service.app.ballots.conversion import Cast, all_values
+from askless.v1.ballot_pb2 import Alternative
+from askless_service.app.ballots.conversion import Cast, all_values, extra_values
 from askless_service.app.polls.state import PollState, read_prior
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.sessions.questioners.base import Questioner
@@ -87,9 +88,10 @@ class VoterModelQuestioner(Questioner):
         test = is_test(model, self.session.answered)
         if self.session.stored.made_up:
             pair = await asyncio.to_thread(make_up_test if test else make_up_pair, model, _rng)
-            for number in (size, size + 1):
-                ballot.extras.add(id=f"profile-{number + 1}")
-            ballot.values += pair.astype("<f8").tobytes()
+            values = np.vstack((extra_values(ballot, self.session.roster), pair))
+            added = [Alternative(id=f"profile-{number}") for number in (size + 1, size + 2)]
+            ballot.extras.extend(added)
+            ballot.values = values.astype("<f8").tobytes()
             return [size, size + 1]
         evidence = Evidence(size, ballot.statements[:], fallible=True)
         values = all_values(ballot, self.session.roster)
@@ -109,8 +111,8 @@ class VoterModelQuestioner(Questioner):
         session = self.session
         if session.stored.made_up:
             ballot, shown = session.ballot, 2 * len(session.stored.query_nonces)
+            ballot.values = extra_values(ballot, session.roster)[:shown].astype("<f8").tobytes()
             del ballot.extras[shown:]
-            ballot.values = ballot.values[: 8 * shown * len(session.roster.attributes)]
 
     async def _model(self) -> Model:
         population, earlier = await background(self.session, self._poll)
