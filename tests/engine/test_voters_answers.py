@@ -18,7 +18,7 @@ SAID = [token for pair in ANSWERS for token in say.order(pair)]
 
 def moments(lapse: float) -> Moments:
     root = np.random.default_rng(0).normal(0, 0.5, (4, 3))
-    return Moments(np.array([1, 0.5, 0, 0.2]), root @ root.T, 0.3, lapse, np.zeros(4))
+    return Moments(np.array([1, 0.5, 0, 0.2]), root @ root.T, 0.3, lapse, *np.zeros((2, 4)))
 
 
 def wins(utilities):

@@ -173,3 +173,8 @@ except KeyError as error:
     assert (line["level"], line["exception"].split()[0]) == ("ERROR", "KeyError")
     assert "line 6" in line["exception"]
     assert "my-vote" not in run.stdout + run.stderr
+
+
+def test_a_session_key_cannot_ask_about_a_decision(keyed):
+    with Client(keyed, key="web") as web, refused("PERMISSION_DENIED", "DECISIONS_NOT_ALLOWED"):
+        web.start_session("poll", "ann", decision_id="any")

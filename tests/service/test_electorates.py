@@ -1,11 +1,12 @@
 """Who votes in a decision, and that their models follow every change."""
 
+import asyncio
 import math
 import random
 
 import pytest
 
-from askless import Limit
+from askless import AsyncClient, Limit
 from tests.service.charity import (
     ATTRIBUTES,
     CASE,
@@ -118,3 +119,37 @@ def test_a_few_named_voters_of_a_large_poll_are_read_by_themselves(client, poll_
     assert client.decide(poll, CASE, weights=few).outcome.winner_ids == ["c"]
     client.add_ballots(poll, [ballot("nobody", near)])
     assert client.decide(poll, CASE, weights=few).outcome.voter_count == 3
+
+
+def test_a_model_rests_on_the_latest_ballots(client, poll_id):
+    poll = charity(client, poll_id, ann=near)
+    client.add_ballots(poll, [ballot("ann", large, answers=1, seed=seed) for seed in range(500)])
+    assert client.get_voter(poll, "ann").model.comparisons == 500
+    assert client.decide(poll, CASE).outcome.winner_ids == ["c"]
+
+
+async def test_a_busy_poll_decides_through_ballots_a_refit_and_an_erasure(embedded, poll_id):
+    """It is large enough for workers to build its models, and to go on under the prior before."""
+    async with AsyncClient(embedded) as client:
+        await client.create_poll(poll_id, attributes=ATTRIBUTES, refit=MANUAL)
+        await client.add_ballots(poll_id, [ballot(f"v{at}", near, answers=1) for at in range(1001)])
+        await client.fit_prior(poll_id)
+
+        async def vote_and_decide(voter_id):
+            await client.add_ballots(poll_id, [ballot(voter_id, large, answers=2)])
+            decision = await client.decide(poll_id, CASE, explain=True)
+            assert voter_id in [vote.voter_id for vote in decision.predictions]
+            return decision
+
+        await asyncio.gather(*(vote_and_decide(f"early {at}") for at in range(5)))
+        refit, voters = asyncio.create_task(client.fit_prior(poll_id)), 1007
+        while (decision := await vote_and_decide(f"late {voters}")).prior_version == 1:
+            assert decision.outcome.voter_count == voters
+            voters += 1
+            await asyncio.sleep(0.2)
+        await refit
+        assert (decision.prior_version, decision.outcome.voter_count) == (2, voters)
+        await client.delete_voter(poll_id, "v0")
+        decision = await client.decide(poll_id, CASE)
+        assert decision.prior_version in (0, 3)
+        assert decision.outcome.voter_count == voters - 1

@@ -27,7 +27,7 @@ _AT_ONCE = 200
 class Holding(NamedTuple):
     """What counts for one voter: `ballots`, oldest first, and what they `stated` of their model.
 
-    `keys` are those of the entries behind it, and for a named voter first one for each ballot.
+    `keys` are those of the entries behind it.
     """
 
     voter_id: str
@@ -61,26 +61,28 @@ async def _owners(pages: AsyncIterator[list[tuple[bytes, Entry]]]) -> dict[Owner
 
 
 async def read_holdings(
-    context: Context, poll: PollState, owners: Sequence[Owner]
+    context: Context, poll: PollState, owners: Sequence[Owner], latest: int = 0
 ) -> list[Holding]:
-    """Those of the owners who have anything that counts. An anonymous entry may give many."""
+    """Those of the owners who have anything that counts. An anonymous entry may give many.
+
+    If `latest` is set, a named voter's holding has only so many of their ballots.
+    """
     named, keys_of = [owner for owner in owners if isinstance(owner, str)], {}
     for first in range(0, len(named), _AT_ONCE):
         some = named[first : first + _AT_ONCE]
         raws = await context.store.get(poll.space, list(map(records.voter_key, some)))
         for voter_id, voter in zip(some, decoded(Voter, raws), strict=True):
-            keys_of[voter_id] = (*casting.counted_keys(poll, voter), *filter(None, [voter.stated]))
+            counted = casting.counted_keys(poll, voter)[-latest:]
+            keys_of[voter_id] = (*counted, *filter(None, [voter.stated]))
     each = [keys_of[owner] if isinstance(owner, str) else owner for owner in owners]
     found: dict[bytes, Entry] = {}
     async for page in _read(context, poll, [key for keys in each for key in keys]):
         found.update(page)
     holdings = []
     for owner, keys in zip(owners, each, strict=True):
-        casts = [(key, cast) for key in keys for cast in cast_ballots(found[key])]
-        ballots = [cast for _, cast in casts]
+        ballots = [cast for key in keys for cast in cast_ballots(found[key])]
         if isinstance(owner, str):
             stated = found[keys[-1]].stated if keys else StatedModel()
-            keys = tuple(dict.fromkeys([*(key for key, _ in casts), *keys]))
             if (says := bool(stated.effects or stated.limits)) or ballots:
                 holdings.append(Holding(owner, keys, ballots, stated if says else None))
         elif ballots and ballots[0][0].erased_voter_id:

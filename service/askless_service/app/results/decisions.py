@@ -47,6 +47,8 @@ _MOST_UTILITIES, _MOST_KEPT, _MOST_EXPLAINED = 50_000_000, 1_000_000, 5_000_000
 _KEPT_WITH_REASONS = 100_000
 # A decision of more voters × alternatives may take seconds, so smaller ones do not wait for it.
 _LARGE = 1_000_000
+# The weights that are checked in about a millisecond.
+_CHECKED_AT_ONCE = 1000
 
 _Result = TypeVar("_Result")
 
@@ -97,8 +99,10 @@ async def _with_count(
         if not 0.5 <= request.confidence <= 0.999:
             raise InvalidError("confidence", "must be from 0.5 to 0.999")
         limits.check_size("confidence", len(case.ids), MOST_ALTERNATIVES, "alternatives to ask of")
-    if request.HasField("electorate"):
+    if len(request.electorate.weights) > _CHECKED_AT_ONCE:
         await asyncio.to_thread(electorates.check_electorate, request.electorate)
+    elif request.HasField("electorate"):
+        electorates.check_electorate(request.electorate)
     overrides = await electorates.read_overrides(context, poll, request, case, lenient=bool(again))
     said = await read_said(context, poll, again.stored.first_count, case.ids) if again else {}
     table, populations = await current.read_voters(transaction, poll, request.electorate.weights)

@@ -54,7 +54,8 @@ async def _store(context: Context, request: pb.SetVoterModelRequest) -> PollStat
 
 async def model_of(context: Context, poll: PollState, voter_id: str) -> pb.VoterModel | None:
     """What was learnt of a voter, under their own word. None if there is neither."""
-    if not (holdings := await changes.read_holdings(context, poll, [voter_id])):
+    holdings = await changes.read_holdings(context, poll, [voter_id], models.LATEST_BALLOTS)
+    if not holdings:
         return None
     (holding,), stored = holdings, await read_prior(context, poll, poll.usable_prior())
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from askless_service.app import records
 from askless_service.app.ballots import changes
-from askless_service.app.ballots.changes import Owner
+from askless_service.app.ballots.changes import Holding, Owner
 from askless_service.app.polls import events
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.records import Transaction
@@ -108,6 +108,8 @@ async def read_voters(
                 break
         elif not builds_left:
             raise ConflictError
+        if not slot.building:
+            await _check_unchanged(context, poll)
         building = slot.building = slot.building or _start_build(context, poll, slot)
         if current and busy and len(current.table) > _MANY_VOTERS:
             break
@@ -121,8 +123,7 @@ async def _read_few(
     context: Context, poll: PollState, voter_ids: list[str]
 ) -> tuple[VoterTable, Populations]:
     populations = await _populations(context, poll)
-    holdings = await changes.read_holdings(context, poll, voter_ids)
-    await _check_roster(context, poll)
+    holdings = await changes.read_holdings(context, poll, voter_ids, models.LATEST_BALLOTS)
 
     def digest() -> bytes:
         said = (part for one in holdings for part in (one.voter_id, one.stated or "", *one.keys))
@@ -130,7 +131,7 @@ async def _read_few(
         return records.digest(poll.etag, str(populations.version), *said, *ballots)
 
     async def make() -> tuple[VoterTable, int]:
-        table = await asyncio.to_thread(VoterTable.of, holdings, poll.roster, populations)
+        table = await _modelled(context, poll, holdings, populations)
         return table, table.nbytes
 
     return await context.cache(_FEW).get_or_make(await asyncio.to_thread(digest), make), populations
@@ -141,9 +142,10 @@ async def _populations(context: Context, poll: PollState) -> Populations:
     return Populations(stored.prior.version, population_of(poll, stored))
 
 
-async def _check_roster(context: Context, poll: PollState) -> None:
-    """Ballots that were read since the poll was may mention alternatives that it lacks."""
-    if (await open_poll(context, poll.config.id))[0].etag != poll.etag:
+async def _check_unchanged(context: Context, poll: PollState) -> None:
+    """A table that does not suit a call may be newer than it, and must then not be built again."""
+    now, _ = await open_poll(context, poll.config.id)
+    if len({(one.etag, one.head.erasures, one.usable_prior()) for one in (poll, now)}) > 1:
         raise ConflictError
 
 
@@ -171,14 +173,14 @@ async def _advanced(context: Context, known: Current, cursor: events.Cursor) -> 
     keys = await events.changed_since(context, known.poll, known.cursor, cursor)
     if not keys:
         return None if keys is None else known._replace(cursor=cursor)
-    rows = await asyncio.to_thread(known.table.rows_with, keys)
     job = partial(changes.owners_of, keys=keys)
     owners = await _run(context, known.poll, job, len(keys))
+    named = {owner for owner in owners if isinstance(owner, str)}
+    rows = await asyncio.to_thread(known.table.rows_of, named, keys)
     for row in rows:
         if voter_id := known.table.ids[row]:
             owners[voter_id] = owners.get(voter_id, 0) + len(known.table.entries[row])
-    named = {owner for owner in owners if isinstance(owner, str)}
-    table = await asyncio.to_thread(known.table.without, rows, named)
+    table = await asyncio.to_thread(known.table.without, rows)
     table = await _extended(context, table, known.poll, known.populations, owners)
     return known._replace(table=table, cursor=cursor)
 
@@ -261,7 +263,13 @@ def _slices(owners: dict[Owner, int], most: float) -> Iterator[tuple[list[Owner]
 async def _table_of(
     context: Context, poll: PollState, owners: list[Owner], populations: Populations
 ) -> VoterTable:
-    holdings = await changes.read_holdings(context, poll, owners)
+    holdings = await changes.read_holdings(context, poll, owners, models.LATEST_BALLOTS)
+    return await _modelled(context, poll, holdings, populations)
+
+
+async def _modelled(
+    context: Context, poll: PollState, holdings: list[Holding], populations: Populations
+) -> VoterTable:
     # As it is after the ballots were read, so that it has all that they mention.
     roster = (await open_poll(context, poll.config.id))[0].roster
     if roster.schema != populations.stored.schema:

@@ -67,8 +67,7 @@ def _modelled(table: VoterTable, values: Floats, rows: Ints) -> Voters:
 def _stated(table: VoterTable, values: Floats, attributes: tuple[int, ...], rows: Ints) -> Voters:
     learnt: Voters = Known(np.zeros((len(rows), len(values))), values.shape[1])
     if len(attributes) < values.shape[1]:
-        schema = table.models.batches[0].population.schema
-        learnt = _modelled(table, without(schema, values, attributes), rows)
+        learnt = _modelled(table, without(values, attributes), rows)
     return Stated([word for row in rows.tolist() if (word := table.words[row])], values, learnt)
 
 

@@ -22,6 +22,10 @@ from askless_service.engine.voters.model import Model
 from askless_service.engine.voters.models import KEPT_TERMS, voter_models
 from askless_service.engine.voters.population import Population
 
+# A model rests on a voter's latest ballots. One who is asked about cases every day would otherwise
+# take ever longer to model, and this many leave little to learn.
+LATEST_BALLOTS = 500
+
 
 class ChoicesBuilder:
     """Collects voters' comparisons, with the attribute values of what they compared."""
@@ -36,7 +40,7 @@ class ChoicesBuilder:
     def add(self, ballots: Sequence[Cast]) -> None:
         """One voter's ballots, oldest first. A voter who compared nothing is left out."""
         digest = hashlib.blake2b(digest_size=8)
-        for ballot, said in ballots:
+        for ballot, said in ballots[-LATEST_BALLOTS:]:
             values = all_values(ballot, self._roster)
             compared, pairs = constraints(np.array(said, np.int64), len(values), ballot.fallible)
             if len(pairs):

@@ -120,9 +120,12 @@ class VoterTable:
         rows = _ROW_BYTES * len(self) + _ENTRY_BYTES * sum(map(len, self.entries))
         return self.models.nbytes + self.refitted.nbytes + stated + texts + rows
 
-    def rows_with(self, entry_keys: Set[bytes]) -> list[int]:
-        """The rows that rest on any of these entries."""
-        return [row for row, own in enumerate(self.entries) if not entry_keys.isdisjoint(own)]
+    def rows_of(self, voter_ids: Set[str], entry_keys: Set[bytes]) -> list[int]:
+        """The rows of these named voters, and those that rest on any of these entries."""
+        rows = enumerate(zip(self.ids, self.entries, strict=True))
+        return [
+            row for row, (id_, own) in rows if id_ in voter_ids or not entry_keys.isdisjoint(own)
+        ]
 
     def joined(self, more: "VoterTable") -> "VoterTable":
         places = np.where(more.places < 0, -1, more.places + len(self.models))
@@ -139,12 +142,12 @@ class VoterTable:
             self.refitted.extended(more.refitted),
         )
 
-    def without(self, rows: Sequence[int], voter_ids: Set[str]) -> "VoterTable":
-        """Less some rows and some voters. Their models stay shelved until a third are unused."""
-        stays = np.array([voter_id not in voter_ids for voter_id in self.ids], np.bool_)
-        stays[list(rows)] = False
-        if stays.all():
+    def without(self, rows: Sequence[int]) -> "VoterTable":
+        """Less some rows. Their models stay shelved until a third are unused."""
+        if not rows:
             return self
+        stays = np.ones(len(self), np.bool_)
+        stays[list(rows)] = False
         marks = stays.tolist()
         table = replace(
             self,

@@ -69,10 +69,10 @@ class CaseBelief:
         self._size = size = len(prior.mean)
         self.evidence = evidence = Evidence(size, answers.said)
         weights = np.maximum([1 - prior.lapse, prior.lapse], _TINY)
-        means = np.array([prior.mean - prior.mean.mean(), np.zeros(size)])
+        means = np.array([prior.mean - prior.mean.mean(), np.zeros(size)]) + prior.stated
         learnable = np.array([prior.covariance, _TINY * prior.noise * np.eye(size)])
         # Only the order of a lapsed voter's utilities matters, so they get a careful one's scale.
-        spread = means[0].var() + _spread(prior.covariance) + prior.noise
+        spread = prior.mean.var() + _spread(prior.covariance) + prior.noise
         self._fresh = np.array([prior.noise, spread])[:, None, None] * np.eye(size)
         lasting = learnable + self._fresh, evidence.constraints(), TRUSTED
         passing = learnable, strict_pairs(evidence.stated), 2 * prior.noise

@@ -23,21 +23,23 @@ UNPREDICTABLE = 0.5
 
 
 class Moments(NamedTuple):
-    """One voter's utilities before their limits: N(mean, covariance), plus `noise` for each.
+    """One voter's learnt utilities: N(mean, covariance), plus `noise` for each.
 
-    With the chance `lapse` they are random instead. `broken` counts the limits that each breaks.
+    With the chance `lapse` they are random instead. Either way the voter's `stated` points add to
+    them, and `broken` counts the limits that each alternative breaks.
     """
 
     mean: Floats
     covariance: Floats
     noise: float
     lapse: float
+    stated: Floats
     broken: Floats
 
     @classmethod
     def of(cls, model: Model, values: Floats) -> "Moments":
         mean, root = model.utilities(values)
-        return cls(mean, root @ root.T, model.noise, model.lapse, np.zeros(len(values)))
+        return cls(mean, root @ root.T, model.noise, model.lapse, *np.zeros((2, len(values))))
 
 
 class Voters(ABC):
@@ -115,7 +117,8 @@ class Modelled(Voters):
     def moments(self) -> list[Moments]:
         models, values = self._drawn, self._values
         moments = models.utilities(values), models.covariances(values).astype(np.float64)
-        columns = *moments, models.noises.tolist(), models.lapses.tolist(), self.broken()
+        none = np.zeros_like(moments[0])
+        columns = *moments, models.noises.tolist(), models.lapses.tolist(), none, none
         return [Moments(*row) for row in zip(*columns, strict=True)]
 
 

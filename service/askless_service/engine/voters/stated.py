@@ -12,7 +12,6 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.ragged import starts_of
-from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.blocs import Moments, Voters
 from askless_service.engine.voters.models import Singles
 
@@ -43,12 +42,10 @@ class Word(NamedTuple):
         return int.from_bytes(blake2b(said, digest_size=8).digest())
 
 
-def without(schema: Schema, values: Floats, attributes: Sequence[int]) -> Floats:
-    """The alternatives, made alike in these attributes: a model then tells nothing from them."""
+def without(values: Floats, attributes: Sequence[int]) -> Floats:
+    """The alternatives with these attributes unknown, so that a model makes nothing of them."""
     values = values.copy()
-    for j in attributes:
-        levels = schema.attributes[j].levels
-        values[:, j] = levels[len(levels) // 2]
+    values[:, list(attributes)] = np.nan
     return values
 
 
@@ -76,7 +73,7 @@ class Stated(Voters):
 
     def moments(self) -> list[Moments]:
         rows = zip(self._learnt.moments(), self._offsets, self._broken, strict=True)
-        return [own._replace(mean=own.mean + more, broken=broken) for own, more, broken in rows]
+        return [own._replace(stated=more, broken=broken) for own, more, broken in rows]
 
     def shared_error(self) -> float:
         return self._learnt.shared_error()
