@@ -1,6 +1,6 @@
 """The heavy calls, timed by the clock through gRPC and Redis. Needs redis-server and Linux.
 
-python -m benchmarks.calls [fit] [tally] [decide] [refit]
+python -m benchmarks.calls [fit] [tally] [refit]
 """
 
 import os
@@ -88,8 +88,8 @@ def _alternatives(values: Floats) -> list[Alternative]:
     ]
 
 
-def _electorate(client: Client, voters: int) -> list[Alternative]:
-    """Fills the poll "voters", each with 20 answers, and returns a case of 20 alternatives."""
+def _electorate(client: Client, voters: int) -> None:
+    """Fills the poll "voters", each with 20 answers."""
     rng = np.random.default_rng(0)
     world = ReferencePopulation.of(len(_NAMES), rng)
     pairs = [Choice(offered_ids=[str(n), str(n + 1)], chosen_ids=[str(n)]) for n in range(0, 40, 2)]
@@ -105,17 +105,6 @@ def _electorate(client: Client, voters: int) -> list[Alternative]:
     client.create_poll("voters", attributes=attributes, refit=_MANUAL)
     for first in range(0, voters, 1000):
         client.add_ballots("voters", ballots(first))
-    return _alternatives(world.alternatives((20,), rng))
-
-
-def decide(client: Client, _: Server) -> None:
-    case = _electorate(client, 10_000)
-    client.fit_prior("voters")
-    print(f"Decide, first call: {_seconds(lambda: client.decide('voters', case)):.2f} s")
-    for rule in (name for name in Rule.keys()[1:] if name != "RULE_STV"):
-        seconds = _seconds(partial(client.decide, "voters", case, rule=rule), 5)
-        print(f"  {rule}: {seconds * 1e3:.0f} ms")
-    print(f"  explained: {_seconds(lambda: client.decide('voters', case, explain=True), 3):.2f} s")
 
 
 def refit(client: Client, server: Server) -> None:
@@ -125,7 +114,7 @@ def refit(client: Client, server: Server) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (fit, tally, decide, refit)}
+    parts = {part.__name__: part for part in (fit, tally, refit)}
     for name in sys.argv[1:] or parts:
         with redis_server() as url, service(url) as server, Client(server.address) as client:
             parts[name](client, server)

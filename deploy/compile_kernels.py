@@ -52,7 +52,14 @@ def use_attributes(client: Client) -> None:
         for size in range(4)
     ]
     client.rank(choose, "models", "0", alternatives=cases)
-    client.decide("models", cases, explain=True)
+    client.set_voter_model(
+        "models", "1", {"size": {0: 0, 9: 10}}, [{"attribute": "size", "max": 2}]
+    )
+    client.decide("models", cases, decision_id="kept", confidence=0.999)
+    client.rank(choose, "models", "2", decision_id="kept")
+    client.get_decision("models", "kept", recount=True)
+    for rule in ("schulze", "instant-runoff"):
+        client.decide("models", cases, rule=rule)
 
 
 def main() -> None:

@@ -8,45 +8,36 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.app import records
 from askless_service.app.ballots import changes
-from askless_service.app.ballots.changes import Holding, Owner
 from askless_service.app.polls import events
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.records import Transaction
 from askless_service.app.runtime.caches import CacheSpec
-from askless_service.app.runtime.context import Context, in_context
-from askless_service.app.voter_models import models
+from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.workers import PROCESSES
+from askless_service.app.voter_models import building, models
 from askless_service.app.voter_models.population import population_of
 from askless_service.app.voter_models.table import Populations, VoterTable
-from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
-from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.population import Population
 from askless_service.store.base import ConflictError
-from askless_service.store.location import Location
 
 # What a transaction must have read with the poll.
 READS = (*events.CURSOR_KEYS, records.VOTERS, records.CHANGES)
 
-# The models of up to this many ballots are made in a thread, which is quicker than a worker's turn.
-_LIGHT_BALLOTS = 200
-# A worker's slice takes a second or so, and its models a few milliseconds to receive.
-_SLICE_BALLOTS, _SLICE_COLUMNS = 2000, 30
 # An electorate of up to this many named voters is read by itself, in a poll of over this many.
 _FEW_VOTERS, _MANY_VOTERS = 200, 1000
-# A poll is busy if its decisions come closer than this.
-_BUSY_SECONDS = 1.5
-# A fit is outgrown by this many times its voters. Automatic refits come well before that.
-_OUTGROWN = 1.25
+# A poll is busy if its decisions come closer than this, and large with over this many ballots.
+_BUSY_SECONDS, _MANY_BALLOTS = 1.5, 1000
+# While nothing can be decided, a build takes all workers but one, which is left for tallies.
+_SLICES_AT_ONCE = PROCESSES - 1
 
-_Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
 
@@ -70,8 +61,8 @@ class Current(NamedTuple):
 
     def has_newest_fit(self, poll: PollState) -> bool:
         version, stored, fresh = self.populations
-        outgrown = _outgrown(fresh or stored, self.table.modelled_voters)
-        return version == poll.usable_prior() and not outgrown
+        is_outgrown = building.outgrown(fresh or stored, self.table.modelled_voters)
+        return version == poll.usable_prior() and not is_outgrown
 
 
 @dataclass
@@ -82,8 +73,8 @@ class _Slot:
     last_used: float = -math.inf
 
 
-# By the poll's incarnation.
-_SLOTS = CacheSpec[bytes, _Slot](mebibytes=256)
+# By the poll's incarnation. It has room for some 200,000 voters of seven attributes.
+_SLOTS = CacheSpec[bytes, _Slot](mebibytes=512)
 # By a digest of all that the table is made from.
 _FEW = CacheSpec[bytes, VoterTable](mebibytes=16)
 
@@ -110,10 +101,10 @@ async def read_voters(
             raise ConflictError
         if not slot.building:
             await _check_unchanged(context, poll)
-        building = slot.building = slot.building or _start_build(context, poll, slot)
-        if current and busy and len(current.table) > _MANY_VOTERS:
+        build = slot.building = slot.building or _start_build(context, poll, slot)
+        if current and busy and current.table.ballots > _MANY_BALLOTS:
             break
-        await asyncio.shield(building)
+        await asyncio.shield(build)
     assert current
     slot.last_used = time.monotonic()
     return current.table, current.populations
@@ -131,7 +122,7 @@ async def _read_few(
         return records.digest(poll.etag, str(populations.version), *said, *ballots)
 
     async def make() -> tuple[VoterTable, int]:
-        table = await _modelled(context, poll, holdings, populations)
+        table = await building.modelled(context, poll, holdings, populations)
         return table, table.nbytes
 
     return await context.cache(_FEW).get_or_make(await asyncio.to_thread(digest), make), populations
@@ -147,10 +138,6 @@ async def _check_unchanged(context: Context, poll: PollState) -> None:
     now, _ = await open_poll(context, poll.config.id)
     if len({(one.etag, one.head.erasures, one.usable_prior()) for one in (poll, now)}) > 1:
         raise ConflictError
-
-
-def _outgrown(population: Population, voters: float) -> bool:
-    return voters >= FEWEST_BALLOTS and voters > _OUTGROWN * population.voters
 
 
 async def _catch_up(
@@ -174,21 +161,21 @@ async def _advanced(context: Context, known: Current, cursor: events.Cursor) -> 
     if not keys:
         return None if keys is None else known._replace(cursor=cursor)
     job = partial(changes.owners_of, keys=keys)
-    owners = await _run(context, known.poll, job, len(keys))
+    owners = await building.run(context, known.poll, job, len(keys))
     named = {owner for owner in owners if isinstance(owner, str)}
     rows = await asyncio.to_thread(known.table.rows_of, named, keys)
     for row in rows:
         if voter_id := known.table.ids[row]:
             owners[voter_id] = owners.get(voter_id, 0) + len(known.table.entries[row])
     table = await asyncio.to_thread(known.table.without, rows)
-    table = await _extended(context, table, known.poll, known.populations, owners)
+    table = await building.extended(context, table, known.poll, known.populations, owners)
     return known._replace(table=table, cursor=cursor)
 
 
 def _start_build(context: Context, poll: PollState, slot: _Slot) -> asyncio.Task[None]:
     async def build() -> None:
         try:
-            built = await _build(context, poll.config.id)
+            built = await _build(context, poll.config.id, 1 if slot.current else _SLICES_AT_ONCE)
             # The old table serves on while the new one takes in what came during its build.
             _, transaction = await open_poll(context, poll.config.id, *events.CURSOR_KEYS)
             advanced = await _advanced(context, built, events.newest(transaction))
@@ -199,8 +186,9 @@ def _start_build(context: Context, poll: PollState, slot: _Slot) -> asyncio.Task
             slot.building = None
 
     def report(task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            _log.debug("Building voters' models failed with %s.", type(error).__name__)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, ConflictError):
+            _log.warning("Building voters' models failed with %s.", type(error).__name__)
 
     if slot.current and not slot.current.suits(poll):
         slot.current = None
@@ -214,85 +202,12 @@ def _account(context: Context, poll: PollState, slot: _Slot) -> None:
     context.cache(_SLOTS).put(poll.head.incarnation, slot, size)
 
 
-async def _build(context: Context, poll_id: str) -> Current:
+async def _build(context: Context, poll_id: str, at_once: int) -> Current:
     poll, transaction = await open_poll(context, poll_id, *READS)
     populations, counters = await _populations(context, poll), transaction.counters
-    if _outgrown(populations.stored, counters[records.VOTERS]):
-        fit = partial(_fresh_fit, stored=populations.stored)
-        populations = populations._replace(fresh=await _run(context, poll, fit, math.inf))
-    owners = await _run(context, poll, changes.all_owners, counters[records.CHANGES])
-    table = await _extended(context, VoterTable(), poll, populations, owners)
+    if building.outgrown(populations.stored, counters[records.VOTERS]):
+        fit = partial(building.fresh_fit, stored=populations.stored)
+        populations = populations._replace(fresh=await building.run(context, poll, fit, math.inf))
+    owners = await building.run(context, poll, changes.all_owners, counters[records.CHANGES])
+    table = await building.extended(context, VoterTable(), poll, populations, owners, at_once)
     return Current(table, populations, poll, events.newest(transaction))
-
-
-async def _fresh_fit(context: Context, poll: PollState, stored: Population) -> Population | None:
-    choices = (await models.read_choices(context, poll)).build_sorted()
-    if poll.roster.schema != stored.schema:
-        raise ConflictError
-    if not _outgrown(stored, choices.counts.sum()):
-        return None
-    return fit_population(stored.schema, choices).population
-
-
-async def _extended(
-    context: Context,
-    table: VoterTable,
-    poll: PollState,
-    populations: Populations,
-    owners: dict[Owner, int],
-) -> VoterTable:
-    """The table with rows for these owners. One slice at a time leaves workers free for tallies."""
-    width = max(poll.roster.schema.columns / _SLICE_COLUMNS, 1)
-    for some, ballots in _slices(owners, _SLICE_BALLOTS / width**2):
-        job = partial(_table_of, owners=some, populations=populations)
-        table = await asyncio.to_thread(table.joined, await _run(context, poll, job, ballots))
-    return table
-
-
-def _slices(owners: dict[Owner, int], most: float) -> Iterator[tuple[list[Owner], int]]:
-    some, ballots = list[Owner](), 0
-    for owner, own in owners.items():
-        some.append(owner)
-        if (ballots := ballots + own) >= most:
-            yield some, ballots
-            some, ballots = [], 0
-    if some:
-        yield some, ballots
-
-
-async def _table_of(
-    context: Context, poll: PollState, owners: list[Owner], populations: Populations
-) -> VoterTable:
-    holdings = await changes.read_holdings(context, poll, owners, models.LATEST_BALLOTS)
-    return await _modelled(context, poll, holdings, populations)
-
-
-async def _modelled(
-    context: Context, poll: PollState, holdings: list[Holding], populations: Populations
-) -> VoterTable:
-    # As it is after the ballots were read, so that it has all that they mention.
-    roster = (await open_poll(context, poll.config.id))[0].roster
-    if roster.schema != populations.stored.schema:
-        raise ConflictError
-    return await asyncio.to_thread(VoterTable.of, holdings, roster, populations)
-
-
-async def _run(
-    context: Context,
-    poll: PollState,
-    job: Callable[[Context, PollState], Awaitable[_Result]],
-    ballots: float,
-) -> _Result:
-    """The result of a job on about so many ballots, from this process or from a worker."""
-    if ballots <= _LIGHT_BALLOTS:
-        return await job(context, poll)
-    return await context.workers.run(_in_worker, context.location, poll.config.id, job)
-
-
-def _in_worker(
-    location: Location, poll_id: str, job: Callable[[Context, PollState], Awaitable[_Result]]
-) -> _Result:
-    async def opened(context: Context) -> _Result:
-        return await job(context, (await open_poll(context, poll_id))[0])
-
-    return in_context(location, opened)

@@ -113,11 +113,16 @@ class VoterTable:
         return float(self.counts @ (self.places >= 0))
 
     @cached_property
+    def ballots(self) -> int:
+        """About how many are behind the models."""
+        return sum(map(len, self.entries))
+
+    @cached_property
     def nbytes(self) -> int:
         words = [word for word in self.words if word]
         stated = sum(_WORD_BYTES + word.levels.nbytes + word.refusals.nbytes for word in words)
         texts = sum(map(len, self.ids)) + sum(map(len, self.tags))
-        rows = _ROW_BYTES * len(self) + _ENTRY_BYTES * sum(map(len, self.entries))
+        rows = _ROW_BYTES * len(self) + _ENTRY_BYTES * self.ballots
         return self.models.nbytes + self.refitted.nbytes + stated + texts + rows
 
     def rows_of(self, voter_ids: Set[str], entry_keys: Set[bytes]) -> list[int]:
