@@ -9,6 +9,7 @@ from askless.v1.ballot_pb2 import Alternative, Ballot, Choice, Ranking
 from askless.v1.elicitation_pb2 import Goal, Query, Session, Settings
 from askless.v1.poll_pb2 import Attribute, Effect, Event, Level, Limit, Poll, Refit
 from askless.v1.prior_pb2 import Prior
+from askless.v1.target_pb2 import Target
 
 __all__ = [
     "Alternative",
@@ -34,6 +35,7 @@ __all__ = [
     "Session",
     "Settings",
     "TallyResult",
+    "Target",
     "fit",
     "local",
     "rank",

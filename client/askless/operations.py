@@ -281,10 +281,12 @@ def start_session(
     keep_answers: bool = False,
     reconsider_ids: Iterable[Id] = (),
     decision_id: Id = "",
+    parallel: bool = False,
 ) -> Steps[elicitation.StartSessionResponse]:
     """Opens a session, or resumes the voter's open one. The response has its token too.
 
     With `keep_answers` the voter's earlier answers stand, but for those on `reconsider_ids`.
+    In a poll with a target, a `parallel` session runs beside the voter's open ones.
     """
     started: elicitation.StartSessionResponse = yield message(
         elicitation.StartSessionRequest,
@@ -294,6 +296,7 @@ def start_session(
         prior=prior,
         settings=settings,
         restart=restart,
+        parallel=parallel,
         decision_id=decision_id,
         keep_answers=keep_answers,
         reconsider_ids=reconsider_ids,
@@ -361,6 +364,7 @@ def rank(
     keep_answers: bool = False,
     reconsider_ids: Iterable[Id] = (),
     decision_id: Id = "",
+    parallel: bool = False,
 ) -> Steps[Session]:
     """Puts each query to `choose` until the questions are over. See `ranking` in the result."""
     started = yield from start_session(
@@ -369,6 +373,7 @@ def rank(
         alternatives=alternatives,
         prior=prior,
         settings=settings,
+        parallel=parallel,
         tags=tags,
         keep_answers=keep_answers,
         reconsider_ids=reconsider_ids,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from math import log
+from math import floor, log
 from typing import Any
 
 from askless.frames import frame
@@ -108,6 +108,8 @@ class TallyResult(_Result):
         self.estimated_share = message.estimated_share
         self.unfinished_sessions = message.unfinished_sessions
         """Those whose answers an estimate took. `voters` includes their voters."""
+        self.progress = message.progress if message.HasField("progress") else None
+        """In a poll with a target."""
         self.groups = {
             value: TallyResult(_of_group(message, value), rule, own_ids)
             for value in sorted(message.groups)
@@ -165,6 +167,7 @@ class TallyResult(_Result):
             ending.append(f"Never compared, and so last: {uncompared}")
         if message.scope == SCOPE_POPULATION:
             ending.append("Intervals and chances are for a population that these voters sample.")
+        ending += self._printed_progress(most_rows)
         if self.unfinished_sessions:
             ending.append(f"Unfinished sessions counted: {self.unfinished_sessions:,}")
         if not (self.win_probabilities or message.outcome.approximate):
@@ -181,6 +184,21 @@ class TallyResult(_Result):
             opening += " Groups are reweighted."
         groups = _table(self._printed_groups(), most_rows, left=2) if self.groups else ""
         return [opening, rounds, _table(columns, most_rows, left=2), "\n".join(ending), groups]
+
+    def _printed_progress(self, most: int | None) -> list[str]:
+        if not (progress := self.progress):
+            return []
+        # Rounding up could show the confidence that is needed before it is reached.
+        confidence = f"{floor(1000 * progress.confidence) / 1000:.1%}"
+        if progress.settled:
+            return [f"The target is settled, with a confidence of {confidence}."]
+        left = float(f"{progress.expected_questions_left:.2g}")
+        lines = [
+            f"Not settled: the confidence is {confidence}, with about {left:,.0f} questions to go."
+        ]
+        return lines + [f"Ask next: {_listed(progress.voters_to_ask, most)}"] * bool(
+            progress.voters_to_ask
+        )
 
     @property
     def _reweighted(self) -> bool:

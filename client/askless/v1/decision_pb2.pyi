@@ -7,6 +7,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from askless.v1.target_pb2 import Target as Target
 from askless.v1.target_pb2 import Rule as Rule
 from askless.v1.target_pb2 import Scope as Scope
 
@@ -160,7 +161,7 @@ class PairwiseShare(_message.Message):
     def __init__(self, first_id: _Optional[str] = ..., second_id: _Optional[str] = ..., share: _Optional[float] = ..., reverse_share: _Optional[float] = ...) -> None: ...
 
 class TallyResponse(_message.Message):
-    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions", "standings", "scope", "top_k", "groups", "group_details")
+    __slots__ = ("outcome", "shares", "estimated_share", "condorcet_winner_id", "counting", "uncompared_ids", "unfinished_sessions", "standings", "scope", "top_k", "groups", "group_details", "progress", "rule")
     class GroupsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -187,6 +188,8 @@ class TallyResponse(_message.Message):
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     GROUP_DETAILS_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     shares: _containers.RepeatedCompositeFieldContainer[PairwiseShare]
     estimated_share: float
@@ -199,7 +202,21 @@ class TallyResponse(_message.Message):
     top_k: int
     groups: _containers.MessageMap[str, Outcome]
     group_details: _containers.MessageMap[str, GroupDetails]
-    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., groups: _Optional[_Mapping[str, Outcome]] = ..., group_details: _Optional[_Mapping[str, GroupDetails]] = ...) -> None: ...
+    progress: Progress
+    rule: _target_pb2.Rule
+    def __init__(self, outcome: _Optional[_Union[Outcome, _Mapping]] = ..., shares: _Optional[_Iterable[_Union[PairwiseShare, _Mapping]]] = ..., estimated_share: _Optional[float] = ..., condorcet_winner_id: _Optional[str] = ..., counting: _Optional[_Union[Counting, str]] = ..., uncompared_ids: _Optional[_Iterable[str]] = ..., unfinished_sessions: _Optional[int] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., scope: _Optional[_Union[_target_pb2.Scope, str]] = ..., top_k: _Optional[int] = ..., groups: _Optional[_Mapping[str, Outcome]] = ..., group_details: _Optional[_Mapping[str, GroupDetails]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., rule: _Optional[_Union[_target_pb2.Rule, str]] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("settled", "confidence", "expected_questions_left", "voters_to_ask")
+    SETTLED_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_QUESTIONS_LEFT_FIELD_NUMBER: _ClassVar[int]
+    VOTERS_TO_ASK_FIELD_NUMBER: _ClassVar[int]
+    settled: bool
+    confidence: float
+    expected_questions_left: float
+    voters_to_ask: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, settled: bool = ..., confidence: _Optional[float] = ..., expected_questions_left: _Optional[float] = ..., voters_to_ask: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GroupDetails(_message.Message):
     __slots__ = ("standings", "estimated_share", "condorcet_winner_id", "uncompared_ids", "voter_weight")

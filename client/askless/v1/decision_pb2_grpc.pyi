@@ -23,6 +23,7 @@ from askless.v1.target_pb2 import (
     SCOPE_UNSPECIFIED as SCOPE_UNSPECIFIED,
     SCOPE_VOTERS as SCOPE_VOTERS,
     Scope as Scope,
+    Target as Target,
 )
 
 _T = typing.TypeVar("_T")

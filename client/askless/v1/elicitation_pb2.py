@@ -27,7 +27,7 @@ from askless.v1 import prior_pb2 as askless_dot_v1_dot_prior__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61skless/v1/elicitation.proto\x12\naskless.v1\x1a\x17\x61skless/v1/ballot.proto\x1a\x16\x61skless/v1/prior.proto\x1a\x1fgoogle/protobuf/timestamp.proto\">\n\x04Goal\x12\r\n\x05top_k\x18\x01 \x01(\x05\x12\x10\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x01\x12\x15\n\rmax_questions\x18\x03 \x01(\x05\"\x86\x03\n\x08Settings\x12\x1e\n\x04goal\x18\x01 \x01(\x0b\x32\x10.askless.v1.Goal\x12+\n\x08strategy\x18\x02 \x01(\x0e\x32\x14.askless.v1.StrategyH\x00\x88\x01\x01\x12!\n\x14\x63hoices_per_question\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x16\n\task_worst\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x1e\n\x11tolerate_mistakes\x18\x05 \x01(\x08H\x03\x88\x01\x01\x12\x1b\n\x0erequire_review\x18\x06 \x01(\x08H\x04\x88\x01\x01\x12\x1b\n\x0eshow_estimates\x18\x07 \x01(\x08H\x05\x88\x01\x01\x12\x18\n\x0bsubset_size\x18\x08 \x01(\x05H\x06\x88\x01\x01\x42\x0b\n\t_strategyB\x17\n\x15_choices_per_questionB\x0c\n\n_ask_worstB\x14\n\x12_tolerate_mistakesB\x11\n\x0f_require_reviewB\x11\n\x0f_show_estimatesB\x0e\n\x0c_subset_size\"U\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x11\n\task_worst\x18\x03 \x01(\x08\"\xc5\x03\n\x07Session\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x05query\x18\x02 \x01(\x0b\x32\x11.askless.v1.Query\x12\'\n\x05state\x18\x03 \x01(\x0e\x32\x18.askless.v1.SessionState\x12$\n\x07ranking\x18\x04 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\r\n\x05\x65xact\x18\x05 \x01(\x08\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01\x12\x1a\n\x12questions_answered\x18\x07 \x01(\x05\x12\x1f\n\x17\x65xpected_questions_left\x18\x08 \x01(\x01\x12-\n\x0c\x61lternatives\x18\t \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x15\n\rundo_query_id\x18\n \x01(\t\x12\x10\n\x08revision\x18\x0b \x01(\x03\x12\x10\n\x08voter_id\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bguessed_ids\x18\x0f \x03(\t\"\xff\x02\n\x13StartSessionRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x10\n\x08voter_id\x18\x02 \x01(\t\x12-\n\x0c\x61lternatives\x18\x03 \x03(\x0b\x32\x17.askless.v1.Alternative\x12 \n\x05prior\x18\x04 \x01(\x0b\x32\x11.askless.v1.Prior\x12&\n\x08settings\x18\x05 \x01(\x0b\x32\x14.askless.v1.Settings\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0f\n\x07restart\x18\x07 \x01(\x08\x12\x37\n\x04tags\x18\x08 \x03(\x0b\x32).askless.v1.StartSessionRequest.TagsEntry\x12\x14\n\x0ckeep_answers\x18\t \x01(\x08\x12\x16\n\x0ereconsider_ids\x18\n \x03(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x0b \x01(\t\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x14StartSessionResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\x12\x15\n\rsession_token\x18\x02 \x01(\t\"&\n\x10NextQueryRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"9\n\x11NextQueryResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"\x83\x01\n\rAnswerRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08query_id\x18\x02 \x01(\t\x12\x11\n\x07\x62\x65st_id\x18\x03 \x01(\tH\x00\x12\r\n\x03tie\x18\x04 \x01(\x08H\x00\x12\x0e\n\x04skip\x18\x05 \x01(\x08H\x00\x12\x10\n\x08worst_id\x18\x06 \x01(\tB\x08\n\x06\x61nswer\"6\n\x0e\x41nswerResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"j\n\x14StreamAnswersRequest\x12)\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x19.askless.v1.AnswerRequest\x12\'\n\x04more\x18\x02 \x03(\x0b\x32\x19.askless.v1.AnswerRequest\"\xa8\x01\n\x15StreamAnswersResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\x07session\x18\x02 \x01(\x0b\x32\x13.askless.v1.Session\x12$\n\x07refusal\x18\x03 \x01(\x0b\x32\x13.askless.v1.Refusal\x12/\n\x04more\x18\x04 \x03(\x0b\x32!.askless.v1.StreamAnswersResponse\"G\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05\x66ield\x18\x04 \x01(\t\"3\n\x0bUndoRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08query_id\x18\x02 \x01(\t\"4\n\x0cUndoResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"b\n\x14\x46inishSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\x07ranking\x18\x02 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x10\n\x08revision\x18\x03 \x01(\x03\"=\n\x15\x46inishSessionResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"*\n\x14\x44\x65leteSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteSessionResponse\"\xe3\x01\n\x0f\x46itPriorRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12#\n\x07\x62\x61llots\x18\x03 \x03(\x0b\x32\x12.askless.v1.Ballot\x12\'\n\x06\x66\x61mily\x18\x04 \x01(\x0e\x32\x17.askless.v1.PriorFamily\x12\x12\n\ncomponents\x18\x05 \x01(\x05\x12\x15\n\rvalidate_only\x18\x06 \x01(\x08\x12\x17\n\x0fstandard_errors\x18\x07 \x01(\x08\"\xb5\x01\n\x10\x46itPriorResponse\x12 \n\x05prior\x18\x01 \x01(\x0b\x32\x11.askless.v1.Prior\x12\x14\n\x0c\x62\x61llots_used\x18\x02 \x01(\x03\x12\x16\n\x0elog_likelihood\x18\x03 \x01(\x01\x12\x12\n\niterations\x18\x04 \x01(\x05\x12\x11\n\tconverged\x18\x05 \x01(\x08\x12*\n\ndegeneracy\x18\x06 \x01(\x0b\x32\x16.askless.v1.Degeneracy\"x\n\nDegeneracy\x12\x15\n\rnever_win_ids\x18\x01 \x03(\t\x12\x16\n\x0enever_lose_ids\x18\x02 \x03(\t\x12\x18\n\x10never_appear_ids\x18\x03 \x03(\t\x12!\n\x06groups\x18\x04 \x03(\x0b\x32\x11.askless.v1.Group\" \n\x05Group\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t*\\\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x16\n\x12STRATEGY_INSERTION\x10\x01\x12\x1e\n\x1aSTRATEGY_LEARN_VOTER_MODEL\x10\x02*\x97\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14SESSION_STATE_ASKING\x10\x01\x12\x18\n\x14SESSION_STATE_REVIEW\x10\x02\x12\x16\n\x12SESSION_STATE_DONE\x10\x03\x12\x1c\n\x18SESSION_STATE_SUPERSEDED\x10\x04\x32\xfa\x04\n\x12\x45licitationService\x12Q\n\x0cStartSession\x12\x1f.askless.v1.StartSessionRequest\x1a .askless.v1.StartSessionResponse\x12H\n\tNextQuery\x12\x1c.askless.v1.NextQueryRequest\x1a\x1d.askless.v1.NextQueryResponse\x12?\n\x06\x41nswer\x12\x19.askless.v1.AnswerRequest\x1a\x1a.askless.v1.AnswerResponse\x12X\n\rStreamAnswers\x12 .askless.v1.StreamAnswersRequest\x1a!.askless.v1.StreamAnswersResponse(\x01\x30\x01\x12\x39\n\x04Undo\x12\x17.askless.v1.UndoRequest\x1a\x18.askless.v1.UndoResponse\x12T\n\rFinishSession\x12 .askless.v1.FinishSessionRequest\x1a!.askless.v1.FinishSessionResponse\x12T\n\rDeleteSession\x12 .askless.v1.DeleteSessionRequest\x1a!.askless.v1.DeleteSessionResponse\x12\x45\n\x08\x46itPrior\x12\x1b.askless.v1.FitPriorRequest\x1a\x1c.askless.v1.FitPriorResponseBM\n\naskless.v1B\x10\x45licitationProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61skless/v1/elicitation.proto\x12\naskless.v1\x1a\x17\x61skless/v1/ballot.proto\x1a\x16\x61skless/v1/prior.proto\x1a\x1fgoogle/protobuf/timestamp.proto\">\n\x04Goal\x12\r\n\x05top_k\x18\x01 \x01(\x05\x12\x10\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x01\x12\x15\n\rmax_questions\x18\x03 \x01(\x05\"\x86\x03\n\x08Settings\x12\x1e\n\x04goal\x18\x01 \x01(\x0b\x32\x10.askless.v1.Goal\x12+\n\x08strategy\x18\x02 \x01(\x0e\x32\x14.askless.v1.StrategyH\x00\x88\x01\x01\x12!\n\x14\x63hoices_per_question\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x16\n\task_worst\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x1e\n\x11tolerate_mistakes\x18\x05 \x01(\x08H\x03\x88\x01\x01\x12\x1b\n\x0erequire_review\x18\x06 \x01(\x08H\x04\x88\x01\x01\x12\x1b\n\x0eshow_estimates\x18\x07 \x01(\x08H\x05\x88\x01\x01\x12\x18\n\x0bsubset_size\x18\x08 \x01(\x05H\x06\x88\x01\x01\x42\x0b\n\t_strategyB\x17\n\x15_choices_per_questionB\x0c\n\n_ask_worstB\x14\n\x12_tolerate_mistakesB\x11\n\x0f_require_reviewB\x11\n\x0f_show_estimatesB\x0e\n\x0c_subset_size\"U\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x11\n\task_worst\x18\x03 \x01(\x08\"\xc5\x03\n\x07Session\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x05query\x18\x02 \x01(\x0b\x32\x11.askless.v1.Query\x12\'\n\x05state\x18\x03 \x01(\x0e\x32\x18.askless.v1.SessionState\x12$\n\x07ranking\x18\x04 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\r\n\x05\x65xact\x18\x05 \x01(\x08\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01\x12\x1a\n\x12questions_answered\x18\x07 \x01(\x05\x12\x1f\n\x17\x65xpected_questions_left\x18\x08 \x01(\x01\x12-\n\x0c\x61lternatives\x18\t \x03(\x0b\x32\x17.askless.v1.Alternative\x12\x15\n\rundo_query_id\x18\n \x01(\t\x12\x10\n\x08revision\x18\x0b \x01(\x03\x12\x10\n\x08voter_id\x18\x0c \x01(\t\x12/\n\x0b\x63reate_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bguessed_ids\x18\x0f \x03(\t\"\x91\x03\n\x13StartSessionRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12\x10\n\x08voter_id\x18\x02 \x01(\t\x12-\n\x0c\x61lternatives\x18\x03 \x03(\x0b\x32\x17.askless.v1.Alternative\x12 \n\x05prior\x18\x04 \x01(\x0b\x32\x11.askless.v1.Prior\x12&\n\x08settings\x18\x05 \x01(\x0b\x32\x14.askless.v1.Settings\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0f\n\x07restart\x18\x07 \x01(\x08\x12\x37\n\x04tags\x18\x08 \x03(\x0b\x32).askless.v1.StartSessionRequest.TagsEntry\x12\x14\n\x0ckeep_answers\x18\t \x01(\x08\x12\x16\n\x0ereconsider_ids\x18\n \x03(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x0b \x01(\t\x12\x10\n\x08parallel\x18\x0c \x01(\x08\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x14StartSessionResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\x12\x15\n\rsession_token\x18\x02 \x01(\t\"&\n\x10NextQueryRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"9\n\x11NextQueryResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"\x83\x01\n\rAnswerRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08query_id\x18\x02 \x01(\t\x12\x11\n\x07\x62\x65st_id\x18\x03 \x01(\tH\x00\x12\r\n\x03tie\x18\x04 \x01(\x08H\x00\x12\x0e\n\x04skip\x18\x05 \x01(\x08H\x00\x12\x10\n\x08worst_id\x18\x06 \x01(\tB\x08\n\x06\x61nswer\"6\n\x0e\x41nswerResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"j\n\x14StreamAnswersRequest\x12)\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x19.askless.v1.AnswerRequest\x12\'\n\x04more\x18\x02 \x03(\x0b\x32\x19.askless.v1.AnswerRequest\"\xa8\x01\n\x15StreamAnswersResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\x07session\x18\x02 \x01(\x0b\x32\x13.askless.v1.Session\x12$\n\x07refusal\x18\x03 \x01(\x0b\x32\x13.askless.v1.Refusal\x12/\n\x04more\x18\x04 \x03(\x0b\x32!.askless.v1.StreamAnswersResponse\"G\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05\x66ield\x18\x04 \x01(\t\"3\n\x0bUndoRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08query_id\x18\x02 \x01(\t\"4\n\x0cUndoResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"b\n\x14\x46inishSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\x07ranking\x18\x02 \x01(\x0b\x32\x13.askless.v1.Ranking\x12\x10\n\x08revision\x18\x03 \x01(\x03\"=\n\x15\x46inishSessionResponse\x12$\n\x07session\x18\x01 \x01(\x0b\x32\x13.askless.v1.Session\"*\n\x14\x44\x65leteSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteSessionResponse\"\xe3\x01\n\x0f\x46itPriorRequest\x12\x0f\n\x07poll_id\x18\x01 \x01(\t\x12-\n\x0c\x61lternatives\x18\x02 \x03(\x0b\x32\x17.askless.v1.Alternative\x12#\n\x07\x62\x61llots\x18\x03 \x03(\x0b\x32\x12.askless.v1.Ballot\x12\'\n\x06\x66\x61mily\x18\x04 \x01(\x0e\x32\x17.askless.v1.PriorFamily\x12\x12\n\ncomponents\x18\x05 \x01(\x05\x12\x15\n\rvalidate_only\x18\x06 \x01(\x08\x12\x17\n\x0fstandard_errors\x18\x07 \x01(\x08\"\xb5\x01\n\x10\x46itPriorResponse\x12 \n\x05prior\x18\x01 \x01(\x0b\x32\x11.askless.v1.Prior\x12\x14\n\x0c\x62\x61llots_used\x18\x02 \x01(\x03\x12\x16\n\x0elog_likelihood\x18\x03 \x01(\x01\x12\x12\n\niterations\x18\x04 \x01(\x05\x12\x11\n\tconverged\x18\x05 \x01(\x08\x12*\n\ndegeneracy\x18\x06 \x01(\x0b\x32\x16.askless.v1.Degeneracy\"x\n\nDegeneracy\x12\x15\n\rnever_win_ids\x18\x01 \x03(\t\x12\x16\n\x0enever_lose_ids\x18\x02 \x03(\t\x12\x18\n\x10never_appear_ids\x18\x03 \x03(\t\x12!\n\x06groups\x18\x04 \x03(\x0b\x32\x11.askless.v1.Group\" \n\x05Group\x12\x17\n\x0f\x61lternative_ids\x18\x01 \x03(\t*\\\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x16\n\x12STRATEGY_INSERTION\x10\x01\x12\x1e\n\x1aSTRATEGY_LEARN_VOTER_MODEL\x10\x02*\x97\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14SESSION_STATE_ASKING\x10\x01\x12\x18\n\x14SESSION_STATE_REVIEW\x10\x02\x12\x16\n\x12SESSION_STATE_DONE\x10\x03\x12\x1c\n\x18SESSION_STATE_SUPERSEDED\x10\x04\x32\xfa\x04\n\x12\x45licitationService\x12Q\n\x0cStartSession\x12\x1f.askless.v1.StartSessionRequest\x1a .askless.v1.StartSessionResponse\x12H\n\tNextQuery\x12\x1c.askless.v1.NextQueryRequest\x1a\x1d.askless.v1.NextQueryResponse\x12?\n\x06\x41nswer\x12\x19.askless.v1.AnswerRequest\x1a\x1a.askless.v1.AnswerResponse\x12X\n\rStreamAnswers\x12 .askless.v1.StreamAnswersRequest\x1a!.askless.v1.StreamAnswersResponse(\x01\x30\x01\x12\x39\n\x04Undo\x12\x17.askless.v1.UndoRequest\x1a\x18.askless.v1.UndoResponse\x12T\n\rFinishSession\x12 .askless.v1.FinishSessionRequest\x1a!.askless.v1.FinishSessionResponse\x12T\n\rDeleteSession\x12 .askless.v1.DeleteSessionRequest\x1a!.askless.v1.DeleteSessionResponse\x12\x45\n\x08\x46itPrior\x12\x1b.askless.v1.FitPriorRequest\x1a\x1c.askless.v1.FitPriorResponseBM\n\naskless.v1B\x10\x45licitationProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,10 +37,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\naskless.v1B\020ElicitationProtoP\001Z\024askless/v1;asklessv1\252\002\nAskless.V1\272\002\007Askless'
   _globals['_STARTSESSIONREQUEST_TAGSENTRY']._loaded_options = None
   _globals['_STARTSESSIONREQUEST_TAGSENTRY']._serialized_options = b'8\001'
-  _globals['_STRATEGY']._serialized_start=3147
-  _globals['_STRATEGY']._serialized_end=3239
-  _globals['_SESSIONSTATE']._serialized_start=3242
-  _globals['_SESSIONSTATE']._serialized_end=3393
+  _globals['_STRATEGY']._serialized_start=3165
+  _globals['_STRATEGY']._serialized_end=3257
+  _globals['_SESSIONSTATE']._serialized_start=3260
+  _globals['_SESSIONSTATE']._serialized_end=3411
   _globals['_GOAL']._serialized_start=126
   _globals['_GOAL']._serialized_end=188
   _globals['_SETTINGS']._serialized_start=191
@@ -50,45 +50,45 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SESSION']._serialized_start=671
   _globals['_SESSION']._serialized_end=1124
   _globals['_STARTSESSIONREQUEST']._serialized_start=1127
-  _globals['_STARTSESSIONREQUEST']._serialized_end=1510
-  _globals['_STARTSESSIONREQUEST_TAGSENTRY']._serialized_start=1467
-  _globals['_STARTSESSIONREQUEST_TAGSENTRY']._serialized_end=1510
-  _globals['_STARTSESSIONRESPONSE']._serialized_start=1512
-  _globals['_STARTSESSIONRESPONSE']._serialized_end=1595
-  _globals['_NEXTQUERYREQUEST']._serialized_start=1597
-  _globals['_NEXTQUERYREQUEST']._serialized_end=1635
-  _globals['_NEXTQUERYRESPONSE']._serialized_start=1637
-  _globals['_NEXTQUERYRESPONSE']._serialized_end=1694
-  _globals['_ANSWERREQUEST']._serialized_start=1697
-  _globals['_ANSWERREQUEST']._serialized_end=1828
-  _globals['_ANSWERRESPONSE']._serialized_start=1830
-  _globals['_ANSWERRESPONSE']._serialized_end=1884
-  _globals['_STREAMANSWERSREQUEST']._serialized_start=1886
-  _globals['_STREAMANSWERSREQUEST']._serialized_end=1992
-  _globals['_STREAMANSWERSRESPONSE']._serialized_start=1995
-  _globals['_STREAMANSWERSRESPONSE']._serialized_end=2163
-  _globals['_REFUSAL']._serialized_start=2165
-  _globals['_REFUSAL']._serialized_end=2236
-  _globals['_UNDOREQUEST']._serialized_start=2238
-  _globals['_UNDOREQUEST']._serialized_end=2289
-  _globals['_UNDORESPONSE']._serialized_start=2291
-  _globals['_UNDORESPONSE']._serialized_end=2343
-  _globals['_FINISHSESSIONREQUEST']._serialized_start=2345
-  _globals['_FINISHSESSIONREQUEST']._serialized_end=2443
-  _globals['_FINISHSESSIONRESPONSE']._serialized_start=2445
-  _globals['_FINISHSESSIONRESPONSE']._serialized_end=2506
-  _globals['_DELETESESSIONREQUEST']._serialized_start=2508
-  _globals['_DELETESESSIONREQUEST']._serialized_end=2550
-  _globals['_DELETESESSIONRESPONSE']._serialized_start=2552
-  _globals['_DELETESESSIONRESPONSE']._serialized_end=2575
-  _globals['_FITPRIORREQUEST']._serialized_start=2578
-  _globals['_FITPRIORREQUEST']._serialized_end=2805
-  _globals['_FITPRIORRESPONSE']._serialized_start=2808
-  _globals['_FITPRIORRESPONSE']._serialized_end=2989
-  _globals['_DEGENERACY']._serialized_start=2991
-  _globals['_DEGENERACY']._serialized_end=3111
-  _globals['_GROUP']._serialized_start=3113
-  _globals['_GROUP']._serialized_end=3145
-  _globals['_ELICITATIONSERVICE']._serialized_start=3396
-  _globals['_ELICITATIONSERVICE']._serialized_end=4030
+  _globals['_STARTSESSIONREQUEST']._serialized_end=1528
+  _globals['_STARTSESSIONREQUEST_TAGSENTRY']._serialized_start=1485
+  _globals['_STARTSESSIONREQUEST_TAGSENTRY']._serialized_end=1528
+  _globals['_STARTSESSIONRESPONSE']._serialized_start=1530
+  _globals['_STARTSESSIONRESPONSE']._serialized_end=1613
+  _globals['_NEXTQUERYREQUEST']._serialized_start=1615
+  _globals['_NEXTQUERYREQUEST']._serialized_end=1653
+  _globals['_NEXTQUERYRESPONSE']._serialized_start=1655
+  _globals['_NEXTQUERYRESPONSE']._serialized_end=1712
+  _globals['_ANSWERREQUEST']._serialized_start=1715
+  _globals['_ANSWERREQUEST']._serialized_end=1846
+  _globals['_ANSWERRESPONSE']._serialized_start=1848
+  _globals['_ANSWERRESPONSE']._serialized_end=1902
+  _globals['_STREAMANSWERSREQUEST']._serialized_start=1904
+  _globals['_STREAMANSWERSREQUEST']._serialized_end=2010
+  _globals['_STREAMANSWERSRESPONSE']._serialized_start=2013
+  _globals['_STREAMANSWERSRESPONSE']._serialized_end=2181
+  _globals['_REFUSAL']._serialized_start=2183
+  _globals['_REFUSAL']._serialized_end=2254
+  _globals['_UNDOREQUEST']._serialized_start=2256
+  _globals['_UNDOREQUEST']._serialized_end=2307
+  _globals['_UNDORESPONSE']._serialized_start=2309
+  _globals['_UNDORESPONSE']._serialized_end=2361
+  _globals['_FINISHSESSIONREQUEST']._serialized_start=2363
+  _globals['_FINISHSESSIONREQUEST']._serialized_end=2461
+  _globals['_FINISHSESSIONRESPONSE']._serialized_start=2463
+  _globals['_FINISHSESSIONRESPONSE']._serialized_end=2524
+  _globals['_DELETESESSIONREQUEST']._serialized_start=2526
+  _globals['_DELETESESSIONREQUEST']._serialized_end=2568
+  _globals['_DELETESESSIONRESPONSE']._serialized_start=2570
+  _globals['_DELETESESSIONRESPONSE']._serialized_end=2593
+  _globals['_FITPRIORREQUEST']._serialized_start=2596
+  _globals['_FITPRIORREQUEST']._serialized_end=2823
+  _globals['_FITPRIORRESPONSE']._serialized_start=2826
+  _globals['_FITPRIORRESPONSE']._serialized_end=3007
+  _globals['_DEGENERACY']._serialized_start=3009
+  _globals['_DEGENERACY']._serialized_end=3129
+  _globals['_GROUP']._serialized_start=3131
+  _globals['_GROUP']._serialized_end=3163
+  _globals['_ELICITATIONSERVICE']._serialized_start=3414
+  _globals['_ELICITATIONSERVICE']._serialized_end=4048
 # @@protoc_insertion_point(module_scope)

@@ -106,7 +106,7 @@ class Session(_message.Message):
     def __init__(self, id: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., state: _Optional[_Union[SessionState, str]] = ..., ranking: _Optional[_Union[_ballot_pb2.Ranking, _Mapping]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_answered: _Optional[int] = ..., expected_questions_left: _Optional[float] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., undo_query_id: _Optional[str] = ..., revision: _Optional[int] = ..., voter_id: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., guessed_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StartSessionRequest(_message.Message):
-    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags", "keep_answers", "reconsider_ids", "decision_id")
+    __slots__ = ("poll_id", "voter_id", "alternatives", "prior", "settings", "request_id", "restart", "tags", "keep_answers", "reconsider_ids", "decision_id", "parallel")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -125,6 +125,7 @@ class StartSessionRequest(_message.Message):
     KEEP_ANSWERS_FIELD_NUMBER: _ClassVar[int]
     RECONSIDER_IDS_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    PARALLEL_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
     voter_id: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -136,7 +137,8 @@ class StartSessionRequest(_message.Message):
     keep_answers: bool
     reconsider_ids: _containers.RepeatedScalarFieldContainer[str]
     decision_id: str
-    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., keep_answers: bool = ..., reconsider_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ...) -> None: ...
+    parallel: bool
+    def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., request_id: _Optional[str] = ..., restart: bool = ..., tags: _Optional[_Mapping[str, str]] = ..., keep_answers: bool = ..., reconsider_ids: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ..., parallel: bool = ...) -> None: ...
 
 class StartSessionResponse(_message.Message):
     __slots__ = ("session", "session_token")

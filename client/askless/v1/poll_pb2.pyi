@@ -1,6 +1,7 @@
 from askless.v1 import ballot_pb2 as _ballot_pb2
 from askless.v1 import elicitation_pb2 as _elicitation_pb2
 from askless.v1 import prior_pb2 as _prior_pb2
+from askless.v1 import target_pb2 as _target_pb2
 from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -34,6 +35,7 @@ class EventType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     EVENT_TYPE_REFIT: _ClassVar[EventType]
     EVENT_TYPE_POLL_CLOSED: _ClassVar[EventType]
     EVENT_TYPE_POLL_RESTORED: _ClassVar[EventType]
+    EVENT_TYPE_SETTLED: _ClassVar[EventType]
 BALLOT_MODE_UNSPECIFIED: BallotMode
 BALLOT_MODE_REPLACE: BallotMode
 BALLOT_MODE_ACCUMULATE: BallotMode
@@ -49,9 +51,10 @@ EVENT_TYPE_VOTER_ERASED: EventType
 EVENT_TYPE_REFIT: EventType
 EVENT_TYPE_POLL_CLOSED: EventType
 EVENT_TYPE_POLL_RESTORED: EventType
+EVENT_TYPE_SETTLED: EventType
 
 class Poll(_message.Message):
-    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives", "etag")
+    __slots__ = ("id", "title", "alternatives", "attributes", "settings", "prior_family", "refit", "ballot_count", "prior_version", "ballot_mode", "closed", "refit_status", "withdrawn_alternatives", "etag", "target")
     ID_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
@@ -66,6 +69,7 @@ class Poll(_message.Message):
     REFIT_STATUS_FIELD_NUMBER: _ClassVar[int]
     WITHDRAWN_ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     ETAG_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
@@ -80,7 +84,8 @@ class Poll(_message.Message):
     refit_status: RefitStatus
     withdrawn_alternatives: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Alternative]
     etag: str
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ..., withdrawn_alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., etag: _Optional[str] = ...) -> None: ...
+    target: _target_pb2.Target
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., attributes: _Optional[_Iterable[_Union[Attribute, _Mapping]]] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_family: _Optional[_Union[_prior_pb2.PriorFamily, str]] = ..., refit: _Optional[_Union[Refit, _Mapping]] = ..., ballot_count: _Optional[int] = ..., prior_version: _Optional[int] = ..., ballot_mode: _Optional[_Union[BallotMode, str]] = ..., closed: bool = ..., refit_status: _Optional[_Union[RefitStatus, _Mapping]] = ..., withdrawn_alternatives: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., etag: _Optional[str] = ..., target: _Optional[_Union[_target_pb2.Target, _Mapping]] = ...) -> None: ...
 
 class Refit(_message.Message):
     __slots__ = ("mode", "cron", "time_zone")
@@ -439,7 +444,7 @@ class GetVoterRequest(_message.Message):
     def __init__(self, poll_id: _Optional[str] = ..., voter_id: _Optional[str] = ...) -> None: ...
 
 class GetVoterResponse(_message.Message):
-    __slots__ = ("ballots", "sessions", "model", "utilities", "tags", "unfinished_ballots")
+    __slots__ = ("ballots", "sessions", "model", "utilities", "tags", "unfinished_ballots", "reliability")
     class UtilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -460,13 +465,15 @@ class GetVoterResponse(_message.Message):
     UTILITIES_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     UNFINISHED_BALLOTS_FIELD_NUMBER: _ClassVar[int]
+    RELIABILITY_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
     sessions: _containers.RepeatedCompositeFieldContainer[_elicitation_pb2.Session]
     model: VoterModel
     utilities: _containers.ScalarMap[str, float]
     tags: _containers.ScalarMap[str, str]
     unfinished_ballots: _containers.RepeatedCompositeFieldContainer[_ballot_pb2.Ballot]
-    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ..., utilities: _Optional[_Mapping[str, float]] = ..., tags: _Optional[_Mapping[str, str]] = ..., unfinished_ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ...) -> None: ...
+    reliability: float
+    def __init__(self, ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., sessions: _Optional[_Iterable[_Union[_elicitation_pb2.Session, _Mapping]]] = ..., model: _Optional[_Union[VoterModel, _Mapping]] = ..., utilities: _Optional[_Mapping[str, float]] = ..., tags: _Optional[_Mapping[str, str]] = ..., unfinished_ballots: _Optional[_Iterable[_Union[_ballot_pb2.Ballot, _Mapping]]] = ..., reliability: _Optional[float] = ...) -> None: ...
 
 class ListVotersRequest(_message.Message):
     __slots__ = ("poll_id", "page_size", "page_token")
@@ -487,7 +494,7 @@ class ListVotersResponse(_message.Message):
     def __init__(self, voters: _Optional[_Iterable[_Union[VoterSummary, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class VoterSummary(_message.Message):
-    __slots__ = ("id", "tags", "comparisons", "utilities")
+    __slots__ = ("id", "tags", "comparisons", "utilities", "reliability")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -506,11 +513,13 @@ class VoterSummary(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     COMPARISONS_FIELD_NUMBER: _ClassVar[int]
     UTILITIES_FIELD_NUMBER: _ClassVar[int]
+    RELIABILITY_FIELD_NUMBER: _ClassVar[int]
     id: str
     tags: _containers.ScalarMap[str, str]
     comparisons: int
     utilities: _containers.ScalarMap[str, float]
-    def __init__(self, id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., comparisons: _Optional[int] = ..., utilities: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    reliability: float
+    def __init__(self, id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., comparisons: _Optional[int] = ..., utilities: _Optional[_Mapping[str, float]] = ..., reliability: _Optional[float] = ...) -> None: ...
 
 class SetVoterModelRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id", "effects", "limits")

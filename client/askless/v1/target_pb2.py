@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/target.proto\x12\naskless.v1*\x9d\x01\n\x04Rule\x12\x14\n\x10RULE_UNSPECIFIED\x10\x00\x12\x0e\n\nRULE_BORDA\x10\x01\x12\x12\n\x0eRULE_PLURALITY\x10\x02\x12\x11\n\rRULE_COPELAND\x10\x03\x12\x10\n\x0cRULE_SCHULZE\x10\x04\x12\x0f\n\x0bRULE_KEMENY\x10\x05\x12\x17\n\x13RULE_INSTANT_RUNOFF\x10\x06\x12\x0c\n\x08RULE_STV\x10\x07*F\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCOPE_VOTERS\x10\x01\x12\x14\n\x10SCOPE_POPULATION\x10\x02\x42H\n\naskless.v1B\x0bTargetProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61skless/v1/target.proto\x12\naskless.v1\"\xaf\x01\n\x06Target\x12\r\n\x05top_k\x18\x01 \x01(\x05\x12\x1e\n\x04rule\x18\x02 \x01(\x0e\x32\x10.askless.v1.Rule\x12 \n\x05scope\x18\x03 \x01(\x0e\x32\x11.askless.v1.Scope\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x16\n\ttolerance\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\x12\x63lose_when_settled\x18\x06 \x01(\x08\x42\x0c\n\n_tolerance*\x9d\x01\n\x04Rule\x12\x14\n\x10RULE_UNSPECIFIED\x10\x00\x12\x0e\n\nRULE_BORDA\x10\x01\x12\x12\n\x0eRULE_PLURALITY\x10\x02\x12\x11\n\rRULE_COPELAND\x10\x03\x12\x10\n\x0cRULE_SCHULZE\x10\x04\x12\x0f\n\x0bRULE_KEMENY\x10\x05\x12\x17\n\x13RULE_INSTANT_RUNOFF\x10\x06\x12\x0c\n\x08RULE_STV\x10\x07*F\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSCOPE_VOTERS\x10\x01\x12\x14\n\x10SCOPE_POPULATION\x10\x02\x42H\n\naskless.v1B\x0bTargetProtoP\x01Z\x14\x61skless/v1;asklessv1\xaa\x02\nAskless.V1\xba\x02\x07\x41sklessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,8 +32,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'askless.v1.target_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\naskless.v1B\013TargetProtoP\001Z\024askless/v1;asklessv1\252\002\nAskless.V1\272\002\007Askless'
-  _globals['_RULE']._serialized_start=40
-  _globals['_RULE']._serialized_end=197
-  _globals['_SCOPE']._serialized_start=199
-  _globals['_SCOPE']._serialized_end=269
+  _globals['_RULE']._serialized_start=218
+  _globals['_RULE']._serialized_end=375
+  _globals['_SCOPE']._serialized_start=377
+  _globals['_SCOPE']._serialized_end=447
+  _globals['_TARGET']._serialized_start=40
+  _globals['_TARGET']._serialized_end=215
 # @@protoc_insertion_point(module_scope)

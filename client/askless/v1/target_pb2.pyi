@@ -1,6 +1,7 @@
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
-from typing import ClassVar as _ClassVar
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -31,3 +32,19 @@ RULE_STV: Rule
 SCOPE_UNSPECIFIED: Scope
 SCOPE_VOTERS: Scope
 SCOPE_POPULATION: Scope
+
+class Target(_message.Message):
+    __slots__ = ("top_k", "rule", "scope", "confidence", "tolerance", "close_when_settled")
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    TOLERANCE_FIELD_NUMBER: _ClassVar[int]
+    CLOSE_WHEN_SETTLED_FIELD_NUMBER: _ClassVar[int]
+    top_k: int
+    rule: Rule
+    scope: Scope
+    confidence: float
+    tolerance: float
+    close_when_settled: bool
+    def __init__(self, top_k: _Optional[int] = ..., rule: _Optional[_Union[Rule, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., confidence: _Optional[float] = ..., tolerance: _Optional[float] = ..., close_when_settled: bool = ...) -> None: ...

@@ -7,7 +7,7 @@ import click
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from google.protobuf.message import Message
 
-from askless import Client, Poll, Settings
+from askless import Client, Poll, Settings, Target
 from askless.names import message, short_name, short_names
 from askless.text import printable, table
 from askless.v1.poll_pb2 import BallotMode, ListPollsResponse
@@ -17,6 +17,7 @@ from askless_service.cli.file_options import table_options
 from askless_service.cli.flags import FILE, json_flag
 from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import FAMILIES, settings_options, strategy_flag
+from askless_service.cli.target_options import target_options
 from askless_service.formats.reading import Options, read_alternatives
 
 _poll_id = click.argument("poll_id", metavar="ID")
@@ -49,6 +50,8 @@ def list_polls(client: Client, prefix: str, as_json: bool) -> None:
 @click.option("--alternatives", "file", type=FILE, help="A table or JSON of them, with attributes.")
 @click.option("--title", default="", help="What voters are asked.")
 @settings_options
+@target_options
+@click.option("--close-when-settled", is_flag=True, help="Close the poll once its target is met.")
 @strategy_flag
 @click.option("--subset-size", type=click.IntRange(2, 2**31 - 1), help="Give each session so many.")
 @click.option("--require-review", is_flag=True, help="Cast a ballot only once its voter approves.")
@@ -71,6 +74,8 @@ def create(
     file: Path | None,
     title: str,
     settings: Settings,
+    target: Target | None,
+    close_when_settled: bool,
     strategy: str | None,
     subset_size: int | None,
     require_review: bool,
@@ -85,6 +90,10 @@ def create(
     """Create a poll over ALTERNATIVES, or over those of a file."""
     if names and file:
         raise click.UsageError("Give either ALTERNATIVES or --alternatives.")
+    if close_when_settled and target is None:
+        raise click.UsageError("--close-when-settled needs --target-top.")
+    if target is not None:
+        target.close_when_settled = close_when_settled
     if read := file and read_alternatives(file, options):
         echo_notes(read.notes)
     more = message(
@@ -103,6 +112,7 @@ def create(
         attributes=read.attributes if read else None,
         title=title,
         settings=settings,
+        target=target,
         prior_family=family,
         ballot_mode=ballot_mode,
         refit=schedule | {"time_zone": time_zone},

@@ -8,6 +8,8 @@ import click
 
 import askless
 from askless import Client, TallyResult
+from askless.names import short_name
+from askless.v1.target_pb2 import Rule
 from askless_service.cli.ballot_files import read_with_progress
 from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
@@ -40,7 +42,7 @@ def _shares(
 @click.command()
 @click.argument("file", type=FILE, required=False)
 @click.option("--poll", default="", help="The poll to count, in place of a FILE.")
-@click.option("--rule", type=click.Choice(list(RULES)), default="borda", show_default=True)
+@click.option("--rule", type=click.Choice(list(RULES)), help="By default the target's, else borda.")
 @seats_flag
 @click.option(
     "--counting",
@@ -79,7 +81,7 @@ def tally(
     client: Client,
     file: Path | None,
     poll: str,
-    rule: str,
+    rule: str | None,
     seats: int | None,
     counting: Literal["stated", "estimated"] | None,
     scope: Literal["voters", "population"] | None,
@@ -97,9 +99,10 @@ def tally(
     how |= {"where": where, "group_by": group_by, "group_weights": group_weights}
     if file:
         options = options.with_tags([*where, group_by])
-        result = askless.tally(read_with_progress(file, options), rule, **how)
+        result = askless.tally(read_with_progress(file, options), rule or "borda", **how)
     else:
-        result = TallyResult(client.tally(poll, rule=rule, **how), rule)
+        counted = client.tally(poll, rule=rule, **how)
+        result = TallyResult(counted, short_name(Rule, counted.rule))
     if as_json:
         echo_json(result.message)
     else:

@@ -110,7 +110,9 @@ def _check_session(session: StoredSession, ballot: StoredBallot) -> None:
     ticks = times.answer_ticks(session)
     require(len(ticks) <= len(answers), "session.answer_ticks")
     require(times.TICK * sum(ticks) <= session.age < times.LONGEST, "session.age")
-    require(size <= limits.SESSION_ALTERNATIVES and (size or session.made_up), "ballot.offered")
+    fits = session.aimed or size <= limits.SESSION_ALTERNATIVES
+    require(session.aimed or not session.parallel, "session.parallel")
+    require(fits and (size or session.made_up), "ballot.offered")
     if session.made_up:
         learns = session.settings.strategy == pb.STRATEGY_LEARN_VOTER_MODEL
         paired = len(ballot.extras) == size >= 2 * len(session.query_nonces)

@@ -15,7 +15,8 @@ from askless_service.app.polls.attributes import values_of
 from askless_service.app.polls.definitions import check_poll
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.state import PollState
-from askless_service.app.priors import conversion, tag_effects
+from askless_service.app.polls.targets import fill_defaults
+from askless_service.app.priors import aims, conversion, tag_effects
 from askless_service.app.priors.refits import KEPT_PRIORS
 from askless_service.app.records import times
 from askless_service.app.records.keys import KEPT
@@ -97,6 +98,9 @@ def _check_definition(poll: PollState, earlier: Definition | None, now: float) -
     for number in sorted(roster.withdrawn, reverse=True):
         del offered.alternatives[number]
     check_poll(offered, now)
+    if offered.HasField("target"):
+        fill_defaults(offered.target)
+        require(offered.target == config.target, "poll.target")
     values_of("poll.alternatives", roster.attributes, roster.alternatives, roster.first_attributes)
     require(roster.first_attributes <= len(roster.attributes), "first_attributes")
     if earlier:
@@ -133,6 +137,8 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
     exposure = np.array(stored.exposure)
     in_range = (np.isfinite(exposure) & (exposure >= 0)).all()
     require(len(exposure) == len(ids) and in_range, "prior.exposure")
+    if stored.HasField("aim"):
+        aims.aim_of(stored.aim, ids)
     if stored.HasField("population"):
         _check_population(poll, stored)
 

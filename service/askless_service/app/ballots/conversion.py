@@ -123,6 +123,12 @@ def in_numbers(ballot: StoredBallot, said: Sequence[int], numbers: Ints | list[i
     return renamed
 
 
+def all_said(ballots: Sequence[Cast], numbers: Ints) -> tuple[list[int], bool]:
+    """One voter's statements in a row, renumbered as by `in_numbers`, and whether any may err."""
+    tokens = [token for ballot, said in ballots for token in in_numbers(ballot, said, numbers)]
+    return tokens, any(ballot.fallible for ballot, _ in ballots)
+
+
 def alternative_of(ballot: StoredBallot, roster: Roster, number: int) -> Alternative:
     """The alternative that a ballot knows by this number."""
     members = members_of(ballot)

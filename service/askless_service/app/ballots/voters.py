@@ -56,14 +56,18 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     events.record(transaction, pb.EVENT_TYPE_VOTER_ERASED)
     transaction.delete(records.voter_key(request.voter_id))
     await tags.forget_voter(transaction, request.voter_id)
-    # A ballot that was cast once, even if withdrawn since, may have shaped a prior.
-    if voter.sequence:
+    # A ballot that was cast once, even if withdrawn since, may have shaped a prior, and any
+    # answer an aim.
+    shaped = voter.sequence or (
+        poll.config.HasField("target") or any(entry.session.aimed for entry in entries.values())
+    )
+    if shaped:
         transaction.count(-1 if voter.cast and not kept else 0, 1)
         poll.drop_priors(transaction, before=poll.head.prior_version + 1)
         poll.head.status.ballots_used = 0
         poll.head.stale = True
     # Whatever is being worked out from what they said must now start again.
-    if voter.sequence or voter.stated:
+    if shaped or voter.stated:
         poll.head.erasures += 1
         transaction.put(records.HEAD, poll.head)
     await refit_schedule.commit(transaction, poll)

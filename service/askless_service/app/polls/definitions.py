@@ -6,11 +6,12 @@ from askless_service.app.polls import refit_schedule
 from askless_service.app.polls.attributes import check_attributes, values_of
 from askless_service.app.polls.roster import check_alternatives, labelled
 from askless_service.app.polls.settings import check_family, check_settings
+from askless_service.app.polls.targets import check_target, fill_defaults
 from askless_service.app.records.records_pb2 import Definition
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
 
-CHANGEABLE = ("title", "alternatives", "attributes", "settings", "prior_family", "refit")
+CHANGEABLE = ("title", "alternatives", "attributes", "settings", "prior_family", "refit", "target")
 
 
 def check_poll(poll: pb.Poll, now: float) -> float:
@@ -24,6 +25,7 @@ def check_poll(poll: pb.Poll, now: float) -> float:
     values_of("poll.alternatives", poll.attributes, poll.alternatives)
     check_settings("poll.settings", poll.settings, attributes=bool(poll.attributes))
     check_family("poll.prior_family", poll.prior_family, len(poll.alternatives))
+    check_target(poll)
     if poll.ballot_mode not in pb.BallotMode.values():
         raise InvalidError("poll.ballot_mode", "is not a known mode")
     try:
@@ -32,10 +34,12 @@ def check_poll(poll: pb.Poll, now: float) -> float:
         raise error.within("poll.refit") from None
 
 
-def copy_fields(target: pb.Poll, source: pb.Poll, fields: tuple[str, ...]) -> None:
+def copy_fields(poll: pb.Poll, source: pb.Poll, fields: tuple[str, ...]) -> None:
     for field in fields:
-        target.ClearField(field)
-    target.MergeFrom(pb.Poll(**{field: getattr(source, field) for field in fields}))
+        poll.ClearField(field)
+    # An empty target is that of the whole order, so an absent one must stay absent.
+    present = [field for field in fields if field != "target" or source.HasField(field)]
+    poll.MergeFrom(pb.Poll(**{field: getattr(source, field) for field in present}))
 
 
 def apply_fields(definition: Definition, wanted: pb.Poll, fields: tuple[str, ...]) -> None:
@@ -49,3 +53,5 @@ def apply_fields(definition: Definition, wanted: pb.Poll, fields: tuple[str, ...
     copy_fields(definition.poll, pb.Poll(alternatives=ever.values()), ("alternatives",))
     definition.withdrawn[:] = [at for at, id_ in enumerate(ever) if id_ not in listed]
     definition.poll.prior_family = definition.poll.prior_family or PRIOR_FAMILY_THURSTONE
+    if definition.poll.HasField("target"):
+        fill_defaults(definition.poll.target)

@@ -121,12 +121,17 @@ async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListP
 async def close_poll(context: Context, request: pb.ClosePollRequest) -> pb.ClosePollResponse:
     poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
     if not poll.head.closed:
-        poll.head.closed = True
-        events.record(transaction, pb.EVENT_TYPE_POLL_CLOSED)
-        transaction.put(HEAD, poll.head)
+        close(poll, transaction)
         await transaction.commit()
         poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
     return pb.ClosePollResponse(poll=view_of(poll, transaction))
+
+
+def close(poll: PollState, transaction: Transaction) -> None:
+    """Adds the closing of an open poll to a transaction that has read it."""
+    poll.head.closed = True
+    events.record(transaction, pb.EVENT_TYPE_POLL_CLOSED)
+    transaction.put(HEAD, poll.head)
 
 
 @even_if_full

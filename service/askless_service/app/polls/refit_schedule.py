@@ -51,10 +51,19 @@ def next_cron_time(refit: pb.Refit, now: float) -> float:
 
 
 def due_time(poll: PollState, changes: int) -> float | None:
+    """As `refit_time`, but at once if the last refit has left the poll's settling to be checked."""
+    return poll.head.retry_time if poll.head.may_be_settled else refit_time(poll, changes)
+
+
+def refit_time(poll: PollState, changes: int) -> float | None:
     """The next refit's time in Unix seconds, zero for at once, or None if none is called for."""
     head, mode = poll.head, poll.config.refit.mode
     on_change = mode in (pb.REFIT_MODE_UNSPECIFIED, pb.REFIT_MODE_ON_CHANGE)
-    enough = changes - head.changes_at_fit >= changes_until_refit(head.fitted_on)
+    needed = changes_until_refit(head.fitted_on)
+    if poll.config.HasField("target"):
+        # An aim follows the answers from the first on, however few voters give them.
+        needed = changes_until_refit(head.changes_at_fit, fewest=0)
+    enough = changes - head.changes_at_fit >= needed
     if head.stale or (on_change and enough):
         return head.retry_time
     if mode == pb.REFIT_MODE_SCHEDULED and not head.closed:

@@ -94,6 +94,10 @@ async def _update(
             head.scheduled_time = cron_time
         # A prior of another family is useless, while one that lacks an alternative still serves.
         head.stale |= definition.poll.prior_family != poll.config.prior_family
+        # An aim serves one target. Where nobody has answered yet, there is none to move.
+        head.stale |= definition.poll.target != poll.config.target and any(
+            transaction.counters.values()
+        )
         transaction.put(HEAD, head)
         transaction.put(DEFINITION, definition)
         await transaction.commit()

@@ -5,7 +5,9 @@ import asyncio
 from askless.v1 import poll_pb2 as pb
 from askless.v1.prior_pb2 import Prior as PriorMessage
 from askless_service.app.polls.state import PollState, open_poll, read_prior
+from askless_service.app.polls.targets import target_of
 from askless_service.app.priors import conversion
+from askless_service.app.priors.aims import aim_of
 from askless_service.app.priors.tag_effects import Membership, informed
 from askless_service.app.records import retrying
 from askless_service.app.runtime.caches import CacheSpec
@@ -13,10 +15,14 @@ from askless_service.app.runtime.context import Context
 from askless_service.app.voter_models.descriptions import describe_average
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
+from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.target import Target
 from askless_service.store.base import ConflictError
 
 # By the poll's incarnation, the prior's version and a voter's groups: the prior, and its ids.
 _PRIORS = CacheSpec[tuple[bytes, int, Membership], tuple[Prior, list[str]]](mebibytes=32)
+# By the poll's incarnation, its revision and the prior's version.
+_AIMS = CacheSpec[tuple[bytes, int, int], Aim](mebibytes=8)
 
 
 @retrying
@@ -51,6 +57,22 @@ async def fitted_prior(
     key = (poll.head.incarnation, version, groups)
     whole, known = await context.cache(_PRIORS).get_or_make(key, decode)
     return whole if known == ids else whole.reindexed(conversion.sources(known, ids))
+
+
+async def current_aim(context: Context, poll: PollState) -> Aim:
+    """The newest aim, for the alternatives now on offer."""
+    ids, version = poll.roster.offered_ids, poll.usable_prior()
+
+    async def decode() -> tuple[Aim, int]:
+        stored = await read_prior(context, poll, version)
+        if not stored.HasField("aim"):
+            return Aim.before_any_ballot(target_of(poll.config) or Target(), len(ids)), 50 * len(
+                ids
+            )
+        return await asyncio.to_thread(aim_of, stored.aim, ids), 3 * stored.aim.ByteSize()
+
+    key = (poll.head.incarnation, poll.head.revision, version)
+    return await context.cache(_AIMS).get_or_make(key, decode)
 
 
 def with_model(fitted: Prior | None, modelled: Thurstone) -> Thurstone:

@@ -1,18 +1,20 @@
 """The fits themselves, which run in worker processes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from askless.v1 import elicitation_pb2 as pb
-from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE
+from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE, PRIOR_FAMILY_THURSTONE
 from askless_service.app.ballots.profiles import profiles_of, read_profiles
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.settings import check_family
 from askless_service.app.polls.state import PollState, open_poll, read_prior
-from askless_service.app.priors import conversion, families, tag_effects
-from askless_service.app.records.records_pb2 import StoredPrior
+from askless_service.app.polls.targets import target_of
+from askless_service.app.priors import aims, conversion, families, tag_effects
+from askless_service.app.records.records_pb2 import StoredAim, StoredPrior
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
@@ -20,9 +22,11 @@ from askless_service.app.voter_models import models
 from askless_service.app.voter_models.population import stored_population
 from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
+from askless_service.engine.fitting.result import Fit
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.profile import Profile
+from askless_service.engine.targets.target import Target
 from askless_service.store.location import Location
 
 
@@ -32,6 +36,7 @@ class PollFit(NamedTuple):
     response: pb.FitPriorResponse
     stored: StoredPrior
     voters: int
+    may_be_settled: bool = False
 
 
 def check_options(request: pb.FitPriorRequest, family: int, size: int) -> None:
@@ -93,16 +98,40 @@ async def _fit_rankings(
     ids, start = poll.roster.offered_ids, None
     if known := earlier.prior.alternative_ids[:]:
         start = conversion.to_engine(earlier.prior, known).reindexed(conversion.sources(known, ids))
-    profiles = await read_profiles(context, poll)
+    target, family = target_of(poll.config), request.family or poll.config.prior_family
+    profiles = await read_profiles(context, poll, unfinished=bool(target))
     everyone = profiles.said
     profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
-    if len(profile):
-        response = _fit(request, request.family or poll.config.prior_family, profile, ids, start)
+    aim, near = None, False
+    if len(profile) and target:
+        response, aim, near = _take_aim(target, profile, ids, earlier)
+    # The aim's own fit serves as the prior, unless another kind is wanted.
+    if len(profile) and not (aim and family == PRIOR_FAMILY_THURSTONE and not request.components):
+        response = _fit(request, family, profile, ids, start)
     if response.ballots_used >= FEWEST_BALLOTS:
         stored = StoredPrior(prior=response.prior, exposure=profile.exposure().tolist())
         if profiles.tags:
             tag_effects.add_effects(stored, everyone, profiles.tags)
-    return PollFit(response, stored, round(everyone.voters))
+    elif aim:
+        stored = StoredPrior(prior={"alternative_ids": ids}, exposure=[0.0] * len(ids))
+    if aim:
+        stored.aim.CopyFrom(aim)
+    return PollFit(response, stored, round(everyone.voters), near)
+
+
+def _take_aim(
+    target: Target, profile: Profile, ids: list[str], earlier: StoredPrior
+) -> tuple[pb.FitPriorResponse, StoredAim, bool]:
+    """The fit behind the aim, the aim, and whether the target is near."""
+    from askless_service.engine.targets.fit import take_aim
+
+    order = canonical_order(profile, ids)
+    start = aims.aim_of(earlier.aim, ids).reindexed(order) if earlier.HasField("aim") else None
+    shown = profile.times_shown()[0][order]
+    found = take_aim(canonical(profile, order).informative(), target, start, shown)
+    aim = found.aim.reindexed(numbering(order, len(ids)))
+    response = _response(replace(found.fit, prior=aim.prior), ids, profile.voters)
+    return response, aims.stored_aim(aim, ids), found.near
 
 
 async def _add_population(context: Context, poll: PollState, fit: PollFit) -> PollFit:
@@ -121,6 +150,16 @@ async def _add_population(context: Context, poll: PollState, fit: PollFit) -> Po
 
 def no_ballots() -> PreconditionError:
     return PreconditionError("NO_BALLOTS", "There are no ballots that compare any alternatives.")
+
+
+def _response(fit: Fit[Prior], ids: Sequence[str], voters: float) -> pb.FitPriorResponse:
+    return pb.FitPriorResponse(
+        prior=conversion.to_message(fit.prior, ids),
+        ballots_used=round(voters),
+        log_likelihood=fit.log_likelihood,
+        iterations=fit.iterations,
+        converged=fit.converged,
+    )
 
 
 def _fit(
@@ -143,13 +182,7 @@ def _fit(
         components=request.components,
         standard_errors=request.standard_errors,
     )
-    response = pb.FitPriorResponse(
-        prior=conversion.to_message(fit.prior.reindexed(numbers), ids),
-        ballots_used=round(profile.voters),
-        log_likelihood=fit.log_likelihood,
-        iterations=fit.iterations,
-        converged=fit.converged,
-    )
+    response = _response(replace(fit, prior=fit.prior.reindexed(numbers)), ids, profile.voters)
     if isinstance(fit, LuceFit):
         if fit.standard_errors is not None:
             response.prior.plackett_luce.standard_errors.extend(

@@ -12,7 +12,7 @@ from askless_service.app import records
 from askless_service.app.ballots import staging
 from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll, read_poll
-from askless_service.app.priors import fits
+from askless_service.app.priors import fits, settling
 from askless_service.app.records import CHANGES, HEAD, Transaction, retrying
 from askless_service.app.runtime import metrics
 from askless_service.app.runtime.context import Context
@@ -82,6 +82,7 @@ async def _refit(
                 head.scheduled_time = refit_schedule.next_cron_time(
                     now.config.refit, context.clock()
                 )
+            head.may_be_settled = fit.may_be_settled and not head.closed
             _install(now, update, fit)
 
     try:
@@ -183,11 +184,38 @@ async def run_refits(context: Context) -> None:
                     await context.refit_due.wait()
 
 
+async def _check_settled(poll: PollState, transaction: Transaction) -> bool:
+    """Whether the full count was made, and not left to another process that holds the lease."""
+    context, found = transaction.context, (poll.head.revision, b"")
+    lease = Lease(context.store, poll.space, records.LEASE, LEASE_SECONDS)
+    try:
+        if not await transaction.acquire(lease):
+            return False
+        try:
+            found = await context.workers.run(
+                settling.settled_claim, context.location, poll.config.id
+            )
+        except Exception:
+            # The next refit asks for it again.
+            await settling.note(context, poll, *found)
+            raise
+        await settling.note(context, poll, *found)
+        return True
+    finally:
+        await lease.release()
+
+
 async def _attend(context: Context, key: bytes, space: str) -> None:
     await staging.discard_expired(context, space)
     transaction = Transaction(context, space)
-    if poll := await read_poll(transaction, CHANGES):
-        due = refit_schedule.due_time(poll, transaction.counters[CHANGES])
+    if (poll := await read_poll(transaction, CHANGES)) and poll.head.may_be_settled:
+        # Before any refit, or those of a busy poll would put it off for ever.
+        if not await _check_settled(poll, transaction):
+            return
+        transaction = Transaction(context, space)
+        poll = await read_poll(transaction, CHANGES)
+    if poll:
+        due = refit_schedule.refit_time(poll, transaction.counters[CHANGES])
         request = pb.FitPriorRequest(poll_id=poll.config.id)
         is_due = due is not None and due <= context.clock()
         if is_due and not await _refit(poll, transaction, request, warm=not poll.head.stale):

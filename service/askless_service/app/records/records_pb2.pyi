@@ -22,7 +22,7 @@ STARTER_API_KEY: Starter
 STARTER_SESSION_KEY: Starter
 
 class Head(_message.Message):
-    __slots__ = ("incarnation", "revision", "closed", "prior_version", "oldest_prior", "fitted_on", "changes_at_fit", "erasures", "stale", "scheduled_time", "retry_time", "status", "secret")
+    __slots__ = ("incarnation", "revision", "closed", "prior_version", "oldest_prior", "fitted_on", "changes_at_fit", "erasures", "stale", "scheduled_time", "retry_time", "status", "secret", "may_be_settled", "settled")
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,8 @@ class Head(_message.Message):
     RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
+    MAY_BE_SETTLED_FIELD_NUMBER: _ClassVar[int]
+    SETTLED_FIELD_NUMBER: _ClassVar[int]
     incarnation: bytes
     revision: int
     closed: bool
@@ -49,7 +51,9 @@ class Head(_message.Message):
     retry_time: float
     status: _poll_pb2.RefitStatus
     secret: bytes
-    def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ..., secret: _Optional[bytes] = ...) -> None: ...
+    may_be_settled: bool
+    settled: bytes
+    def __init__(self, incarnation: _Optional[bytes] = ..., revision: _Optional[int] = ..., closed: bool = ..., prior_version: _Optional[int] = ..., oldest_prior: _Optional[int] = ..., fitted_on: _Optional[int] = ..., changes_at_fit: _Optional[int] = ..., erasures: _Optional[int] = ..., stale: bool = ..., scheduled_time: _Optional[float] = ..., retry_time: _Optional[float] = ..., status: _Optional[_Union[_poll_pb2.RefitStatus, _Mapping]] = ..., secret: _Optional[bytes] = ..., may_be_settled: bool = ..., settled: _Optional[bytes] = ...) -> None: ...
 
 class Definition(_message.Message):
     __slots__ = ("poll", "withdrawn", "request", "first_attributes")
@@ -64,16 +68,36 @@ class Definition(_message.Message):
     def __init__(self, poll: _Optional[_Union[_poll_pb2.Poll, _Mapping]] = ..., withdrawn: _Optional[_Iterable[int]] = ..., request: _Optional[bytes] = ..., first_attributes: _Optional[int] = ...) -> None: ...
 
 class StoredPrior(_message.Message):
-    __slots__ = ("prior", "exposure", "population", "tag_effects")
+    __slots__ = ("prior", "exposure", "population", "tag_effects", "aim")
     PRIOR_FIELD_NUMBER: _ClassVar[int]
     EXPOSURE_FIELD_NUMBER: _ClassVar[int]
     POPULATION_FIELD_NUMBER: _ClassVar[int]
     TAG_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    AIM_FIELD_NUMBER: _ClassVar[int]
     prior: _prior_pb2.Prior
     exposure: _containers.RepeatedScalarFieldContainer[float]
     population: StoredPopulation
     tag_effects: _containers.RepeatedCompositeFieldContainer[StoredTagEffect]
-    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ..., tag_effects: _Optional[_Iterable[_Union[StoredTagEffect, _Mapping]]] = ...) -> None: ...
+    aim: StoredAim
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., exposure: _Optional[_Iterable[float]] = ..., population: _Optional[_Union[StoredPopulation, _Mapping]] = ..., tag_effects: _Optional[_Iterable[_Union[StoredTagEffect, _Mapping]]] = ..., aim: _Optional[_Union[StoredAim, _Mapping]] = ...) -> None: ...
+
+class StoredAim(_message.Message):
+    __slots__ = ("prior", "effect", "diagonal", "contenders", "block", "shown", "noise_shares")
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_FIELD_NUMBER: _ClassVar[int]
+    DIAGONAL_FIELD_NUMBER: _ClassVar[int]
+    CONTENDERS_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_FIELD_NUMBER: _ClassVar[int]
+    SHOWN_FIELD_NUMBER: _ClassVar[int]
+    NOISE_SHARES_FIELD_NUMBER: _ClassVar[int]
+    prior: _prior_pb2.Prior
+    effect: str
+    diagonal: _containers.RepeatedScalarFieldContainer[float]
+    contenders: _containers.RepeatedScalarFieldContainer[int]
+    block: _containers.RepeatedScalarFieldContainer[float]
+    shown: _containers.RepeatedScalarFieldContainer[float]
+    noise_shares: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., effect: _Optional[str] = ..., diagonal: _Optional[_Iterable[float]] = ..., contenders: _Optional[_Iterable[int]] = ..., block: _Optional[_Iterable[float]] = ..., shown: _Optional[_Iterable[float]] = ..., noise_shares: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class StoredTagEffect(_message.Message):
     __slots__ = ("name", "values", "shares", "log_odds", "shifts")
@@ -182,7 +206,7 @@ class StatedModel(_message.Message):
     def __init__(self, voter_id: _Optional[str] = ..., effects: _Optional[_Iterable[_Union[_poll_pb2.Effect, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[_poll_pb2.Limit, _Mapping]]] = ...) -> None: ...
 
 class StoredSession(_message.Message):
-    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established", "last_answer_ticks", "case")
+    __slots__ = ("state", "revision", "secret", "request", "settings", "prior_version", "stated_prior", "pending", "query_nonces", "undone", "result", "exact", "accuracy", "questions_left", "consistency", "previous_ballot", "insertion", "personal", "made_up", "starter", "restart", "blank", "previous_fallible", "age", "answer_ticks", "began_earlier", "kept", "previous_unchanged", "established", "last_answer_ticks", "case", "aimed", "parallel", "checking")
     STATE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
@@ -214,6 +238,9 @@ class StoredSession(_message.Message):
     ESTABLISHED_FIELD_NUMBER: _ClassVar[int]
     LAST_ANSWER_TICKS_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
+    AIMED_FIELD_NUMBER: _ClassVar[int]
+    PARALLEL_FIELD_NUMBER: _ClassVar[int]
+    CHECKING_FIELD_NUMBER: _ClassVar[int]
     state: _elicitation_pb2.SessionState
     revision: int
     secret: bytes
@@ -245,7 +272,10 @@ class StoredSession(_message.Message):
     established: _containers.RepeatedScalarFieldContainer[int]
     last_answer_ticks: int
     case: CaseAim
-    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ..., last_answer_ticks: _Optional[int] = ..., case: _Optional[_Union[CaseAim, _Mapping]] = ...) -> None: ...
+    aimed: bool
+    parallel: bool
+    checking: bool
+    def __init__(self, state: _Optional[_Union[_elicitation_pb2.SessionState, str]] = ..., revision: _Optional[int] = ..., secret: _Optional[bytes] = ..., request: _Optional[bytes] = ..., settings: _Optional[_Union[_elicitation_pb2.Settings, _Mapping]] = ..., prior_version: _Optional[int] = ..., stated_prior: _Optional[bytes] = ..., pending: _Optional[_Iterable[int]] = ..., query_nonces: _Optional[_Iterable[int]] = ..., undone: _Optional[_Iterable[str]] = ..., result: _Optional[_Iterable[int]] = ..., exact: bool = ..., accuracy: _Optional[float] = ..., questions_left: _Optional[float] = ..., consistency: _Optional[float] = ..., previous_ballot: _Optional[_Iterable[int]] = ..., insertion: _Optional[_Union[StoredInsertion, _Mapping]] = ..., personal: bool = ..., made_up: bool = ..., starter: _Optional[_Union[Starter, str]] = ..., restart: bool = ..., blank: bool = ..., previous_fallible: bool = ..., age: _Optional[int] = ..., answer_ticks: _Optional[_Iterable[int]] = ..., began_earlier: bool = ..., kept: _Optional[_Iterable[int]] = ..., previous_unchanged: bool = ..., established: _Optional[_Iterable[int]] = ..., last_answer_ticks: _Optional[int] = ..., case: _Optional[_Union[CaseAim, _Mapping]] = ..., aimed: bool = ..., parallel: bool = ..., checking: bool = ...) -> None: ...
 
 class CaseAim(_message.Message):
     __slots__ = ("decision", "firsts", "seconds", "leads", "deviations", "margins", "least_value", "said")
@@ -282,7 +312,7 @@ class StoredInsertion(_message.Message):
     def __init__(self, chain: _Optional[bytes] = ..., slots: _Optional[bytes] = ..., taken: _Optional[int] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class Voter(_message.Message):
-    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key", "amending", "stated")
+    __slots__ = ("entries", "cast", "newest_session", "sequence", "newest_by_session_key", "amending", "stated", "parallel")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
     NEWEST_SESSION_FIELD_NUMBER: _ClassVar[int]
@@ -290,6 +320,7 @@ class Voter(_message.Message):
     NEWEST_BY_SESSION_KEY_FIELD_NUMBER: _ClassVar[int]
     AMENDING_FIELD_NUMBER: _ClassVar[int]
     STATED_FIELD_NUMBER: _ClassVar[int]
+    PARALLEL_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedScalarFieldContainer[bytes]
     cast: _containers.RepeatedScalarFieldContainer[int]
     newest_session: int
@@ -297,7 +328,8 @@ class Voter(_message.Message):
     newest_by_session_key: int
     amending: _containers.RepeatedScalarFieldContainer[int]
     stated: bytes
-    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ..., stated: _Optional[bytes] = ...) -> None: ...
+    parallel: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ..., cast: _Optional[_Iterable[int]] = ..., newest_session: _Optional[int] = ..., sequence: _Optional[int] = ..., newest_by_session_key: _Optional[int] = ..., amending: _Optional[_Iterable[int]] = ..., stated: _Optional[bytes] = ..., parallel: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class TagIndex(_message.Message):
     __slots__ = ("names",)

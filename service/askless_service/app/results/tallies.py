@@ -1,6 +1,7 @@
 """The result of a poll."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -11,13 +12,18 @@ from askless.v1 import decision_pb2 as pb
 from askless.v1.target_pb2 import SCOPE_POPULATION, SCOPE_VOTERS
 from askless_service.app.ballots.profiles import Profiles, read_profiles
 from askless_service.app.polls.state import open_poll
+from askless_service.app.polls.targets import target_of
+from askless_service.app.priors import settling
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
+from askless_service.app.results.progress import progress_of, with_defaults
 from askless_service.app.results.selection import check_selection, select
 from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
-from askless_service.app.runtime.errors import InvalidError, PreconditionError
+from askless_service.app.runtime.errors import BusyError, InvalidError, PreconditionError
 from askless_service.engine.profile import Profile
+from askless_service.engine.targets.target import Target
+from askless_service.store.base import StoreError
 from askless_service.store.location import Location
 
 if TYPE_CHECKING:
@@ -28,28 +34,48 @@ _MOST_COMPARED = 200
 
 
 async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
-    rule = rule_of(request.rule)
     if request.counting not in pb.Counting.values():
         raise InvalidError("counting", "is not a known kind of count")
     poll, _ = await open_poll(context, request.poll_id)
+    request = with_defaults(request, poll)
+    rule = rule_of(request.rule)
     if not (size := len(poll.roster.offered)):
         raise _no_alternatives()
     check_inquiry(request, size)
     check_selection(request)
     with within_limits():
         rule.check_size(size)
-    return await context.workers.run(_tally_poll, context.location, request)
+    response, revision, claim = await context.workers.run(_tally_poll, context.location, request)
+    if claim not in (b"", poll.head.settled):
+        # Whoever is told that the poll is settled must not find it waiting for a refit to say so.
+        with suppress(StoreError, BusyError):
+            await settling.note(context, poll, revision, claim)
+    return response
 
 
 def _no_alternatives() -> PreconditionError:
     return PreconditionError("NO_ALTERNATIVES", "The poll has no alternatives. Use Decide.")
 
 
-def _tally_poll(location: Location, request: pb.TallyRequest) -> pb.TallyResponse:
-    async def job(context: Context) -> pb.TallyResponse:
+def _tally_poll(
+    location: Location, request: pb.TallyRequest
+) -> tuple[pb.TallyResponse, int, bytes]:
+    """The result, the revision of the poll that was counted, and its claim if that is settled."""
+
+    async def job(context: Context) -> tuple[pb.TallyResponse, int, bytes]:
         poll, _ = await open_poll(context, request.poll_id)
+        target, claim = target_of(poll.config), b""
         profiles = await read_profiles(context, poll, unfinished=takes_unfinished(request))
-        return tally_profiles(request, profiles)
+        response, result = _tally(request, profiles, target)
+        if target:
+            if not result.progress:
+                if not takes_unfinished(request):
+                    profiles = await read_profiles(context, poll, unfinished=True)
+                with within_limits():
+                    result = settling.count_for(target, profiles)
+            progress, claim = await progress_of(context, poll, target, result)
+            response.progress.CopyFrom(progress)
+        return response, poll.head.revision, claim
 
     return in_context(location, job)
 
@@ -61,6 +87,13 @@ def takes_unfinished(request: pb.TallyRequest) -> bool:
 
 def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResponse:
     """The result for ballots from any source. The request's `poll_id` is not read."""
+    return _tally(request, profiles, None)[0]
+
+
+def _tally(
+    request: pb.TallyRequest, profiles: Profiles, target: Target | None
+) -> tuple[pb.TallyResponse, "Tally"]:
+    """The result in both forms. If it is the count for the `target`, the second has progress."""
     # They need the fitters, which a process that only serves questions should not wait for.
     from askless_service.engine.voting.counting import leaves_unasked
     from askless_service.engine.voting.strata import Strata
@@ -89,6 +122,7 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
         inquiry = Inquiry(population, request.top_k or seats, seats=seats)
         selection.check_size(rule, len(ids), in_doubt=estimating or population)
         response = pb.TallyResponse(
+            rule=request.rule or pb.RULE_BORDA,
             counting=counting,
             scope=SCOPE_POPULATION if population else SCOPE_VOTERS,
             top_k=inquiry.top_k,
@@ -106,6 +140,12 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
         if weighted:
             ballots, result = counted.where(chosen), strata.weighted()
         elif chosen.all():
+            if (
+                target
+                and not request.counting
+                and (target.rule, target.population) == (rule, population)
+            ):
+                inquiry = inquiry._replace(target=target)
             ballots, result = counted, run(rule, counted, fitted, ids, inquiry)
         else:
             ballots, result = strata.group(np.flatnonzero(chosen))
@@ -114,7 +154,7 @@ def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResp
     for a, b in combinations(sorted(leading), 2):
         shares = {"share": result.shares[a, b], "reverse_share": result.shares[b, a]}
         response.shares.add(first_id=ids[a], second_id=ids[b], **shares)
-    return response
+    return response, result
 
 
 def _describe(

@@ -8,6 +8,7 @@ from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import decoded
 from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.results.reliability import reliability_of
 from askless_service.app.results.utilities import numbers_of
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
@@ -50,9 +51,17 @@ async def _voters_by_first_ballot(
 
 async def _summary(context: Context, poll: PollState, voter: Voter) -> list[pb.VoterSummary]:
     """One, or none if the voter has just been erased."""
-    raws = await context.store.get(poll.space, casting.counted_keys(poll, voter))
-    ballots = [cast for entry in decoded(Entry, raws) for cast in cast_ballots(entry)]
+    found = decoded(Entry, await context.store.get(poll.space, voter.entries[:]))
+    entries = dict(zip(voter.entries, found, strict=True))
+    ballots = [
+        cast for key in casting.counted_keys(poll, voter) for cast in cast_ballots(entries[key])
+    ]
     if not (ballots and (last := ballots[-1][0]).voter_id):
         return []
     numbers = await numbers_of(context, poll, ballots)
-    return [pb.VoterSummary(id=last.voter_id, tags=unpacked(last.tags), **numbers._asdict())]
+    estimated = casting.counted_entries(poll, entries).values()
+    said = [cast for entry in estimated for cast in cast_ballots(entry, True)]
+    reliability, tags = await reliability_of(context, poll, said), unpacked(last.tags)
+    return [
+        pb.VoterSummary(id=last.voter_id, tags=tags, reliability=reliability, **numbers._asdict())
+    ]

@@ -3,9 +3,11 @@
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting, voters
+from askless_service.app.ballots.conversion import cast_ballots
 from askless_service.app.ballots.reading import ballots_in
 from askless_service.app.ballots.tags import unpacked
 from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.results.reliability import reliability_of
 from askless_service.app.results.utilities import numbers_of
 from askless_service.app.results.voter_models import model_of
 from askless_service.app.runtime.context import Context
@@ -26,7 +28,11 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     for key, entry in counted.items():
         response.ballots.extend(ballots_in(poll, key, entry))
     entries = {key: transaction.get(Entry, key) or Entry() for key in voter.entries}
-    for key, entry in casting.counted_entries(poll, entries).items():
+    estimated = casting.counted_entries(poll, entries)
+    said = [cast for entry in estimated.values() for cast in cast_ballots(entry, True)]
+    if (reliability := await reliability_of(context, poll, said)) is not None:
+        response.reliability = reliability
+    for key, entry in estimated.items():
         if key not in counted:
             response.unfinished_ballots.extend(ballots_in(poll, key, entry, unfinished=True))
     if casts := models.casts_in(counted.values()):

@@ -33,7 +33,7 @@ from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
 from askless_service.app.runtime.roles import Role
-from askless_service.app.sessions import keeping, turns
+from askless_service.app.sessions import keeping, turns, visits
 from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import SessionState, session_in
 from askless_service.app.sessions.view import view
@@ -137,6 +137,8 @@ def _digest_of(request: pb.StartSessionRequest) -> bytes:
         later.append(digest("keep_answers", *sorted(set(request.reconsider_ids))))
     if request.decision_id:
         later.append(digest("decision", request.decision_id))
+    if request.parallel:
+        later.append(digest("parallel"))
     return digest(*request.alternatives, request.prior, request.settings, *later, size=8)
 
 
@@ -177,6 +179,7 @@ async def _new_session(
         raise InvalidError("alternatives", "needs at least one, as no poll offers any")
     if learning and request.HasField("prior"):
         raise InvalidError("prior", "has no part in learning a voter model")
+    visits.prepare(poll, request, settings, stored)
     ballot.fallible = settings.tolerate_mistakes or learning or stored.HasField("case")
     if settings.ByteSize():
         stored.settings.CopyFrom(settings)
@@ -185,11 +188,12 @@ async def _new_session(
         ballot.tags = tags.packed(request.tags)
         index = tags.index_of([ballot], "tags")
         await tags.register(transaction, index, "tags", trusted=stored.starter == STARTER_API_KEY)
-        members = (
-            _named(poll.roster, request.alternatives, ballot)
-            if request.alternatives
-            else await _subset(transaction.context, poll, settings.subset_size)
-        )
+        if request.alternatives:
+            members = _named(poll.roster, request.alternatives, ballot)
+        elif stored.aimed:
+            members = visits.members(poll)
+        else:
+            members = await _subset(transaction.context, poll, settings.subset_size)
         if members == list(range(len(members))):
             ballot.offered = len(members)
         else:
@@ -255,7 +259,7 @@ async def _resume_or_take_turn(
     guided = request.keep_answers or not (session.by_session_key or stored.stated_prior)
     guiding = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:] if guided else []
     await transaction.read(*turns.newest_keys(voter), *guiding)
-    for earlier in () if stored.restart else turns.displaced_by(session, voter):
+    for earlier in () if stored.restart or stored.parallel else turns.displaced_by(session, voter):
         # Across kinds of key, one would come to hold a token that was given to the other.
         if (earlier.by_session_key, earlier.stored.request) == (
             session.by_session_key,

@@ -1,14 +1,15 @@
 """One voter's sessions: which may still change, and casting their ballots.
 
-A new session supersedes the voter's open one. But a session key can name any voter, so what it
-starts leaves alone the session that an API key started.
+A new session supersedes the voter's open ones, unless it is to run in parallel with them. But a
+session key can name any voter, so what it starts leaves alone the session that an API key started.
 """
 
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE, SESSION_STATE_SUPERSEDED
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import compares_any
-from askless_service.app.records.records_pb2 import Voter
+from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import AbortedError
 from askless_service.app.sessions.state import SessionState, session_in
 
@@ -16,7 +17,8 @@ from askless_service.app.sessions.state import SessionState, session_in
 def newest_keys(voter: Voter) -> list[bytes]:
     """The entries of the voter's sessions that may still change."""
     places = voter.newest_session, voter.newest_by_session_key
-    return [voter.entries[place - 1] for place in places if place]
+    positions = dict.fromkeys([*(place - 1 for place in places if place), *voter.parallel])
+    return [voter.entries[at] for at in positions]
 
 
 def displaced_by(session: SessionState, voter: Voter) -> list[SessionState]:
@@ -31,8 +33,25 @@ def displaced_by(session: SessionState, voter: Voter) -> list[SessionState]:
 
 def take_turn(session: SessionState, voter: Voter) -> None:
     """Lists a session as the voter's newest. The caller writes the voter's record."""
-    for earlier in displaced_by(session, voter):
-        earlier.supersede()
+    displaced = displaced_by(session, voter)
+    beside = [
+        one
+        for one in displaced
+        if session.stored.parallel and one.stored.aimed and not one.by_session_key
+    ]
+    limits.check_size("parallel", len(beside) + 1, limits.PARALLEL_SESSIONS, "open sessions")
+    for earlier in displaced:
+        if earlier not in beside:
+            earlier.supersede()
+        elif not earlier.stored.parallel:
+            entry = session.transaction.get(Entry, earlier.key) or Entry()
+            entry.session.parallel = True
+            session.transaction.put(earlier.key, entry)
+    if not session.by_session_key:
+        positions = [list(voter.entries).index(one.key) for one in beside]
+        voter.parallel[:] = (
+            sorted([*positions, len(voter.entries)]) if session.stored.parallel else []
+        )
     voter.entries.append(session.key)
     if not session.stored.revision:
         # Until it is cast, this places it among the voter's ballots.

@@ -97,7 +97,7 @@ def _curvature(prior: Thurstone, profile: Profile, diagonal: Floats) -> Curvatur
     )
     if drawn.unit:
         own = (prior.means[0], prior.factors[0], prior.variances[0])
-        sampled_diagonal = _information(*own, *ballots)[1]
+        sampled_diagonal = _information(own[0], own[1], own[2], *ballots)[1]
     scales = np.sqrt(diagonal / np.where(sampled_diagonal > 0, sampled_diagonal, np.inf))
     missed = np.diag(diagonal * (sampled_diagonal <= 0))
     return Curvature.of(matrix * np.outer(scales, scales) + missed)

@@ -10,7 +10,7 @@ from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.inference.sites import NOISE_SHARES, NOISES
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.targets.stakes import Effect, Stakes
-from askless_service.engine.targets.target import FAIR_TRIAL, Target
+from askless_service.engine.targets.target import FAIR_TRIAL, Contests, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,16 @@ class Aim:
         effect = Effect.POPULATION if target.population else Effect.OWN_SCORES
         stakes = Stakes.of(effect, np.ones(size))
         return cls(Thurstone.independent(np.zeros(size)), stakes, np.zeros(size), NOISE_SHARES)
+
+    @classmethod
+    def of_voters(cls, target: Target, fitted: Thurstone, contests: Contests) -> "Aim":
+        """That of the voters' own result, from a count's contests and the prior that it fitted."""
+        pooled = Thurstone(np.ones(1), fitted.means[:1], fitted.factors[:1], fitted.variances[:1])
+        stakes = Stakes.of_voters(target.rule, fitted.size, contests)
+        # Those in no contest were never compared.
+        untried = np.setdiff1d(np.arange(fitted.size), contests[:2])
+        stakes = stakes.reindexed(np.arange(fitted.size), untried)
+        return cls(pooled, stakes, np.zeros(fitted.size), NOISE_SHARES)
 
     @cached_property
     def noise(self) -> float:

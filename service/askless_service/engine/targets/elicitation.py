@@ -10,12 +10,14 @@ import numpy as np
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.belief import Belief
 from askless_service.engine.elicitation import Method
 from askless_service.engine.evidence import BETTER, OPEN, WORSE, Evidence
 from askless_service.engine.inference import factored
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.posterior import Utilities, posterior
 from askless_service.engine.inference.sites import TRUSTED
+from askless_service.engine.priors.uniform import SAFEGUARD_FOR_ACCURACY, safeguarded
 from askless_service.engine.ragged import mixed
 from askless_service.engine.statements import LINK_BITS, LINK_MASK, SKIP, statement_end
 from askless_service.engine.strategies import aimed
@@ -27,9 +29,11 @@ from askless_service.engine.targets.stakes import Effect
 _WINDOW = 20
 # The share of questions in which an alternative drawn by lot meets a contender, whatever the aim
 # says of it. They let the poll find out that it is wrong about what it is sure of.
-_NEUTRAL_SHARE = 0.08
+_NEUTRAL_SHARE = 0.06
 # A voter's posterior rests on their latest answers, as far as those mention no more alternatives.
 _MOST_RECALLED = 400
+# A long visit moves the aim as it goes: so many answers bring a refit as near as a ballot does.
+ANSWERS_IN_A_CHANGE = 10
 
 
 def default_questions(size: int) -> int:
@@ -51,6 +55,14 @@ class Visit:
     lanes: int = 1
     pending: list[int] = field(default_factory=list)
     checking: bool = False
+
+
+class Guess(NamedTuple):
+    """A ranking of a few alternatives, its expected accuracy, and those whose place is certain."""
+
+    tiers: list[list[int]]
+    accuracy: float
+    established: list[int]
 
 
 class AimedElicitor:
@@ -89,6 +101,25 @@ class AimedElicitor:
         window = self._window(tokens, -1, 1.0, None)
         values, askable, _ = self._weigh(tokens, window, fallible)
         return float(values.max(initial=0, where=askable))
+
+    def guess(self, shown: Ints, said: Ints, fallible: bool) -> Guess:
+        """The voter's own ranking of those `shown`, or of as many as their latest answers have."""
+        members, tokens = _with_recalled(shown[:0], statements.spell_out(said), len(self._everyone))
+        prior = safeguarded(self.aim.prior.reindexed(members), SAFEGUARD_FOR_ACCURACY)
+        belief, wanted = (
+            Belief(prior, Evidence(len(members), tokens, fallible)),
+            np.isin(members, shown),
+        )
+        tiers = [kept for tier in belief.ranking() if (kept := [at for at in tier if wanted[at]])]
+        ranked = np.concatenate(tiers)
+        upper, lower = ranked[np.array(np.triu_indices(len(ranked), 1))]
+        order = belief.evidence.order
+        right = np.where(order[upper, lower] == OPEN, belief.probabilities(upper, lower), 1.0)
+        established = ranked[(order[ranked[:, None], ranked] != OPEN).all(1)]
+        named = [members[tier].tolist() for tier in tiers]
+        return Guess(
+            named, float(right.mean()) if len(right) else 1.0, members[established].tolist()
+        )
 
     @cached_property
     def _neglect(self) -> Floats:

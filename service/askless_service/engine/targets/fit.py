@@ -1,11 +1,13 @@
 """Takes aim: finds the close contests, and how a voter's answer would bear on them."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
-from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.arrays import Floats
+from askless_service.engine.fitting.result import Fit
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
@@ -24,28 +26,40 @@ _YARDSTICKS = 200
 # Aim as though the means might lie at least this far apart. A fit that finds a dead heat among the
 # many would otherwise never give one of them the questions that could show it to be far ahead.
 _LEAST_SPREAD = 0.5
+# A target is near once each lead has this share of the deviations that its confidence stands for,
+# by whether it is a population's. The voters' own deviations are rougher here.
+_NEAR = {True: 0.7, False: 0.2}
 
 
 class Sighting(NamedTuple):
-    """The aim, the alternatives best first, and the lead in the closest contest, in deviations."""
+    """The aim, the fit behind it, and whether the target is `near` enough to be worth a count."""
 
     aim: Aim
-    order: Ints
-    closest: float
+    fit: Fit[Thurstone]
+    near: bool
 
 
-def take_aim(said: Profile, target: Target, earlier: Aim | None = None) -> Sighting:
-    """The aim for ballots that compare something. An `earlier` one for the same list saves time."""
+def take_aim(
+    said: Profile, target: Target, earlier: Aim | None = None, shown: Floats | None = None
+) -> Sighting:
+    """The aim for ballots that compare something. An `earlier` one for the same list saves time.
+
+    `shown` is for ballots whose normal form no longer tells how often each alternative was.
+    """
     rng, size = np.random.default_rng(0), said.size
     start = (earlier.prior, earlier.noise_shares) if earlier else None
     fit = FreshFit(said, rng, quick=True, start=start)
     if target.population:
-        order, contests, stakes = _for_population(said, target, fit, rng)
+        contests, stakes = _for_population(said, target, fit, rng)
     else:
-        order, contests = _of_voters(said, target, fit, rng)
+        contests = _of_voters(said, target, fit, rng)
         stakes = Stakes.of_voters(target.rule, size, contests)
-    aim = Aim(fit.prior, stakes, said.times_shown()[0], fit.noise_shares)
-    return Sighting(aim.reindexed(np.arange(size)), order, float(contests.z.min(initial=np.inf)))
+    aim = Aim(
+        fit.prior, stakes, said.times_shown()[0] if shown is None else shown, fit.noise_shares
+    )
+    needed = NormalDist().inv_cdf(target.confidence) * _NEAR[target.population]
+    near = contests.z.min(initial=np.inf) >= needed
+    return Sighting(aim.reindexed(np.arange(size)), fit.result, bool(near))
 
 
 def _counted(said: Profile, fit: FreshFit, rng: np.random.Generator) -> Count:
@@ -55,10 +69,8 @@ def _counted(said: Profile, fit: FreshFit, rng: np.random.Generator) -> Count:
     return count
 
 
-def _of_voters(
-    said: Profile, target: Target, fit: FreshFit, rng: np.random.Generator
-) -> tuple[Ints, Contests]:
-    """The order and the contests, whose deviations are rough and err on the large side."""
+def _of_voters(said: Profile, target: Target, fit: FreshFit, rng: np.random.Generator) -> Contests:
+    """The contests, whose deviations are rough and err on the large side."""
     count, voters = _counted(said, fit, rng), said.voters
     votes = count.pairwise()
     order = np.concatenate(apply(target.rule, votes).tiers)
@@ -73,13 +85,13 @@ def _of_voters(
         leads, unit = votes.margins[a, b], voters
         shared, own = sensitivities(leads, count.unasked[a, b], voters, False)
         variances = shared**2 * (variances[a] + variances[b]) + 3 * own**2
-    return order, Contests(a, b, leads / unit + target.tolerance, np.sqrt(variances) / unit)
+    return Contests(a, b, leads / unit + target.tolerance, np.sqrt(variances) / unit)
 
 
 def _for_population(
     said: Profile, target: Target, fit: FreshFit, rng: np.random.Generator
-) -> tuple[Ints, Contests, Stakes]:
-    """The order, the contests and the stakes P Jᵀ L J P.
+) -> tuple[Contests, Stakes]:
+    """The contests and the stakes P Jᵀ L J P.
 
     P is the covariance of the means, J the slope of the scores in them, and L the Laplacian of the
     contests' weights. Beyond a certain length of list, P and J are diagonal.
@@ -116,7 +128,7 @@ def _for_population(
         laplacian = np.diag(matrix)
         laplacian[a, b] = laplacian[b, a] = -contests.weights
         matrix = moves.T @ laplacian @ moves
-    return order, contests, Stakes.of(Effect.POPULATION, matrix)
+    return contests, Stakes.of(Effect.POPULATION, matrix)
 
 
 def _against_yardsticks(prior: Thurstone) -> tuple[Floats, Floats]:

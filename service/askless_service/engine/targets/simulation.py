@@ -8,7 +8,7 @@ from askless_service.engine.elicitation import Method, answer
 from askless_service.engine.fitting.schedule import changes_until_refit
 from askless_service.engine.profile import Profile
 from askless_service.engine.targets.aim import Aim
-from askless_service.engine.targets.elicitation import AimedElicitor, Visit
+from askless_service.engine.targets.elicitation import ANSWERS_IN_A_CHANGE, AimedElicitor, Visit
 from askless_service.engine.targets.fit import take_aim
 from askless_service.engine.targets.target import Target
 
@@ -25,7 +25,7 @@ class AimedPoll:
         self.target, self.method, self._oracle, self._rng = target, method, oracle, rng
         self.elicitor = AimedElicitor(Aim.before_any_ballot(target, size), method)
         self.said: dict[int, list[int]] = {}
-        self.questions = self.visits = self._next_refit = 0
+        self.questions = self.visits = self._changes = self._next_refit = 0
 
     def profile(self) -> Profile:
         """A row for each voter, in the order of `said`."""
@@ -37,20 +37,22 @@ class AimedPoll:
         """One session for each voter in turn."""
         for voter in voters:
             tokens, visit = self.said.setdefault(voter, []), Visit(self.method.fallible)
-            for _ in range(self.method.goal.max_questions):
+            for answered in range(1, self.method.goal.max_questions + 1):
                 if not (question := self.elicitor.ask(tokens, visit, self._rng)):
                     break
                 order = self._oracle(voter, question)
                 worst = order[-1] if self.method.asks_worst(order) else None
                 tokens += answer(order, order[0], worst)
                 self.questions += 1
+                if not answered % ANSWERS_IN_A_CHANGE:
+                    self._change()
             self.visits += 1
-            if self.visits >= self._next_refit:
-                self._refit()
+            self._change()
 
-    def _refit(self) -> None:
-        earlier = self.elicitor.aim if self._next_refit else None
-        self.elicitor = AimedElicitor(
-            take_aim(self.profile(), self.target, earlier).aim, self.method
-        )
-        self._next_refit = self.visits + changes_until_refit(len(self.said), fewest=0)
+    def _change(self) -> None:
+        self._changes += 1
+        if self._changes >= self._next_refit:
+            earlier = self.elicitor.aim if self._next_refit else None
+            aim = take_aim(self.profile(), self.target, earlier).aim
+            self.elicitor = AimedElicitor(aim, self.method)
+            self._next_refit = self._changes + changes_until_refit(self._changes, fewest=0)

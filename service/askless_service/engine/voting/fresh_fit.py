@@ -14,6 +14,7 @@ from askless_service.engine.fitting.noisiness import (
     with_noisiness,
     with_usual_noisiness,
 )
+from askless_service.engine.fitting.result import Fit
 from askless_service.engine.fitting.thurstone import components_for, fit_thurstone
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.sites import NOISE_SHARES
@@ -57,17 +58,20 @@ class FreshFit:
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
         prior, shares = start or (None, NOISE_SHARES)
         ballots = with_usual_noisiness(shares, ballots)
-        if prior is None or not ballots.fallible.any():
-            prior = _fit(ballots, prior, quick)
+        fallible = ballots.fallible.any()
+        fit = Fit(prior, 0.0, 0, False) if prior and fallible else _fit(ballots, prior, quick)
         # A fit takes noise for difference of opinion until it is told of it, and the reverse.
-        for _ in range(0 if not ballots.fallible.any() else 1 if start else _NOISE_ROUNDS):
-            before, prior = ballots.noisiness, rescaled(prior, ballots, rng)
+        for _ in range(0 if not fallible else 1 if start else _NOISE_ROUNDS):
+            before, prior = ballots.noisiness, rescaled(fit.prior, ballots, rng)
             shares, ballots = fit_noise(prior, shares, ballots)
             if not start and np.array_equal(ballots.noisiness, before):
                 break
-            prior = _fit(ballots, prior, quick)
+            fit = _fit(ballots, prior, quick)
+        self.prior, self.means = finish_means(fit.prior, partial(information, ballots=ballots))
         self.noise_shares = shares
-        self.prior, self.means = finish_means(prior, partial(information, ballots=ballots))
+        self.result = replace(
+            fit, prior=self.prior, log_likelihood=fit.log_likelihood * said.voters / worth
+        )
 
     def with_noisiness(self, ballots: Profile) -> Profile:
         """The ballots, each fallible one with its voter's level of noise."""
@@ -92,15 +96,15 @@ def _shares_told(ballots: Profile) -> Floats:
     return np.minimum(np.diff(links[ballots.starts]) / max(log2_factorial(ballots.size), 1), 1)
 
 
-def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Thurstone:
+def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Fit[Thurstone]:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if quick or ballots.size > SHORT_LIST:
-        return fit_thurstone(ballots, components=1, start=start, finish=False).prior
+        return fit_thurstone(ballots, components=1, start=start, finish=False)
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
     voters = float(ballots.counts @ np.square(_shares_told(ballots)))
     count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
-    prior = fit_thurstone(ballots, components=count, start=start).prior
+    fit = fit_thurstone(ballots, components=count, start=start)
     for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):
-        prior = thurstone_dense.improve(prior, ballots)[0]
-    return prior
+        fit = replace(fit, prior=thurstone_dense.improve(fit.prior, ballots)[0])
+    return fit

@@ -1,0 +1,209 @@
+"""Sessions that serve a poll's target rather than the voter's own ranking."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.conversion import Cast, all_said, cast_ballots, members_of
+from askless_service.app.polls.settings import method_of
+from askless_service.app.polls.state import PollState
+from askless_service.app.priors.current import current_aim
+from askless_service.app.records import decoded
+from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.sessions.questioners.base import Questioner
+from askless_service.app.sessions.state import SessionState
+from askless_service.engine import statements as say
+from askless_service.engine.arrays import Ints
+from askless_service.engine.evidence import Evidence, localised
+from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.strategies.checks import consistency
+from askless_service.engine.targets.elicitation import ANSWERS_IN_A_CHANGE, AimedElicitor, Visit
+
+# This many of a voter's latest entries are recalled, which bounds what a visit reads.
+_RECALLED_ENTRIES = 500
+# Up to this many tokens of answers, a short list's question takes less time than a thread would.
+_QUICK_TOKENS = 100
+
+_rng = np.random.default_rng()
+_Result = TypeVar("_Result")
+
+
+class _Asker(NamedTuple):
+    """An elicitor for those of a session's alternatives that are on offer.
+
+    `names` are the session's numbers for the elicitor's. `own` and `polls` are the elicitor's
+    numbers for the session's and for the poll's, or -1.
+    """
+
+    elicitor: AimedElicitor
+    names: Ints
+    own: Ints
+    polls: Ints
+
+
+class _Earlier(NamedTuple):
+    """The voter's other ballots, and in the poll's numbers the questions pending elsewhere."""
+
+    ballots: list[Cast]
+    pending: list[int]
+    lane: int = 0
+    lanes: int = 1
+
+
+# By the poll's incarnation and revision, the prior's version, the method and the alternatives.
+_ASKERS = CacheSpec[Hashable, _Asker](mebibytes=16)
+# By the poll's incarnation, the session's key and, if it has others beside it, its voter's record.
+_EARLIER = CacheSpec[tuple[bytes, bytes, bytes], _Earlier](mebibytes=16)
+
+
+class TargetQuestioner(Questioner):
+    """Asks under the poll's newest aim, until the visit's budget or the open pairs are spent."""
+
+    def __init__(self, session: SessionState, poll: PollState) -> None:
+        super().__init__(session)
+        self._poll = poll
+
+    async def recall(self, earlier: list[Cast]) -> None:
+        """There is nothing to keep, as `_earlier` reads the ballots."""
+
+    async def _next_question(self) -> list[int]:
+        session, stored = self.session, self.session.stored
+        if session.answered and not session.answered % ANSWERS_IN_A_CHANGE:
+            session.transaction.count(0, 1)
+        left = stored.settings.goal.max_questions - session.answered
+        if left > 0 and (question := await self._run(self._ask)):
+            stored.questions_left = left
+            return question
+        await self._conclude()
+        return []
+
+    async def _rewind(self) -> None:
+        session, stored = self.session, self.session.stored
+        stored.questions_left = stored.settings.goal.max_questions - session.answered
+        stored.accuracy, stored.checking = 0, True
+        session.ballot.fallible = stored.settings.tolerate_mistakes
+
+    async def _conclude(self) -> None:
+        self.session.stored.questions_left = 0
+        await self._run(self._set_result)
+
+    async def _run(self, step: Callable[[_Asker, Ints, Visit], _Result]) -> _Result:
+        session, stored, ballot = self.session, self.session.stored, self.session.ballot
+        asker, earlier = await self._asker(), await self._earlier()
+
+        def run() -> _Result:
+            before, fallible = all_said(earlier.ballots, asker.polls)
+            own = say.renumber(np.array(ballot.statements[:], np.int64), asker.own)
+            tokens = np.append(np.array(before, np.int64), own) if before else own
+            if stored.checking and not ballot.fallible:
+                # A voter who fails a check cannot be taken at their word.
+                ballot.fallible = _contradicts(tokens, len(own))
+            pending = say.renumber(np.array(earlier.pending, np.int64), asker.polls).tolist()
+            fallible |= ballot.fallible
+            visit = Visit(fallible, earlier.lane, earlier.lanes, pending, stored.checking)
+            return step(asker, tokens, visit)
+
+        said = len(ballot.statements) + sum(len(tokens) for _, tokens in earlier.ballots)
+        quick = session.size <= SHORT_LIST and said <= _QUICK_TOKENS
+        return run() if quick else await asyncio.to_thread(run)
+
+    def _ask(self, asker: _Asker, tokens: Ints, visit: Visit) -> list[int]:
+        question: list[int] = asker.names[asker.elicitor.ask(tokens, visit, _rng)].tolist()
+        self.session.stored.checking = visit.checking
+        return question
+
+    def _set_result(self, asker: _Asker, tokens: Ints, visit: Visit) -> None:
+        """The result ranks those that the session showed, by all that the voter has said."""
+        session, stored = self.session, self.session.stored
+        own = say.renumber(np.array(session.ballot.statements[:], np.int64), asker.own)
+        stored.checking = False
+        if not len(own):
+            return
+        guess = asker.elicitor.guess(np.unique(own >> say.LINK_BITS), tokens, visit.fallible)
+        tiers = [asker.names[tier].tolist() for tier in guess.tiers]
+        stored.result[:], stored.accuracy = say.tiers(tiers), guess.accuracy
+        stored.established[:] = asker.names[guess.established].tolist()
+        if visit.fallible:
+            members, local = localised(own)
+            if (share := consistency(Evidence(len(members), local, True))) is not None:
+                stored.consistency = share
+
+    async def _asker(self) -> _Asker:
+        session, poll = self.session, self._poll
+        context, method = session.transaction.context, method_of(session.stored.settings)
+        session.stored.prior_version = poll.usable_prior()
+
+        async def make() -> tuple[_Asker, int]:
+            aim, roster = await current_aim(context, poll), poll.roster
+
+            def build() -> _Asker:
+                offered = np.array(roster.renumbering(roster.offered))[session.members]
+                names, own = np.flatnonzero(offered >= 0), np.full(session.size, -1)
+                own[names], polls = np.arange(len(names)), np.full(len(roster), -1)
+                polls[session.members] = own
+                narrowed = aim if len(names) == aim.prior.size else aim.reindexed(offered[names])
+                return _Asker(AimedElicitor(narrowed, method), names, own, polls)
+
+            asker = await asyncio.to_thread(build)
+            return asker, asker.elicitor.nbytes + 64 * len(roster)
+
+        head, ballot = poll.head, session.ballot
+        method = replace(method, goal=replace(method.goal, max_questions=0))
+        key = (head.incarnation, head.revision, poll.usable_prior(), method, ballot.offered)
+        return await context.cache(_ASKERS).get_or_make((*key, *ballot.members), make)
+
+    async def _earlier(self) -> _Earlier:
+        """What the voter said in other sessions.
+
+        Parallel sessions keep to their lanes, and each write depends on the voter's record, which
+        lists the lanes. So while that stands, no other session asks what this one might.
+        """
+        session, poll, transaction = self.session, self._poll, self.session.transaction
+        if session.by_session_key or not (voter_id := session.ballot.voter_id):
+            return _Earlier([], [])
+        key, store = records.voter_key(voter_id), transaction.context.store
+        starting, cache = not session.stored.revision, transaction.context.cache(_EARLIER)
+        if session.stored.parallel:
+            await transaction.read(key)
+        record = transaction.raw(key) or b"" if session.stored.parallel else b""
+        place = (poll.head.incarnation, session.key, records.digest(record))
+        if not starting and (known := cache.get(place)):
+            return known
+        await transaction.read(key)
+        voter = casting.voter_of(transaction, voter_id)
+        keys = [one for one in voter.entries[-_RECALLED_ENTRIES:] if one != session.key]
+        found = decoded(Entry, await store.get(poll.space, keys)) if keys else []
+        entries = dict(zip(keys, found, strict=True))
+        counted = casting.counted_entries(poll, entries).values()
+        pending = [
+            say.skip([members_of(entry.ballots[0])[at] for at in entry.session.pending])
+            for entry in entries.values()
+            if entry.session.aimed and entry.session.pending
+        ]
+        lanes = [voter.entries[at] for at in voter.parallel]
+        earlier = _Earlier(
+            [cast for entry in counted for cast in cast_ballots(entry, True)],
+            [token for question in pending for token in question],
+            *((lanes.index(session.key), len(lanes)) if session.key in lanes else (0, 1)),
+        )
+        # A parallel start may yet fail on a record that was not part of its key.
+        if not (starting and session.stored.parallel):
+            cache.put(place, earlier, sum(200 + 4 * entry.ByteSize() for entry in counted))
+        return earlier
+
+
+def _contradicts(tokens: Ints, own: int) -> bool:
+    """Whether the last `own` tokens go against each other or against those before them."""
+    members, local = localised(tokens)
+    if Evidence(len(members), local).consistent:
+        return False
+    before = len(local) - own
+    return Evidence(len(members), local[:before]).consistent or (
+        not Evidence(len(members), local[before:]).consistent
+    )
