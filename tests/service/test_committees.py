@@ -136,3 +136,9 @@ def test_bad_seats_are_refused(client, board):
             client.tally(board, rule=rule, seats=seats)
     with refused("INVALID_ARGUMENT", "rule"):
         client.decide(board, [Alternative(id="x")], rule="stv")
+
+
+def test_a_poll_with_a_target_can_be_counted_by_stv(client, board):
+    client.update_poll(board, target={"top_k": 1})
+    result = client.tally(board, rule="stv", seats=2)
+    assert (result.outcome.winner_ids, result.top_k) == (["a", "c"], 2)

@@ -83,3 +83,18 @@ def test_alternatives_come_from_a_file_and_bad_flags_make_no_poll(polls, name, t
     assert [one["numbers"]["rent"] for one in poll["alternatives"]] == [700, 900]
     assert poll["settings"]["strategy"] == "STRATEGY_LEARN_VOTER_MODEL"
     assert poll["refit"]["mode"] == "REFIT_MODE_MANUAL"
+
+
+def test_a_target_is_set_and_shown(polls, name):
+    assert "--target-top" in polls("create", name, *"abc", "--close-when-settled", fails=True)
+    flags = "--target-top 2 --target-rule schulze --confidence 0.9 --close-when-settled"
+    polls("create", name, *"abc", *flags.split())
+    assert set(polls("show", name).splitlines()) >= {
+        "target.top_k: 2",
+        "target.rule: schulze",
+        "target.confidence: 0.9",
+        "target.close_when_settled: True",
+    }
+    polls("create", name + "2", *"abc", "--target-top", 0)
+    assert "target" in polls("show", name + "2")
+    assert "target" in json.loads(polls("show", name + "2", "--json"))
