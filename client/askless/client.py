@@ -35,7 +35,8 @@ _METHODS = {
 }
 # These may read every ballot of a poll, so they get this many times the usual deadline.
 _SLOW, _SLOWER_BY = (
-    {"FitPrior", "CommitImport", "DeletePoll", "DeleteVoter", "Tally", "Decide", "GetDecision"},
+    {"FitPrior", "GetPrior", "Tally", "Decide", "GetDecision"}
+    | {"CommitImport", "DeletePoll", "DeleteVoter"},
     20,
 )
 # A call's wait is added to its deadline, up to this. The service refuses far shorter ones.

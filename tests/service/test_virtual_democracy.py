@@ -11,6 +11,7 @@ import pytest
 
 from askless import Alternative, Attribute, Ballot, Choice, Goal, Refit, Reply, Settings
 from askless.v1 import decision_pb2 as pb
+from askless.v1.poll_pb2 import GetPriorRequest
 from tests.seeding import SEEDED
 from tests.service.voters import complete, ids, prefers, ranked, refused, spelt
 
@@ -218,3 +219,19 @@ def test_the_charity_example_runs():
     )
     assert "The bread goes to Northside School: 100% sure, after 0 questions." in printed.stdout
     assert re.search(r"milk, final: .*, by 24 votes", printed.stdout)
+
+
+def test_a_fresh_prior_is_from_all_voters_and_is_not_put_to_use(client, poll_id):
+    sizes = [Alternative(id=id_, numbers={"size": at}) for at, id_ in enumerate("abc")]
+    client.create_poll(poll_id, sizes, attributes=[{"name": "size"}], refit={"mode": "manual"})
+    assert not client.call(GetPriorRequest(poll_id=poll_id, fresh=True)).HasField("average_voter")
+    client.add_ballots(poll_id, [list("abc")] * 12)
+    client.fit_prior(poll_id)
+    client.add_ballots(poll_id, [list("cba")] * 60)
+    fresh, in_use = (
+        client.call(GetPriorRequest(poll_id=poll_id, fresh=it)) for it in (True, False)
+    )
+    assert (in_use.ballots_used, fresh.ballots_used) == (12, 72)
+    assert (in_use.prior.version, fresh.prior.version) == (1, 0)
+    slopes = [one.average_voter.effects[0].levels[-1].points for one in (in_use, fresh)]
+    assert slopes[0] < 0 < slopes[1]

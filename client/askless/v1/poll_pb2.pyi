@@ -422,18 +422,22 @@ class ListEventsResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class GetPriorRequest(_message.Message):
-    __slots__ = ("poll_id",)
+    __slots__ = ("poll_id", "fresh")
     POLL_ID_FIELD_NUMBER: _ClassVar[int]
+    FRESH_FIELD_NUMBER: _ClassVar[int]
     poll_id: str
-    def __init__(self, poll_id: _Optional[str] = ...) -> None: ...
+    fresh: bool
+    def __init__(self, poll_id: _Optional[str] = ..., fresh: bool = ...) -> None: ...
 
 class GetPriorResponse(_message.Message):
-    __slots__ = ("prior", "average_voter")
+    __slots__ = ("prior", "average_voter", "ballots_used")
     PRIOR_FIELD_NUMBER: _ClassVar[int]
     AVERAGE_VOTER_FIELD_NUMBER: _ClassVar[int]
+    BALLOTS_USED_FIELD_NUMBER: _ClassVar[int]
     prior: _prior_pb2.Prior
     average_voter: VoterModel
-    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., average_voter: _Optional[_Union[VoterModel, _Mapping]] = ...) -> None: ...
+    ballots_used: int
+    def __init__(self, prior: _Optional[_Union[_prior_pb2.Prior, _Mapping]] = ..., average_voter: _Optional[_Union[VoterModel, _Mapping]] = ..., ballots_used: _Optional[int] = ...) -> None: ...
 
 class GetVoterRequest(_message.Message):
     __slots__ = ("poll_id", "voter_id")

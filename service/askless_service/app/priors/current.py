@@ -3,13 +3,15 @@
 import asyncio
 
 from askless.v1 import poll_pb2 as pb
+from askless.v1.elicitation_pb2 import FitPriorRequest
 from askless.v1.prior_pb2 import Prior as PriorMessage
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.polls.targets import target_of
-from askless_service.app.priors import conversion
+from askless_service.app.priors import conversion, fits
 from askless_service.app.priors.aims import aim_of
 from askless_service.app.priors.tag_effects import Membership, informed
 from askless_service.app.records import retrying
+from askless_service.app.records.records_pb2 import StoredPrior
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.voter_models.descriptions import describe_average
@@ -28,12 +30,20 @@ _AIMS = CacheSpec[tuple[bytes, int, int], Aim](mebibytes=8)
 @retrying
 async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPriorResponse:
     poll, _ = await open_poll(context, request.poll_id)
-    if not (version := poll.usable_prior()):
+    stored, ballots = StoredPrior(), 0
+    if request.fresh:
+        asked = FitPriorRequest(poll_id=request.poll_id)
+        fit = await context.workers.run(fits.fit_poll, context.location, asked, False)
+        # The fit may have read a later definition, with more attributes.
+        poll, _ = await open_poll(context, request.poll_id)
+        stored, ballots = fit.stored, fit.response.ballots_used
+    elif version := poll.usable_prior():
+        stored, ballots = await read_prior(context, poll, version), poll.head.status.ballots_used
+        if stored.prior.version != version:
+            raise ConflictError
+    if not stored.ListFields():
         return pb.GetPriorResponse(prior=PriorMessage(alternative_ids=poll.roster.offered_ids))
-    stored = await read_prior(context, poll, version)
-    if stored.prior.version != version:
-        raise ConflictError
-    response = pb.GetPriorResponse(prior=stored.prior)
+    response = pb.GetPriorResponse(prior=stored.prior, ballots_used=ballots)
     if stored.HasField("population"):
         response.average_voter.CopyFrom(describe_average(poll, stored))
     return response
