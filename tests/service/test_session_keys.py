@@ -191,3 +191,18 @@ def test_it_cannot_keep_a_voters_answers_whether_or_not_there_are_any(client, we
     for voter in ("ann", "nobody"):
         with refused("PERMISSION_DENIED", "KEEP_ANSWERS_NOT_ALLOWED"):
             web.start_session(poll, voter, keep_answers=True)
+
+
+def test_it_sets_tags_but_reads_none_and_cannot_use_them_up(client, web, poll):
+    client.rank(prefers("abcdef"), poll, "ann", tags={"job": "dentist"})
+    session = web.rank(prefers("fedcba"), poll, "ann", tags={"age": "30"})
+    assert b"dentist" not in session.SerializeToString()
+    assert dict(client.get_voter(poll, "ann").tags) == {"job": "dentist", "age": "30"}
+    for read in (web.list_voters, web.list_ballots, web.tally):
+        with refused("PERMISSION_DENIED", "SESSIONS_ONLY"):
+            read(poll)
+    many = {str(name): "x" for name in range(7)}
+    with refused("INVALID_ARGUMENT", "tags"):
+        web.start_session(poll, tags=many)
+    client.start_session(poll, tags=many)
+    web.start_session(poll, tags=many)

@@ -119,7 +119,9 @@ class Profile:
         positions, starts = gather(self.starts, np.ascontiguousarray(rows, np.int64))
         counts = self.counts[rows] if counts is None else counts
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Profile(self.size, self.tokens[positions], starts, counts, **columns)
+        # Each position gives way to its token, which spares a copy of all the ballots.
+        tokens = self.tokens.take(positions, out=positions, mode="clip")
+        return Profile(self.size, tokens, starts, counts, **columns)
 
     def where(self, wanted: Bools) -> "Profile":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))

@@ -16,6 +16,9 @@ from askless_service.engine.voting.information import information
 _SPECIAL_DEVIATION, _SPECIAL_ALTERNATIVES, _SPECIAL_SHARE = 1.5, 2.0, 0.1
 # A group whose ballots are longer than this in all has nothing to gain from the others.
 _MOST_TOKENS = 400_000
+# A real group is further from a Gaussian than a whole poll is, as its members have something in
+# common. Its means are taken to be this many times as uncertain.
+_WIDENING = 1.25
 
 
 class GroupFit(FreshFit):
@@ -29,6 +32,10 @@ class GroupFit(FreshFit):
         if said.length <= _MOST_TOKENS:
             inform = partial(information, ballots=self.with_noisiness(said))
             self.prior, self.means = finish_means(self.prior, inform, partial(_AboutWhole, whole))
+
+    def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        means, covariance = super().errors(count, rng)
+        return _WIDENING * means, covariance
 
 
 class _AboutWhole(MeanPosterior):
