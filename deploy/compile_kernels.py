@@ -62,6 +62,17 @@ def use_attributes(client: Client) -> None:
         client.decide("models", cases, rule=rule)
 
 
+def use_targets(client: Client, size: int, scope: str) -> None:
+    poll, settings = f"{scope} {size}", {"tolerate_mistakes": scope == "voters"}
+    target = {"top_k": 1, "scope": scope}
+    client.create_poll(poll, range(size), target=target, settings=settings, refit=MANUAL)
+    for voter in range(VOTERS):
+        client.rank(choose, poll, voter)
+    client.fit_prior(poll)
+    client.tally(poll)
+    client.get_voter(poll, 0)
+
+
 def main() -> None:
     with local_service() as address, Client(address, timeout=600) as client:
         for family in PriorFamily.keys()[1:]:
@@ -72,6 +83,8 @@ def main() -> None:
                 for counting in Counting.keys()[1:]:
                     client.tally(poll, rule=rule, counting=counting)
         use_attributes(client)
+        for size, scope in ((6, "voters"), (120, "population")):
+            use_targets(client, size, scope)
 
 
 if __name__ == "__main__":

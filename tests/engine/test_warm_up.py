@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,10 @@ from askless_service.engine.evidence import Evidence, translate
 from askless_service.engine.forecast import forecast
 from askless_service.engine.goal import Goal
 from askless_service.engine.subsets import least_certain
+from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.elicitation import AimedElicitor, Visit
+from askless_service.engine.targets.stakes import Effect
+from askless_service.engine.targets.target import Target
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import voter_models
@@ -47,6 +52,15 @@ def every_kind_of_session():
                     elicitor, rng.permutation(size), rng, lambda _: rng.random() < 0.02
                 )
                 forecast(elicitor, rehearse=size < 3).questions_left(belief)
+    for size, effect, fallible, shown in product((3, 40), Effect, (False, True), (2, 4)):
+        aim = Aim.before_any_ballot(Target(), size + 1).reindexed(np.arange(size))
+        aim = replace(aim, stakes=aim.stakes._replace(effect=effect))
+        elicitor, said = AimedElicitor(aim, Method(shown=shown, ask_worst=True)), []
+        visit = Visit(fallible, lanes=shown // 2, pending=say.skip([0, 1]))
+        for _ in range(14):
+            if question := elicitor.ask(said, visit, rng):
+                said += say.order(rng.permutation(question).tolist())
+        elicitor.guess(np.arange(size), np.array(said + say.order([0, 1])), fallible)
     translate(np.array(say.tiers([[0], [1, 2]]) + say.order([2, 3])), np.arange(4) - 1, False)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0), Attribute(2))))
     for answers in (1, 3, 250):

@@ -38,6 +38,9 @@ def at(embedded):
 def tallied(*arguments):
     """With the shares by pair, as they are listed in the order of the alternatives."""
     result = json.loads(run("tally", *arguments, "--json"))
+    # An export holds what stands of a session's answers, and not always each question.
+    for standing in result["standings"]:
+        del standing["times_shown"]
     shares = [
         list(map(one.get, ("first_id", "second_id", "share", "reverse_share")))
         for one in result["shares"]

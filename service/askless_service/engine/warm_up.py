@@ -17,6 +17,9 @@ from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.revotes import combine
 from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
+from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.elicitation import AimedElicitor, Visit
+from askless_service.engine.targets.target import Target
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.models import voter_models
@@ -27,6 +30,7 @@ from askless_service.engine.voters.questions import make_up_pair
 def warm_up() -> None:
     rng = np.random.default_rng(0)
     _rank(rng)
+    _visit(rng)
     _learn_voter(rng)
 
 
@@ -57,6 +61,18 @@ def _rank(rng: np.random.Generator) -> None:
         replacing=True,
     )
     SinglePeaked(order, 0.5).log_slots(order[::2], 1)
+
+
+def _visit(rng: np.random.Generator) -> None:
+    # Twelve answers bring a check.
+    said = np.array([token for a in range(11) for token in statements.choice([a], [a + 1])])
+    for population, size in ((True, 12), (False, SHORT_LIST + 1)):
+        aim = Aim.before_any_ballot(Target(population=population), size)
+        elicitor = AimedElicitor(aim, Method())
+        for tokens in (said, said[:2]):
+            elicitor.ask(tokens, Visit(fallible=True), rng)
+        elicitor.guess(np.arange(12), said, True)
+        statements.renumber(said, np.arange(size))
 
 
 def _learn_voter(rng: np.random.Generator) -> None:
