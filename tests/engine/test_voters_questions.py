@@ -18,7 +18,9 @@ from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.questions import (
     default_questions,
     information,
+    is_test,
     make_up_pair,
+    make_up_test,
     pick_pair,
 )
 from benchmarks.reference_population import ReferencePopulation
@@ -114,3 +116,16 @@ def test_a_check_returns_the_voters_own_ranking_in_few_questions(size: int, most
     belief = interview(elicitor, ranking, rng).belief
     assert elicitor.result(belief).tiers == ranking[:, None].tolist()
     assert belief.evidence.questions <= most
+
+
+def test_tests_come_now_and_then_and_oftener_for_a_doubtful_voter() -> None:
+    model, rng = DEFAULT.newcomer, np.random.default_rng(0)
+    assert [turn for turn in range(12) if is_test(model, turn)] == [5, 11]
+    doubtful = model._replace(reliability=0.5)
+    assert [turn for turn in range(12) if is_test(doubtful, turn)] == [5, 7, 9, 11]
+    values, evidence = (
+        TRUTH.alternatives((3,), rng),
+        Evidence(3, statements.order([0, 1]), fallible=True),
+    )
+    assert {tuple(pick_pair(model, values, evidence, rng)) for _ in range(60)} == {(2, 0), (2, 1)}
+    assert len({make_up_test(model, rng).tobytes() for _ in range(9)}) == 9

@@ -11,7 +11,7 @@ from askless_service.engine.voters.search import Hypotheses, Search
 from askless_service.engine.voters.terms import regression, terms_of
 
 # A hypothesis of less probability than this adds nothing to the moments.
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = 3e-3
 
 
 class Moments(NamedTuple):

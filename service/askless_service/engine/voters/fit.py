@@ -15,13 +15,13 @@ from askless_service.engine.voters.likelihood import Likelihood
 from askless_service.engine.voters.misfit import misfit
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.ranges import asked_ranges
-from askless_service.engine.voters.survey import Habits, survey
+from askless_service.engine.voters.survey import survey
 
 # A climb takes some ten steps. This only bounds the worst case.
 _MOST_ITERATIONS = 60
 # Camps are found in a small sample and fitted on a large one. Sizes are in comparisons, and shrink
 # for models of more columns than these, as the work grows with their square.
-_SAMPLE_SIZES, _USUAL_COLUMNS = (20_000, 150_000), 40
+_SAMPLE_SIZES, _USUAL_COLUMNS = (20_000, 100_000), 40
 # However much each voter answered, a covariance needs this many of them.
 _FEWEST_SAMPLED = 300
 
@@ -48,25 +48,27 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
         steps += found.iterations
         return found
 
-    def with_common_terms(start: Population, sample: Comparisons, habits: Habits) -> Population:
-        return start.widened(schema, misfit(start, sample, habits).common)
-
     # At first nobody has terms of their own, so that what all share goes to the camps' weights.
     sample = samples[0]
     _, habits, _ = survey(replace(population, term_count_shares=np.ones(1)), sample)
     population = climbed(population, Likelihood(population, sample, habits)).population
-    if len((wider := with_common_terms(population, sample, habits)).common):
+    if len(common := misfit(population, sample, habits).common):
+        wider = population.widened(schema, common)
         population = climbed(wider, Likelihood(wider, sample, habits)).population
     population, habits, _ = survey(population, sample)
     likelihood = Likelihood(population, sample, habits)
     found = split(climbed(population, likelihood), likelihood, habits)
     steps, sample = steps + found.iterations, samples[-1]
     population, habits, log_likelihood = survey(found.population, sample)
-    population = with_common_terms(population, sample, habits)
     found = climbed(population, Likelihood(population, sample, habits))
+    common, variance = misfit(found.population, sample, habits)
+    if len(common) > len(population.common):
+        wider = found.population.widened(schema, common)
+        found = climbed(wider, Likelihood(wider, sample, habits))
+        variance = misfit(found.population, sample, habits).variance
     population = replace(
         found.population,
-        misfit=misfit(found.population, sample, habits).variance,
+        misfit=variance,
         asked=asked_ranges(population, comparisons),
         voters=voters,
     )

@@ -31,7 +31,7 @@ _TOLERANCE = 0.15
 # A voter with rankings and more comparisons goes through EP for long lists, linear in them.
 _MOST_LINKED = 100
 # Voters are taken in batches of about this many numbers.
-_BATCH = 400_000
+_BATCH = 150_000
 # More than any table has rows, so that run × _RUN + row names one draw of e.
 _RUN = 1 << 32
 

@@ -8,7 +8,7 @@ estimated from score statistics along the terms and along random probes.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voters.attributes import Schema
@@ -17,7 +17,7 @@ from askless_service.engine.voters.inference import Posterior
 from askless_service.engine.voters.likelihood import batches_with
 from askless_service.engine.voters.population import MOST_COMMON, Population
 from askless_service.engine.voters.survey import Habits
-from askless_service.engine.voters.terms import terms_of
+from askless_service.engine.voters.terms import STEP, terms_of
 
 # More probes steady the estimate, and each costs as much as one more term in one pass.
 _PROBES = (96, 32)
@@ -29,9 +29,13 @@ _MEASURED = 2000
 _SIGNIFICANT = 3.6
 # The prior of each kind that is missing: its deviation beside the whole utility's, and its chance.
 _SIZES = np.array([0, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.22, 0.33, 0.5])
-_SIZE_SHARES = np.array([0.45, 0.12, 0.11, 0.11, 0.1, 0.06, 0.03, 0.012, 0.006, 0.002])
+_SIZE_SHARES = np.array([0.15, 0.1, 0.12, 0.15, 0.18, 0.16, 0.09, 0.035, 0.012, 0.003])
+# The prior log odds that anything is missing at all. Evidence of one kind speaks for the others.
+_ANY_MISSING = -1.2
 # Where the columns leave less than this share of a kind's variance, little can be missing.
 _LEAST_LEFT = 0.05
+# The bends leave an eighth of a step's variance, so a threshold is off by about this over z².
+_ASTRAY = 0.5
 # A direction with less than this share of its information left is spanned by the columns.
 _SPANNED = 1e-6
 
@@ -88,16 +92,34 @@ def misfit(population: Population, comparisons: Comparisons, habits: Habits) -> 
     left = (whole - population.features(compared) @ explained).var(0)
     # Each kind has a size of its own: terms in one attribute and in two, and both kinds of probe.
     kinds, variance = np.r_[terms.subjects[:, 0] != terms.subjects[:, 1], probes.orders], 0.0
+    log_odds = _ANY_MISSING
     for kind in np.unique(kinds):
         alike = np.flatnonzero((kinds == kind) & (left > _SPANNED * whole.var(0)))
         if len(alike):
             unit = population.scale**2 / max(
                 left[alike].sum(), _LEAST_LEFT * whole[:, alike].var(0).sum()
             )
-            size = _size(unit**0.5 * scores[alike], unit * information[np.ix_(alike, alike)])
-            variance += size * unit * left[alike].sum()
-    some = slice(len(terms))
+            size, odds = _size(unit**0.5 * scores[alike], unit * information[np.ix_(alike, alike)])
+            variance, log_odds = variance + size * unit * left[alike].sum(), log_odds + odds
+    some, variance = slice(len(terms)), variance * float(expit(log_odds)) + _misplaced(population)
     return Misfit(_common(population, scores[some], information[some, some], floor[some]), variance)
+
+
+def _misplaced(population: Population) -> float:
+    """The variance that comes of not knowing just where each common threshold lies.
+
+    One that is off by a share d of the range adds d times its height squared. Within one step d
+    counts as a sixth of the step, and between steps it falls as the square of the height's z.
+    """
+    schema, average, variance = population.schema, population.average, 0.0
+    for at, term in enumerate(population.common.tolist(), schema.columns):
+        if (step := terms_of(schema).factors[term][0]).kind == STEP:
+            levels = schema.attributes[step.attribute].levels
+            within = np.mean((step.low < levels) & (levels <= step.high)) / 6
+            variance += 4 * (
+                within * average.mean[at] ** 2 + _ASTRAY * average.root[at] @ average.root[at]
+            )
+    return float(variance)
 
 
 def _common(population: Population, scores: Floats, information: Floats, floor: Floats) -> Ints:
@@ -143,10 +165,14 @@ def _scores(
     return scores, information, products
 
 
-def _size(scores: Floats, information: Floats) -> float:
-    """The posterior mean of t, where weights are N(0, t I) and have these scores at zero."""
+def _size(scores: Floats, information: Floats) -> tuple[float, float]:
+    """The posterior mean of t, and the log odds of the scores against t = 0.
+
+    Weights are N(0, t I), and have these scores at zero.
+    """
     known, directions = np.linalg.eigh(information)
     variances = _SIZES[:, None] ** 2
     widening = 1 + variances * known.clip(0)
     odds = (variances * (scores @ directions) ** 2 / widening - np.log(widening)).sum(1) / 2
-    return float(softmax(odds + np.log(_SIZE_SHARES)) @ _SIZES**2)
+    odds += np.log(_SIZE_SHARES)
+    return float(softmax(odds) @ _SIZES**2), float(np.logaddexp.reduce(odds))

@@ -138,6 +138,10 @@ class Models:
             np.arange(size)[:, None],
         )
         errors = _normals(rng, size, count, roots.shape[1]) @ roots.mT
+        responses = precisions @ roots[:, :columns] @ roots.mT
+        # A posterior has the error of its camp's mean in it already, which must not count twice.
+        doubt = np.average(population.mean_covariances, 0, shares[:-1]).astype(np.float32)
+        errors -= errors[..., :columns] @ (precisions @ doubt @ responses) / 2
         levers = apart[everyone, camps] + errors[..., :columns] @ precisions / 2
         upper = np.triu(_normals(rng, _ROOT_DRAWS, columns, columns))
         half = (
@@ -145,9 +149,7 @@ class Models:
         )
         for first, turn in enumerate((half + half.mT).astype(np.float32)[:count]):
             levers[:, first::_ROOT_DRAWS] = levers[:, first::_ROOT_DRAWS] @ turn
-        moves = (levers + offsets[camps, np.arange(count)]) @ (
-            precisions @ roots[:, :columns] @ roots.mT
-        )
+        moves = (levers + offsets[camps, np.arange(count)]) @ responses
         weights = (
             self.means[everyone, camps]
             + errors

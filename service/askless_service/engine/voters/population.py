@@ -32,7 +32,7 @@ LONERS = 0.05
 # Before any ballot: the standard deviation, in units of a comparison's noise, of the utility that
 # voters share and of a voter's own; and how large a bend is beside a straight effect in each.
 _SHARED, _OWN = 2.0, 2.0
-_SHARED_BEND, _OWN_BEND = 0.2, 0.1
+_SHARED_BEND, _OWN_BEND = 0.1, 0.07
 # The same for a term that is common to all voters.
 _SHARED_TERM, _OWN_TERM = 1.0, 0.2
 # What other voters have is likelier, as though the default terms had been seen so many times. This
