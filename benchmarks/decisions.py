@@ -21,11 +21,21 @@ from askless_service.engine.voters.models import voter_models
 from askless_service.engine.voting.rules import Rule, elect
 from benchmarks.reference_population import ReferencePopulation
 from benchmarks.reliability import table
+from benchmarks.tables import heading, row
 from benchmarks.voter_models import KIDNEY, read_kidney
 
 Generator = np.random.Generator
 
-ANSWERS, DECISIONS = 10, 10
+ANSWERS, DECISIONS = 10, 30
+# Voters, their answers each, the rule, and the polls.
+ELECTORATES = (
+    (15, 10, Rule.BORDA, 60),
+    (25, 30, Rule.BORDA, 50),
+    (300, 10, Rule.BORDA, 24),
+    (2000, 10, Rule.BORDA, 10),
+    (300, 10, Rule.PLURALITY, 12),
+    (300, 10, Rule.SCHULZE, 12),
+)
 
 
 class Interacting(ReferencePopulation):
@@ -64,7 +74,7 @@ class Camps(ReferencePopulation):
 
 
 def synthetic(
-    kind: type[ReferencePopulation], voters: int, rule: Rule, polls: int, rng: Generator
+    kind: type[ReferencePopulation], voters: int, each: int, rule: Rule, polls: int, rng: Generator
 ) -> Iterator[Floats]:
     """For each poll, rows of (win probability, share of the real win). There are 5 attributes.
 
@@ -74,7 +84,7 @@ def synthetic(
     for _ in range(polls):
         truth = kind(*astuple(ReferencePopulation.of(5, rng)))
         weights, equal, rows = truth.voters(voters, rng), np.ones(voters), []
-        answers = Comparisons.of_answers(truth.random_answers(weights, ANSWERS, rng))
+        answers = Comparisons.of_answers(truth.random_answers(weights, each, rng))
         models = voter_models(fit_population(truth.schema, answers).population, answers)
         mean = weights.mean(0) if kind is Camps else truth.mean
         for _ in range(DECISIONS):
@@ -115,32 +125,58 @@ def kidney(people: Floats, voters: int, rng: Generator) -> Iterator[Floats]:
         yield np.concatenate(rows)
 
 
-PARTS = ("reference", "misfit", "kidney")
+def favourites(polls: Sequence[Floats]) -> str:
+    """The favourite's mean forecast less its share of real wins, with the error over polls."""
+    gaps = []
+    for rows in polls:
+        cases = rows.reshape(DECISIONS, -1, 2)
+        forecast, real = cases[np.arange(DECISIONS), cases[..., 0].argmax(1)].mean(0)
+        gaps.append(100 * (forecast - real))
+    return f"{np.mean(gaps):+.1f} ± {np.std(gaps, ddof=1) / len(gaps) ** 0.5:.1f}"
+
+
+def _given(polls: list[Floats], _: Generator) -> Iterator[Floats]:
+    return iter(polls)
+
+
+KINDS = {
+    "reference": ReferencePopulation,
+    "interacting": Interacting,
+    "camps": Camps,
+    "skewed": Skewed,
+    "weakest-link": WeakestLink,
+}
+PARTS = (*KINDS, "kidney")
 
 
 @click.command(help=__doc__)
 @click.argument("kidney_csv", type=click.Path(exists=True, path_type=Path))
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
-@click.option("--polls", default=150, help="For each synthetic column.")
+@click.option("--times", default=1, help="Run so many times the usual number of polls.")
 @click.option("--seed", default=0)
-def main(kidney_csv: Path, parts: Sequence[str], polls: int, seed: int) -> None:
+def main(kidney_csv: Path, parts: Sequence[str], times: int, seed: int) -> None:
     threadpool_limits(1)
-    if "reference" in parts:
-        settings = (15, Rule.BORDA), (2000, Rule.BORDA), (300, Rule.PLURALITY), (300, Rule.SCHULZE)
-        runs = {
-            f"{n} voters, {rule.name.title()}": partial(
-                synthetic, ReferencePopulation, n, rule, polls
+    names = [f"{voters} × {each}, {rule.name.title()}" for voters, each, rule, _ in ELECTORATES]
+    heading("The favourite's forecast less its wins, in points", ["Voters × answers", *names])
+    found: dict[str, list[Floats]] = {}
+    for name in (part for part in parts if part in KINDS):
+        columns = [
+            list(
+                synthetic(
+                    KINDS[name],
+                    voters,
+                    each,
+                    rule,
+                    polls * times,
+                    np.random.default_rng([seed, at]),
+                )
             )
-            for n, rule in settings
-        }
-        table("The reference population", dict(runs), seed)
-    if "misfit" in parts:
-        runs = {
-            f"{kind.__name__}, {n} voters": partial(synthetic, kind, n, Rule.BORDA, polls // 3)
-            for kind in (Interacting, Camps)
-            for n in (300, 2000)
-        }
-        table("Voters whom the model does not describe, under Borda", dict(runs), seed)
+            for at, (voters, each, rule, polls) in enumerate(ELECTORATES)
+            if rule is Rule.BORDA or name == "reference"
+        ]
+        row(name, *map(favourites, columns))
+        found[name] = [poll for column in columns for poll in column]
+    table("All forecasts", {name: partial(_given, polls) for name, polls in found.items()}, seed)
     if "kidney" in parts:
         runs = {f"{n} people": partial(kidney, read_kidney(kidney_csv), n) for n in (5, 15, 31)}
         table("Real people", dict(runs), seed)

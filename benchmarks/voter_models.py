@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from askless_service.engine.arrays import Floats, Ints
+from askless import Client, Refit
+from askless_service.engine.arrays import Floats
 from askless_service.engine.elicitation import Elicitor, Method
 from askless_service.engine.evidence import Evidence
 from askless_service.engine.priors.uniform import log2_factorial
@@ -25,11 +26,21 @@ from askless_service.engine.voters.decision import decide
 from askless_service.engine.voters.explanation import accuracies
 from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.model import Model
-from askless_service.engine.voters.models import voter_models
+from askless_service.engine.voters.models import KEPT_TERMS, voter_models
 from askless_service.engine.voters.population import Population
-from askless_service.engine.voters.questions import default_questions, make_up_pair, pick_pair
+from askless_service.engine.voters.questions import (
+    TERMS_FOR_QUESTIONS,
+    default_questions,
+    is_test,
+    make_up_pair,
+    make_up_test,
+    pick_pair,
+)
 from askless_service.engine.voting.rules import Rule
+from benchmarks.charity import ATTRIBUTES, ballots
+from benchmarks.processes import redis_server, service
 from benchmarks.reference_population import ReferencePopulation
+from benchmarks.stakeholders import Stakeholders
 from benchmarks.tables import heading, row
 
 Generator = np.random.Generator
@@ -85,8 +96,8 @@ def questions_to_reach(target: float, curve: Floats) -> str:
     return f"{needed:.1f} ({BASELINE_ANSWERS / needed:.1f}×)"
 
 
-def models_of(population: Population, answers: Floats) -> Iterator[Model]:
-    models = voter_models(population, Comparisons.of_answers(answers))
+def models_of(population: Population, answers: Floats, terms: int = KEPT_TERMS) -> Iterator[Model]:
+    models = voter_models(population, Comparisons.of_answers(answers), terms)
     return (models[voter] for voter in range(len(models)))
 
 
@@ -144,18 +155,19 @@ def learn(
     """The voters' answers to made-up questions."""
     answers = np.empty((len(weights), count, 2, weights.shape[1]))
     for turn in range(count):
-        pairs = [make_up_pair(model, rng) for model in models_of(population, answers[:, :turn])]
+        models = models_of(population, answers[:, :turn], TERMS_FOR_QUESTIONS)
+        pairs = [(make_up_test if is_test(one, turn) else make_up_pair)(one, rng) for one in models]
         answers[:, turn] = truth.answer(weights, np.array(pairs), rng)
     return answers
 
 
 def synthetic(attributes: int, shared: float, noise: float, rng: Generator) -> None:
-    """Five populations, each with a prior from 500 voters and 150 new voters."""
+    """Three populations, each with a prior from 500 voters and 50 new voters."""
     apart, curves, checks, final = [], [], [], []
-    for _ in range(5):
+    for _ in range(3):
         truth = ReferencePopulation.of(attributes, rng, shared, noise)
         population = trained(truth, truth.voters(500, rng), 20, rng)
-        weights, usual = truth.voters(150, rng), default_questions(truth.schema)
+        weights, usual = truth.voters(50, rng), default_questions(truth.schema)
         known, test = (truth.random_answers(weights, n, rng) for n in (BASELINE_ANSWERS, 200))
         apart.append(separate(truth.schema, known, test))
         answers = learn(truth, population, weights, max(usual, 20), rng)
@@ -176,31 +188,6 @@ def synthetic(attributes: int, shared: float, noise: float, rng: Generator) -> N
         f"{usual}: {np.mean(final):.1%}",
         f"{np.mean(checks):.1f} ({saved:.1%})",
     )
-
-
-class Straight(Schema):
-    """Numeric attributes without bends, for comparison."""
-
-    @property
-    def starts(self) -> Ints:
-        return np.arange(len(self.attributes) + 1)
-
-
-def bending(rng: Generator) -> None:
-    """Accuracy after 20 random answers on 5 attributes, of which two may have an ideal value."""
-    for name, shapes in (("Straight", 0), ("Bent", 2)):
-        found = []
-        for _ in range(10):
-            truth = ReferencePopulation.of(5, rng)
-            weights, shown = truth.voters(700, rng), truth.alternatives((700, 120, 2), rng)
-            felt = np.where(np.arange(5) < shapes, shown - shown**2, shown)
-            order = truth.rankings(weights[:, None], felt, rng)
-            answers = np.take_along_axis(shown, order[..., None], -2)
-            earlier, later = Comparisons.of_answers(answers[:500, :20]), answers[500:]
-            schemas = truth.schema, Straight(truth.schema.attributes)
-            fits = [fit_population(schema, earlier).population for schema in schemas]
-            found.append([pooled(fit, later[:, :20], later[:, 20:]) for fit in fits])
-        print("{} voters: {:.1%} with bends, {:.1%} without".format(name, *np.mean(found, axis=0)))
 
 
 def speed(rng: Generator) -> None:
@@ -226,8 +213,8 @@ def speed(rng: Generator) -> None:
     began = time.process_time()
     population = fit_population(truth.schema, choices).population
     lap("Fit of 100,000 voters")
-    models = voter_models(population, choices).take(np.arange(10_000))
-    lap("Their models")
+    models = voter_models(population, choices.take(np.arange(10_000), np.ones(10_000)))
+    lap("The models of 10,000")
     for rule in Rule:
         decide(models, values, np.ones(len(models)), rule, rng)
         lap(f"Decide by {rule.name.title()}, 10,000 voters")
@@ -239,17 +226,35 @@ def speed(rng: Generator) -> None:
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
-PARTS = ("speed", "kidney", "synthetic", "bending")
+def refit(rng: Generator) -> None:
+    """FitPrior on 100,000 stakeholders with 20 answers each, through gRPC and Redis."""
+    with redis_server() as url, service(url) as server, Client(server.address) as client:
+        client.create_poll("large", attributes=ATTRIBUTES, refit=Refit(mode="REFIT_MODE_MANUAL"))
+        people = Stakeholders.of(100_000, rng, noise=0.3)
+        for first in range(0, 100_000, 2000):
+            client.add_ballots("large", ballots(people, range(first, first + 2000), 20, rng))
+
+        def cpu_seconds() -> float:
+            return float(sum(sum(one.cpu_times()[:2]) for one in server.process.children()))
+
+        began, used = time.perf_counter(), cpu_seconds()
+        client.fit_prior("large")
+        print(f"{time.perf_counter() - began:.1f} s, of which {cpu_seconds() - used:.1f} s of CPU")
+        print(f"Peak memory of any process: {server.peak_megabytes():.0f} MB")
+
+
+PARTS = ("speed", "kidney", "synthetic", "refit")
 
 
 @click.command(help=__doc__)
 @click.argument("kidney_csv", type=click.Path(exists=True, path_type=Path))
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
-def main(kidney_csv: Path, parts: Sequence[str]) -> None:
+@click.option("--seed", default=0)
+def main(kidney_csv: Path, parts: Sequence[str], seed: int) -> None:
     threadpool_limits(1)
     for part in parts:
         print(f"\n{part.title()}")
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(seed)
         if part == "speed":
             speed(rng)
         elif part == "kidney":
@@ -261,7 +266,7 @@ def main(kidney_csv: Path, parts: Sequence[str]) -> None:
                 for attributes in (3, 10, 20):
                     synthetic(attributes, shared, noise, rng)
         else:
-            bending(rng)
+            refit(rng)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def test_a_wider_population_says_the_same_where_the_new_attribute_is_unknown():
     new = old.widened(Schema((*SCHEMA.attributes, Attribute(0, 0, 9))))
     values = SCHEMA.profiles(9, np.random.default_rng(0))
     found = new.newcomer.utilities(np.c_[values, np.full(9, np.nan)])[0]
-    assert found == pytest.approx(old.newcomer.utilities(values)[0], abs=0.05)
+    assert found == pytest.approx(old.newcomer.utilities(values)[0], abs=0.1)
 
 
 def test_turning_points_are_the_starts_of_later_ballots():

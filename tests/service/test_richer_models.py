@@ -50,6 +50,7 @@ def test_a_threshold_is_found_and_told(client, poll):
     assert "a threshold between 30 and 3" in model.effects[0].summary
     assert not model.interactions
     assert model.accuracy > 0.88
+    assert client.get_voter(poll, "ann").reliability > 0.99
     outcome = client.decide(poll, [site("a", 29, need=2), site("b", 34, need=8)]).outcome
     assert outcome.win_probabilities["a"] > 0.9
 
@@ -83,6 +84,7 @@ def test_a_preference_for_the_middle_is_told_as_one(client, poll):
 def test_a_random_clicker_is_not_claimed_to_be_known(client, poll):
     rng = random.Random(0)
     assert learn(client, poll, lambda query: rng.choice(in_order(query)), 50).accuracy < 0.62
+    assert client.get_voter(poll, "ann").reliability < 0.5
     decision = client.decide(poll, [site("a", 0, 500, 10), site("b", 60, 20, 0)], explain=True)
     assert max(decision.outcome.win_probabilities.values()) < 0.7
     assert decision.predictions[0].accuracy < 0.7
