@@ -206,7 +206,7 @@ def speed(rng: Generator) -> None:
     )
     del groups
     small, values = trained(truth, truth.voters(50, rng), 20, rng), truth.alternatives((20,), rng)
-    for rule in Rule:
+    for rule in (one for one in Rule if one is not Rule.STV):
         decide(voter_models(small, one), values, np.ones(1), rule, rng)
     accuracies(voter_models(small, one), values)
     make_up_pair(small.newcomer, rng)
@@ -215,7 +215,7 @@ def speed(rng: Generator) -> None:
     lap("Fit of 100,000 voters")
     models = voter_models(population, choices.take(np.arange(10_000), np.ones(10_000)))
     lap("The models of 10,000")
-    for rule in Rule:
+    for rule in (one for one in Rule if one is not Rule.STV):
         decide(models, values, np.ones(len(models)), rule, rng)
         lap(f"Decide by {rule.name.title()}, 10,000 voters")
     accuracies(models, values)
