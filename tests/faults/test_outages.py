@@ -49,9 +49,9 @@ def test_redis_is_full_even_as_the_service_starts(redis, serve):
         session = begin(client)
         client.create_poll("other", list("ab"))
         redis.call("CONFIG", "SET", "maxmemory", 1)
-        eventually(lambda: not service.is_serving())
         service.restart()
-        assert not service.is_serving()
+        # Otherwise no load balancer would pass on the calls that make room.
+        assert service.is_serving()
         with refused("RESOURCE_EXHAUSTED", "STORE_FULL"):
             service.answer_once(session, VOTER)
         assert client.next_query(session.id) == session
@@ -88,7 +88,6 @@ def test_the_disk_under_sqlite_is_full(tmp_path, serve):
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
         with refused("RESOURCE_EXHAUSTED", "STORE_FULL"):
             service.answer_once(session, VOTER)
-        eventually(lambda: not service.is_serving())
         assert client.next_query(session.id) == session
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, limits)
         finish(service, client, session)

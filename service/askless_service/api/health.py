@@ -11,7 +11,8 @@ from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from askless_service.api.methods import SERVICES
-from askless_service.store.base import Store, StoreError
+from askless_service.app.runtime import metrics
+from askless_service.store.base import Store, StoreError, StoreFullError
 
 _HEALTH_SECONDS = 1
 # Anyone may ask, and gRPC would hold a request of the largest size for each of them.
@@ -21,12 +22,15 @@ _log = logging.getLogger(__name__)
 
 
 class Health:
-    """Says SERVING for as long as the store does its part."""
+    """Says SERVING for as long as the store does its part.
+
+    A full store does: it still serves reads, and the erasures and deletions that make room.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._servicer = store, health.aio.HealthServicer()
         self._serving: bool | None = None
-        self._reading = 0
+        self._reading, self._full = 0, False
 
     def add_to(self, server: grpc.aio.Server) -> None:
         write = HealthCheckResponse.SerializeToString
@@ -39,18 +43,20 @@ class Health:
         )
 
     async def update(self) -> None:
-        problem, states = "", HealthCheckResponse
+        problem, full, states = "", False, HealthCheckResponse
         try:
             await self._store.check()
         except StoreError as error:
-            problem = str(error)
-        if self._serving == (not problem):
+            problem, full = str(error), isinstance(error, StoreFullError)
+        serving = full or not problem
+        if (self._serving, self._full) == (serving, full):
             return
         if problem or self._serving is not None:
             _log.warning("%s", problem or "The store is back.")
-        self._serving = not problem
+        self._serving, self._full = serving, full
+        metrics.STORE_FULL.set(full)
         for name in ("", *(service.full_name for service in SERVICES)):
-            await self._servicer.set(name, states.NOT_SERVING if problem else states.SERVING)
+            await self._servicer.set(name, states.SERVING if serving else states.NOT_SERVING)
 
     def is_serving(self) -> bool:
         return bool(self._serving)

@@ -17,3 +17,6 @@ REFIT_AGE = Gauge(
     "How long the oldest refit that is due has been waiting or running.",
     multiprocess_mode="mostrecent",
 )
+STORE_FULL = Gauge(
+    "askless_store_full", "1 while the store refuses to grow.", multiprocess_mode="mostrecent"
+)
