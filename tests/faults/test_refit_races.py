@@ -33,8 +33,8 @@ class Replicas(Workers):
         self.now += 0.001
         return self.now
 
-    async def run(self, job, *arguments):
-        result = await super().run(job, *arguments)
+    async def run(self, job, *arguments, **options):
+        result = await super().run(job, *arguments, **options)
         self.fits += 1
         await self.gate.wait()
         return result

@@ -5,11 +5,14 @@ import time
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
+from askless_service.api import heavy_calls
 from askless_service.api.access import Access, Caller
+from askless_service.api.codecs import BINARY, Codec
 from askless_service.api.config import Config
 from askless_service.api.errors import Failure
+from askless_service.api.heavy_calls import MOVABLE, Unread
 from askless_service.api.methods import METHODS, Rpc
 from askless_service.api.prefixes import confined
 from askless_service.app.runtime import limits, metrics
@@ -30,10 +33,8 @@ _MOST_REAL_TOKENS = 40_000
 
 def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
     limits.check_size("request", len(raw), caller.request_bytes, "bytes")
-    try:
-        return kind.FromString(raw)
-    except DecodeError:
-        raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}") from None
+    request: _Message = BINARY.read(kind, raw)
+    return request
 
 
 def _overloaded() -> BusyError:
@@ -51,12 +52,26 @@ class Dispatcher:
         self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
 
     async def call(self, method: Rpc, raw: bytes, caller: Caller) -> Any:
-        """The response to a serialised request. Raises Failure."""
+        """The response to a serialised request, from this process. Raises Failure."""
         try:
             request = parse(method.request_type, raw, caller)
         except InvalidError as error:
             raise self.failure(method, error) from None
         return await self.run(method, request, caller, len(raw))
+
+    async def reply(self, method: Rpc, raw: bytes, caller: Caller, codec: Codec = BINARY) -> bytes:
+        """The same, serialised, and from a worker process if it is heavy. Raises Failure."""
+        request: Any = Unread(raw, codec)
+        try:
+            limits.check_size("request", len(raw), caller.request_bytes, "bytes")
+            if method.name not in MOVABLE:
+                request = await heavy_calls.read(method, request)
+        except InvalidError as error:
+            raise self.failure(method, error) from None
+        response = await self.run(method, request, caller, len(raw))
+        if isinstance(response, bytes):
+            return response
+        return await heavy_calls.written(response, codec)
 
     def identify(self, method: Rpc, authorization: str) -> Caller:
         try:
@@ -87,7 +102,7 @@ class Dispatcher:
         self._real_tokens[caller.session_id] = True
 
     async def run(self, method: Rpc, request: Any, caller: Caller, size: int) -> Any:
-        """The response to a request of `size` bytes. Raises Failure."""
+        """The response to `size` bytes of request, serialised if that is Unread. Raises Failure."""
         began, by_token = time.perf_counter(), bool(caller.session_id)
         is_answer = method.name == "Answer"
         self._calls[by_token] += 1
@@ -100,6 +115,8 @@ class Dispatcher:
             waiting = 0 if by_token else self._context.watches.calls
             if self._calls[by_token] - waiting > self._most_calls or too_large:
                 raise _overloaded()
+            if isinstance(request, Unread):
+                return await heavy_calls.serve(self._context, method, request, caller.prefix)
             if caller.prefix:
                 request = await confined(self._context, request, caller.prefix)
             if is_answer and self._answers > 1:

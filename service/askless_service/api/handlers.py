@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NoReturn
 
 import grpc
-from google.protobuf.message import Message
 from google.rpc import status_pb2
 from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
@@ -51,8 +50,7 @@ def _unary(dispatcher: Dispatcher, method: Rpc) -> Any:
             caller = await dispatcher.admit(method, _authorization(call))
             if not isinstance(raw := await call.read(), bytes):
                 raise Failure(InvalidError("request", "is missing"))
-            response: Message = await dispatcher.call(method, raw, caller)
-            return response.SerializeToString()
+            return await dispatcher.reply(method, raw, caller)
         except Failure as failure:
             await _abort(call, failure)
 
@@ -112,6 +110,7 @@ class AnswerStreams:
     def _unpack(self, raw: bytes, caller: Caller, most: int) -> list[_Work]:
         """What makes each of a request's replies."""
         try:
+            limits.check_size("request", len(raw), limits.TOKEN_REQUEST_BYTES, "bytes")
             request = parse(pb.StreamAnswersRequest, raw, caller)
             limits.check_size("more", len(request.more), most - 1, "further answers")
         except InvalidError as error:

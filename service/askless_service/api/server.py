@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import ssl
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
@@ -25,6 +26,9 @@ from askless_service.store.base import StoreFullError
 
 # gRPC's "no limit".
 _UNLIMITED = 2**31 - 1
+# How long a thread may keep the event loop waiting, which an answer suffers about ten times over.
+# Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
 
 _log = logging.getLogger(__name__)
 
@@ -57,6 +61,7 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
         _warm_up()
         # What start-up made lives for good, so collections need not walk through it again.
         gc.freeze()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         stop = stop_signal()
         await status.update()
         if config.http_port is not None:

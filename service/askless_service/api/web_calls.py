@@ -1,8 +1,5 @@
 """Connect and gRPC-Web calls. connectrpc does the framing, and the dispatcher all the rest."""
 
-import asyncio
-import json
-import textwrap
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -12,11 +9,10 @@ from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
-from google.protobuf import json_format
-from google.protobuf.message import Message
 from protobuf import wkt
 
-from askless_service.api.dispatch import Dispatcher, parse
+from askless_service.api.codecs import BINARY, JSON
+from askless_service.api.dispatch import Dispatcher
 from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS, Rpc
 from askless_service.app.runtime import limits
@@ -25,9 +21,6 @@ from askless_service.app.runtime.errors import InvalidError, RefusalError
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
-
-# JSON is converted in Python, slowly, so a larger message goes to a thread.
-_INLINE_JSON_BYTES = 16 * 2**10
 
 
 class _Body(NamedTuple):
@@ -48,25 +41,6 @@ class _Codec(NamedTuple):
 
     def encode(self, message: bytes) -> bytes:
         return message
-
-
-def _from_json(kind: type[Message], data: bytes) -> Message:
-    """Unknown names are refused, as a misspelt rule would otherwise become the default."""
-    try:
-        return json_format.Parse(data, kind())
-    except (json_format.ParseError, UnicodeError) as error:
-        cause = textwrap.shorten(str(error).encode(errors="replace").decode()[:400], 300)
-        raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}: {cause}") from None
-
-
-def _to_json(message: Message) -> bytes:
-    return json.dumps(json_format.MessageToDict(message), separators=(",", ":")).encode()
-
-
-async def _convert(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    if size > _INLINE_JSON_BYTES:
-        return await asyncio.to_thread(function, *arguments)
-    return function(*arguments)
 
 
 def _to_connect(failure: Failure) -> ConnectError:
@@ -104,21 +78,11 @@ class _Call:
         return event
 
     async def run(self, body: _Body) -> bytes:
-        kind, size = self._method.request_type, len(body.data)
+        codec = JSON if body.is_json else BINARY
         try:
-            if body.is_json:
-                request = await _convert(size, _from_json, kind, body.data)
-            else:
-                request = parse(kind, body.data, self._caller)
-            response = await self._dispatcher.run(self._method, request, self._caller, size)
-            reply: bytes = (
-                await _convert(response.ByteSize(), _to_json, response)
-                if body.is_json
-                else response.SerializeToString()
-            )
+            return await self._dispatcher.reply(self._method, body.data, self._caller, codec)
         except Exception as error:
             raise self._refusal(error) from None
-        return reply
 
     def _check_size(self, size: int) -> None:
         try:

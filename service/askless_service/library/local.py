@@ -3,12 +3,11 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 from google.protobuf.message import Message
 from grpc import StatusCode
@@ -20,21 +19,13 @@ from askless_service.api.errors import Failure
 from askless_service.api.methods import METHODS
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.workers import Workers
+from askless_service.app.runtime.workers import ThreadWorkers
 from askless_service.store.base import StoreError
 from askless_service.store.location import Location
-
-_Arguments = TypeVarTuple("_Arguments")
-_Result = TypeVar("_Result")
 
 _METHODS = {method.request_type: method for method in METHODS.values()}
 # As often as a server checks its store, which is when the store does its upkeep.
 _UPKEEP_SECONDS = 1
-
-
-class _ThreadWorkers(Workers):
-    async def run(self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
-        return await asyncio.to_thread(job, *arguments)
 
 
 class _Service:
@@ -58,7 +49,7 @@ class _Service:
             started.set_exception(error)
 
     async def _serve(self, location: Location, started: Future[None]) -> None:
-        context = Context(location, workers=_ThreadWorkers())
+        context = Context(location, workers=ThreadWorkers())
         self._dispatcher = Dispatcher(context, Config(location))
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         refits = asyncio.create_task(run_refits(context))

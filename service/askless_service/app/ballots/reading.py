@@ -15,7 +15,7 @@ from askless_service.app.ballots.conversion import Cast, cast_ballots, to_ballot
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import decoded, session_ids, times
 from askless_service.app.records.records_pb2 import Entry, Voter
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import resolved
 
@@ -23,17 +23,37 @@ from askless_service.engine.evidence import resolved
 PAGE_BYTES = 3 * 2**20
 _ENTRIES_AT_ONCE = 200
 MOST_SCANNED = 20_000
+# Entries differ a thousandfold in size, so each read takes as many as would have filled this many
+# bytes in the read before.
+_READ_BYTES, _FIRST_READ = 2**19, 50
+
+
+async def raw_entries(
+    context: Context, poll: PollState, start: int, most: int
+) -> AsyncIterator[tuple[list[bytes], list[bytes | None]]]:
+    """The poll's log from a position on: some keys at a time, and the records that they have."""
+    step = min(most, _FIRST_READ)
+    while keys := await context.store.log(poll.space, start, step):
+        raws = await context.store.get(poll.space, keys)
+        yield keys, raws
+        start += len(keys)
+        step = min(most, 1 + _READ_BYTES * len(keys) // (_bytes_of(raws) + 1))
+
+
+def _bytes_of(raws: list[bytes | None]) -> int:
+    return sum(map(len, filter(None, raws)))
 
 
 async def entries(
     context: Context, poll: PollState, start: int = 0, step: int = _ENTRIES_AT_ONCE
 ) -> AsyncIterator[list[tuple[bytes, Entry]]]:
     """The poll's log from a position on, some entries at a time, each with its key."""
-    while keys := await context.store.log(poll.space, start, step):
-        found = zip(keys, await context.store.get(poll.space, keys), strict=True)
-        raws = [raw if key.startswith(records.ENTRY) else None for key, raw in found]
-        yield list(zip(keys, decoded(Entry, raws), strict=True))
-        start += len(keys)
+    async for keys, found in raw_entries(context, poll, start, step):
+        pairs = zip(keys, found, strict=True)
+        raws = [raw if key.startswith(records.ENTRY) else None for key, raw in pairs]
+        large = _bytes_of(raws) > _READ_BYTES
+        page = await asyncio.to_thread(decoded, Entry, raws) if large else decoded(Entry, raws)
+        yield list(zip(keys, page, strict=True))
 
 
 def listed_casts(entry: Entry, unfinished: bool = False) -> Iterator[Cast]:
@@ -77,6 +97,7 @@ async def list_ballots(context: Context, request: pb.ListBallotsRequest) -> pb.L
                         await asyncio.to_thread(list, answers_in(entry, poll.roster))
                     )
                 room -= ballot.ByteSize()
+                heavy.check(size=PAGE_BYTES - room, records=len(response.ballots))
                 if len(response.ballots) == size or (room < 0 and response.ballots):
                     response.next_page_token = poll.page_token(position, skip)
                     return response

@@ -1,29 +1,49 @@
 """A poll as one call sees it."""
 
+import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Poll
 from askless_service.app import records
 from askless_service.app.polls.roster import Roster
 from askless_service.app.records import DEFINITION, HEAD, Transaction
 from askless_service.app.records.records_pb2 import Definition, Head, StoredPrior
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError, PreconditionError, quote
+from askless_service.store.base import ConflictError
+
+# A parsed definition takes about so many times its stored bytes, and so many more for each id,
+# attribute value and item of metadata.
+_BYTES_IN_MEMORY, _CELL_BYTES = 3, 150
+# A definition of this size is ready in about 2 ms.
+_INLINE_BYTES = 16 * 2**10
+
+
+class _Defined(NamedTuple):
+    definition: Definition
+    roster: Roster
+    nbytes: int
+
 
 # By the poll's incarnation, and its revision or the prior's version.
-_DEFINITIONS = CacheSpec[tuple[bytes, int], tuple[Definition, Roster]](mebibytes=64)
+_DEFINITIONS = CacheSpec[tuple[bytes, int], _Defined](mebibytes=64)
 _STORED_PRIORS = CacheSpec[tuple[bytes, int], StoredPrior](mebibytes=32)
 
 
 @dataclass(frozen=True)
 class PollState:
+    """`nbytes` is about the memory of the definition and the roster, if they were read."""
+
     space: str
     head: Head
     definition: Definition
     roster: Roster
+    nbytes: int = 0
 
     @property
     def config(self) -> Poll:
@@ -74,24 +94,47 @@ class PollState:
 
 async def read_poll(transaction: Transaction, *keys: bytes) -> PollState | None:
     """The space's poll, if it has one, read at the same instant as these other records."""
-    definitions = transaction.context.cache(_DEFINITIONS)
-    await transaction.read(HEAD, *keys)
-    if not (head := transaction.get(Head, HEAD)):
-        return None
-    if known := definitions.get((head.incarnation, head.revision)):
-        return PollState(transaction.space, head, *known)
-    transaction.forget(HEAD, *keys)
-    await transaction.read(HEAD, DEFINITION, *keys)
-    raw, head = transaction.raw(DEFINITION), transaction.get(Head, HEAD)
-    # The head's revision stands for the definition, which is too large to compare at each commit.
-    transaction.forget(DEFINITION)
-    if not (raw and head):
-        return None
-    definition = records.decode(Definition, raw)
+    context, space = transaction.context, transaction.space
+    definitions = context.cache(_DEFINITIONS)
+    while True:
+        await transaction.read(HEAD, *keys)
+        if not (head := transaction.get(Head, HEAD)):
+            return None
+        key = head.incarnation, head.revision
+        try:
+            known = definitions.get(key) or await definitions.get_or_make(
+                key, partial(_read_definition, context, space, key)
+            )
+        except ConflictError:
+            transaction.forget(HEAD, *keys)
+        else:
+            heavy.check(size=known.nbytes // _BYTES_IN_MEMORY)
+            return PollState(space, head, *known)
+
+
+async def _read_definition(
+    context: Context, space: str, key: tuple[bytes, int]
+) -> tuple[_Defined, int]:
+    """Raises ConflictError unless the poll still has this incarnation and revision.
+
+    The revision stands for the definition, which is too large to compare at each commit.
+    """
+    raw_head, raw = await context.store.get(space, [HEAD, DEFINITION])
+    (head,) = records.decoded(Head, [raw_head])
+    if not raw or (head.incarnation, head.revision) != key:
+        raise ConflictError
+    context.cache(_DEFINITIONS).pop((head.incarnation, head.revision - 1))
+    defined = await asyncio.to_thread(_defined, raw) if len(raw) > _INLINE_BYTES else _defined(raw)
+    return defined, defined.nbytes
+
+
+def _defined(raw: bytes) -> _Defined:
+    definition = records.decode_large(Definition, raw)
     roster = Roster.of(definition)
-    size = 3 * len(raw) + 400 * len(roster)
-    definitions.put((head.incarnation, head.revision), (definition, roster), size)
-    return PollState(transaction.space, head, definition, roster)
+    # Worked out now, while that may be off the event loop.
+    cells = roster.values.size + len(roster.offered) + len(roster.offered_ids)
+    cells += sum(len(alternative.metadata) for alternative in roster.alternatives)
+    return _Defined(definition, roster, _BYTES_IN_MEMORY * len(raw) + _CELL_BYTES * cells)
 
 
 async def open_poll(

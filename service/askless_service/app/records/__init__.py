@@ -3,6 +3,7 @@
 from askless_service.app.records.encoding import (
     FORMAT,
     decode,
+    decode_large,
     decoded,
     digest,
     encode,
@@ -53,6 +54,7 @@ __all__ = [
     "VOTERS",
     "Transaction",
     "decode",
+    "decode_large",
     "decoded",
     "digest",
     "encode",

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
+from askless_service.app.records import slices
 from askless_service.app.runtime.errors import PreconditionError
 
 FORMAT = b"\x01"
@@ -19,10 +20,22 @@ def encode(record: Message) -> bytes:
 
 
 def decode(kind: type[Record], raw: bytes) -> Record:
+    _check_format(raw)
+    return kind.FromString(raw[1:])
+
+
+def decode_large(kind: type[Record], raw: bytes) -> Record:
+    """The same for a thread, which then leaves the event loop its turns."""
+    _check_format(raw)
+    message = kind()
+    slices.merge(message, memoryview(raw)[1:], keep_unknown=True)
+    return message
+
+
+def _check_format(raw: bytes) -> None:
     if raw[:1] != FORMAT:
         message = f"A record has format {raw[0]}, from a newer release. Upgrade this replica."
         raise PreconditionError("NEWER_FORMAT", message)
-    return kind.FromString(raw[1:])
 
 
 def decoded(kind: type[Record], raws: Sequence[bytes | None]) -> list[Record]:

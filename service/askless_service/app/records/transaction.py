@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from askless_service.app.records.encoding import Record, decode, encode
 from askless_service.app.records.keys import ANSWERS, CHANGES, LAST_EVENT, VOTERS
+from askless_service.app.runtime import heavy
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError
 from askless_service.store.base import JOURNAL, Batch, ConflictError
@@ -45,7 +46,9 @@ class Transaction:
         """
         expected = self._batch.expected
         if wanted := [key for key in keys if key not in expected]:
+            heavy.check(records=len(wanted))
             values = await self.context.store.get(self.space, [*wanted, still] if still else wanted)
+            heavy.check(size=sum(map(len, filter(None, values))))
             if still and values.pop() != expected[still]:
                 raise ConflictError
             for key, value in zip(wanted, values, strict=True):

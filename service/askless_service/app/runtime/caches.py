@@ -1,10 +1,10 @@
 """Caches that are bounded in bytes. Nothing in one is needed to go on."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -20,11 +20,19 @@ class CacheSpec(Generic[Key, Value]):
     mebibytes: int
 
 
+class Shared(NamedTuple):
+    """Something that many values may hold on to, and whose `size` therefore counts once."""
+
+    identity: int
+    size: int
+
+
 class Cache(Generic[Key, Value]):
     """Evicts the least recently used. A value that alone is past the bound is kept, alone."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._items = OrderedDict[Key, tuple[Value, int]]()
+        self._items = OrderedDict[Key, tuple[Value, int, Shared | None]]()
+        self._holders = Counter[Shared]()
         self._room = most_bytes
         self._making: dict[Key, asyncio.Future[tuple[Value, int]]] = {}
 
@@ -35,17 +43,25 @@ class Cache(Generic[Key, Value]):
         return item[0]
 
     def pop(self, key: Key) -> Value | None:
-        value, size = self._items.pop(key, (None, 0))
+        value, size, shared = self._items.pop(key, (None, 0, None))
         self._room += size
+        if shared:
+            self._holders[shared] -= 1
+            if not self._holders[shared]:
+                del self._holders[shared]
+                self._room += shared.size
         return value
 
-    def put(self, key: Key, value: Value, size: int) -> None:
-        """`size` is about how many bytes the value holds on to."""
+    def put(self, key: Key, value: Value, size: int, shared: Shared | None = None) -> None:
+        """`size` is about how many bytes the value holds on to, beside what is `shared`."""
         self.pop(key)
         self._room -= size + _ITEM_BYTES
+        if shared:
+            self._room -= 0 if shared in self._holders else shared.size
+            self._holders[shared] += 1
         while self._room < 0 and self._items:
-            self._room += self._items.popitem(last=False)[1][1]
-        self._items[key] = value, size + _ITEM_BYTES
+            self.pop(next(iter(self._items)))
+        self._items[key] = value, size + _ITEM_BYTES, shared
 
     async def get_or_make(
         self, key: Key, make: Callable[[], Awaitable[tuple[Value, int]]]

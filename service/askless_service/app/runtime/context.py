@@ -1,16 +1,25 @@
 """What every use of the service needs."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from askless_service.app.runtime.caches import Cache, CacheSpec, Key, Value
 from askless_service.app.runtime.watches import Watches
-from askless_service.app.runtime.workers import Workers
+from askless_service.app.runtime.workers import ThreadWorkers, Workers, is_worker
 from askless_service.store.location import Location
 
 _Result = TypeVar("_Result")
+
+# Heavy calls have processes of their own, so that they never wait behind a fit. Two, so that a
+# long one holds up no other. The bound on all calls under way bounds those that wait.
+_HEAVY_PROCESSES, _MOST_HEAVY_WAITING = 2, sys.maxsize
+# Between jobs, nothing in a worker follows a failover or keeps a connection alive. So it connects
+# anew once its connection is this old.
+_CONNECTION_SECONDS = 2.0
 
 
 class Context:
@@ -25,6 +34,7 @@ class Context:
         self.location, self.clock = location, clock
         self.store = location.open()
         self.workers = workers or Workers()
+        self.heavy_calls = Workers(_HEAVY_PROCESSES, _MOST_HEAVY_WAITING)
         self.watches = Watches(self.store)
         self.refit_due = asyncio.Event()
         # Decisions take turns, which leaves threads for other calls and bounds their memory.
@@ -39,11 +49,34 @@ class Context:
 
     async def close(self) -> None:
         self.workers.close()
+        self.heavy_calls.close()
         await self.store.close()
 
 
+class _Resident:
+    """A worker process's context, whose caches last from one job to the next."""
+
+    def __init__(self, location: Location) -> None:
+        self._runner, self._context = asyncio.Runner(), Context(location, workers=ThreadWorkers())
+        self._connected = time.monotonic()
+
+    def run(self, job: Callable[[Context], Awaitable[_Result]]) -> _Result:
+        async def run(context: Context) -> _Result:
+            if time.monotonic() - self._connected > _CONNECTION_SECONDS:
+                await context.store.close()
+                context.store, self._connected = context.location.open(), time.monotonic()
+            return await job(context)
+
+        return self._runner.run(run(self._context))
+
+
+_resident = cache(_Resident)
+
+
 def in_context(location: Location, job: Callable[[Context], Awaitable[_Result]]) -> _Result:
-    """Runs a job with a context of its own, as a worker process must."""
+    """Runs a job with a context of its own. A worker process keeps that for its next job."""
+    if is_worker():
+        return _resident(location).run(job)
 
     async def run() -> _Result:
         context = Context(location)

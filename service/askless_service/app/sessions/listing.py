@@ -6,7 +6,7 @@ from askless.v1 import poll_pb2 as pb
 from askless.v1.elicitation_pb2 import SessionState as State
 from askless_service.app.ballots import reading
 from askless_service.app.polls.state import open_poll
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.sessions.state import SessionState
@@ -30,6 +30,7 @@ async def list_sessions(
             if entry.HasField("session") and request.state in (0, entry.session.state):
                 session = view(SessionState(transaction, poll, key, entry))
                 room -= session.ByteSize()
+                heavy.check(size=reading.PAGE_BYTES - room)
                 if len(response.sessions) == size or (room < 0 and response.sessions):
                     response.next_page_token = poll.page_token(position, 0)
                     return response

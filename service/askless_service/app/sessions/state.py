@@ -15,7 +15,7 @@ from askless_service.app.polls.state import PollState, read_poll
 from askless_service.app.records import Transaction, session_ids, times
 from askless_service.app.records.records_pb2 import STARTER_API_KEY, STARTER_SESSION_KEY, Entry
 from askless_service.app.runtime import metrics
-from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.runtime.caches import CacheSpec, Shared
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
 from askless_service.app.runtime.roles import Role
@@ -29,6 +29,8 @@ IDLE_SECONDS = 7 * 24 * 3600
 ORDER_BITS = 14
 # A larger session is not cached for its next answer, as the engine takes longer than the read.
 _MOST_CACHED_BYTES = 4096
+# Nor is one that would keep a poll this large in memory, at the cost of all other sessions.
+_MOST_CACHED_POLL_BYTES = 8 * 2**20
 _NO_ROSTER = Roster(())
 
 
@@ -156,14 +158,21 @@ class SessionState:
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)
-        elif (
-            stored.pending and len(written := transaction.raw(self.key) or b"") < _MOST_CACHED_BYTES
-        ):
-            # The next answer likely comes to this process. It can then write without reading, on
-            # the condition that the records are still as they were left.
-            self.transaction = transaction.following(self.key, *[records.HEAD] * bool(self.poll))
+        elif stored.pending:
+            self._keep_for_next_answer()
+
+    def _keep_for_next_answer(self) -> None:
+        """That likely comes to this process.
+
+        It can then write without reading, on the condition that the records are as they were left.
+        """
+        transaction, poll = self.transaction, self.poll
+        size = len(transaction.raw(self.key) or b"")
+        shared = poll and Shared(id(poll.definition), poll.nbytes)
+        if size < _MOST_CACHED_BYTES and not (poll and poll.nbytes > _MOST_CACHED_POLL_BYTES):
+            self.transaction = transaction.following(self.key, *[records.HEAD] * bool(poll))
             recent = transaction.context.cache(RECENT_SESSIONS)
-            recent.put((self.id, self.query_id(self.answered)), self, 4000 + 4 * len(written))
+            recent.put((self.id, self.query_id(self.answered)), self, 4000 + 4 * size, shared)
 
 
 # By the ids of the session and of its pending query.
