@@ -153,7 +153,9 @@ def _read(
 ) -> None:
     scratch = np.full(size, -1)
     plain = _read_plain_rankings(orders, tokens, starts, fallible | whole)
-    for row in np.flatnonzero(~plain):
+    for row, done in enumerate(plain):
+        if done:
+            continue
         members, order = ballot_of(orders, row)
         ballot = tokens[starts[row] : starts[row + 1]]
         if whole:
