@@ -12,7 +12,8 @@ import numpy as np
 from askless import Client, Refit
 from askless.v1.decision_pb2 import Outcome
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voting.rules import Rule, elect
+from askless_service.engine.voting.rules import Rule, apply, elect
+from askless_service.engine.voting.votes import Scores
 from benchmarks import tables
 from benchmarks.charity import ATTRIBUTES, afresh, ballots, case_of, steadily
 from benchmarks.processes import redis_server, service
@@ -45,6 +46,7 @@ class Trial(NamedTuple):
     claim: float
     right: float
     wins_or_ties: bool
+    wins_without_noise: bool
     settled: bool
     questions: int
     sessions: int
@@ -84,8 +86,13 @@ def trials(
                 questions += client.rank(choose, poll, voter, decision_id=number).questions_answered
             sessions, rounds = sessions + len(decision.voters_to_ask), rounds + 1
             decision = client.get_decision(poll, number, recount=True)
+        meant = np.array([people.utilities(voter, values) for voter in range(VOTERS)])
+        winners = apply(rule, Scores(meant, np.ones(VOTERS))).winners
+        without_noise = int(decision.outcome.winner_ids[0]) in winners
         scores = *_scores(first.outcome, truth), *_scores(decision.outcome, truth)
-        yield Trial(*scores, scores[3] > 0, decision.settled, questions, sessions, rounds)
+        yield Trial(
+            *scores, scores[3] > 0, without_noise, decision.settled, questions, sessions, rounds
+        )
     case = case_of(values := alternatives((ALTERNATIVES,), rng))
     everyone = (steadily(people.felt(voter, values, rng)) for voter in range(VOTERS))
     whole = (client.rank(one, poll, voter, alternatives=case) for voter, one in enumerate(everyone))

@@ -4,12 +4,11 @@ python -m benchmarks.calls [fit] [tally] [refit]
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -22,20 +21,12 @@ from askless.v1.elicitation_pb2 import FitPriorRequest
 from askless_service.engine.arrays import Floats
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from benchmarks import crowd
+from benchmarks.meters import clock_seconds
 from benchmarks.processes import Server, redis_server, service
 from benchmarks.reference_population import REACH, ReferencePopulation
 
 _MANUAL = Refit(mode="REFIT_MODE_MANUAL")
 _NAMES = [f"attribute {number}" for number in range(10)]
-
-
-def _seconds(call: Callable[[], object], repeats: int = 1) -> float:
-    taken = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - began)
-    return statistics.median(taken)
 
 
 def fit(client: Client, _: Server) -> None:
@@ -50,8 +41,8 @@ def fit(client: Client, _: Server) -> None:
         family="PRIOR_FAMILY_PLACKETT_LUCE",
     )
     client.call(request)
-    ours = _seconds(lambda: client.call(request), 21)
-    theirs = _seconds(lambda: choix.ilsr_rankings(10, rankings, tol=1e-8), 5)
+    ours = clock_seconds(lambda: client.call(request), 21)
+    theirs = clock_seconds(lambda: choix.ilsr_rankings(10, rankings, tol=1e-8), 5)
     print(f"FitPrior on 5,000 rankings of 10: {ours * 1e3:.1f} ms, {theirs / ours:.0f}× choix")
 
 
@@ -76,9 +67,9 @@ def tally(client: Client, server: Server) -> None:
     print(f"askless import: {time.perf_counter() - began:.1f} s, {peak:.0f} MB")
     for rule in Rule.keys()[1:]:
         count = partial(client.tally, "million", rule=rule, seats=4 * (rule == "RULE_STV"))
-        print(f"Tally, {rule}: {_seconds(count):.1f} s")
+        print(f"Tally, {rule}: {clock_seconds(count):.1f} s")
     print(f"The largest process held {server.peak_megabytes():.0f} MB.")
-    print(f"FitPrior: {_seconds(lambda: client.fit_prior('million')):.1f} s")
+    print(f"FitPrior: {clock_seconds(lambda: client.fit_prior('million')):.1f} s")
 
 
 def _alternatives(values: Floats) -> list[Alternative]:
@@ -109,7 +100,7 @@ def _electorate(client: Client, voters: int) -> None:
 
 def refit(client: Client, server: Server) -> None:
     _electorate(client, 100_000)
-    seconds = _seconds(lambda: client.fit_prior("voters"))
+    seconds = clock_seconds(lambda: client.fit_prior("voters"))
     print(f"FitPrior for 100,000 voters: {seconds:.1f} s, {server.peak_megabytes():.0f} MB")
 
 

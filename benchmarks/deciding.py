@@ -4,7 +4,6 @@ python -m benchmarks.deciding [busy] [large]
 """
 
 import asyncio
-import statistics
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -16,6 +15,7 @@ import numpy as np
 from askless import AsklessError, AsyncClient, Ballot, Client, Refit
 from askless.v1.poll_pb2 import AddBallotsRequest
 from benchmarks.charity import ATTRIBUTES, ballots, case_of
+from benchmarks.meters import clock_seconds
 from benchmarks.processes import Server, redis_server, service
 from benchmarks.stakeholders import Stakeholders, alternatives
 
@@ -23,12 +23,7 @@ _SECONDS, _EACH_SECOND = 20, 10
 
 
 def _milliseconds(call: Callable[[], object], repeats: int = 1) -> float:
-    taken = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - began)
-    return 1e3 * statistics.median(taken)
+    return 1e3 * clock_seconds(call, repeats)
 
 
 async def _arrivals(calls: list[Callable[[], Awaitable[object]]], seed: int) -> str:

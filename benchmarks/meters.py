@@ -1,6 +1,7 @@
 """What this process uses of the machine."""
 
 import resource
+import statistics
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -21,3 +22,13 @@ def timed(work: Callable[[], _Result], runs: int = 5) -> tuple[_Result, float]:
 def peak_megabytes() -> float:
     """The most memory held so far. Needs Linux."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def clock_seconds(call: Callable[[], object], repeats: int = 1) -> float:
+    """The median time of a call, by the clock."""
+    taken = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        call()
+        taken.append(time.perf_counter() - began)
+    return statistics.median(taken)

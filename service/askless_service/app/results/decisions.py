@@ -32,7 +32,7 @@ from askless_service.app.voter_models.decisions import Case, predictions
 from askless_service.app.voter_models.kept import Kept
 from askless_service.app.voter_models.table import Populations, VoterTable
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.asking import Doubt, elections_for, sureness
+from askless_service.engine.voters.asking import elections_for, sureness
 from askless_service.engine.voters.blocs import Bloc, Known
 from askless_service.engine.voters.decision import ELECTIONS, vote
 from askless_service.engine.voters.ranges import out_of_range
@@ -49,6 +49,8 @@ _KEPT_WITH_REASONS = 100_000
 _LARGE = 1_000_000
 # The weights that are checked in about a millisecond.
 _CHECKED_AT_ONCE = 1000
+# An aim must see which rivals are left, which takes fewer elections than a probability does.
+_SHARE_FOR_AIM = 0.25
 
 _Result = TypeVar("_Result")
 
@@ -57,7 +59,7 @@ async def count(
     transaction: Transaction, poll: PollState, request: pb.DecideRequest, again: Kept | None = None
 ) -> pb.DecideResponse:
     """The decision, with its record if it is explained or has an id. `again` is one to recount."""
-    response = await _with_count(transaction, poll, request, again, _Count.response)
+    response = await _with_count(transaction, poll, request, again, _Count.response, 1)
     if request.explain or request.decision_id:
         response.time.FromMicroseconds(int(transaction.context.clock() * 1e6))
     return response
@@ -67,7 +69,9 @@ async def aim(
     transaction: Transaction, poll: PollState, request: pb.DecideRequest, again: Kept, voter_id: str
 ) -> CaseAim:
     """What a voter's session is to settle, by a recount."""
-    found = await _with_count(transaction, poll, request, again, lambda made: made.aim(voter_id))
+    found = await _with_count(
+        transaction, poll, request, again, lambda made: made.aim(voter_id), _SHARE_FOR_AIM
+    )
     found.decision = again.stored.first_count
     return found
 
@@ -88,8 +92,12 @@ async def _with_count(
     request: pb.DecideRequest,
     again: Kept | None,
     use: Callable[["_Count"], _Result],
+    share: float,
 ) -> _Result:
-    """Checks the request and reads what it needs. Then counts, and uses the count, in a thread."""
+    """Checks the request and reads what it needs. Then counts, and uses the count, in a thread.
+
+    It draws this `share` of the elections that the request's confidence calls for.
+    """
     context = transaction.context
     if rule_of(request.rule) is Rule.STV:
         raise InvalidError("rule", "STV is only for Tally. For one winner, use instant runoff")
@@ -106,16 +114,19 @@ async def _with_count(
     overrides = await electorates.read_overrides(context, poll, request, case, lenient=bool(again))
     said = await read_said(context, poll, again.stored.first_count, case.ids) if again else {}
     table, populations = await current.read_voters(transaction, poll, request.electorate.weights)
+    elections = (
+        round(share * elections_for(request.confidence)) if request.confidence else ELECTIONS
+    )
     inputs = _Inputs(poll, request, case, table, populations, overrides, said)
     cells = min(len(request.electorate.weights) or len(table), len(table)) * len(case.ids)
     async with context.large_decisions if cells > _LARGE else context.small_decisions:
-        return await asyncio.to_thread(lambda: use(_Count(inputs)))
+        return await asyncio.to_thread(lambda: use(_Count(inputs, elections)))
 
 
 class _Count:
     """One count of the predicted votes."""
 
-    def __init__(self, inputs: _Inputs) -> None:
+    def __init__(self, inputs: _Inputs, elections: int) -> None:
         poll, request, case, table, populations, overrides, said = self._inputs = inputs
         # A session in which nothing was said leaves its voter without a row.
         if blank := [Holding(id_, (), []) for id_ in sorted(overrides) if id_ not in table.rows]:
@@ -132,17 +143,19 @@ class _Count:
         self._table, self._weights, self._rule = table, weights, rule_of(request.rule)
         self._voters = CaseVoters(table, weights, case.values, said)
         blocs = [*self._voters.blocs, *_own_votes(self._own, case)]
-        elections = elections_for(request.confidence) if request.confidence else ELECTIONS
         with within_limits():
             # A fixed seed: the same models and case give the same reply.
             rng = np.random.default_rng(0)
             self._decision = vote(blocs, len(case.ids), self._rule, rng, elections)
-        self._settled = 0 < request.confidence <= sureness(self._decision)
+        self._winners = self._decision.outcome.winners
+        self._settled = 0 < request.confidence <= sureness(self._winners, self._decision.elections)
 
     def _inquiry(self) -> Inquiry | None:
         if (drawn := self._decision.elections) is None or len(drawn.standing) < 2:
             return None
-        return self._voters.inquiry(Doubt.of(self._decision, drawn, self._rule), drawn)
+        return self._voters.inquiry(
+            self._winners, drawn, self._rule, self._inputs.request.confidence
+        )
 
     def aim(self, voter_id: str) -> CaseAim:
         inquiry, least = self._inquiry(), 0.0

@@ -1,6 +1,6 @@
 """Voters' answers about a kept decision's own alternatives, and whom to ask for more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -19,11 +19,11 @@ from askless_service.app.voter_models.table import VoterTable
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.evidence import translate
-from askless_service.engine.ragged import starts_of
 from askless_service.engine.voters.answers import Answered, Answers, CaseBelief
-from askless_service.engine.voters.asking import Doubt, whom_to_ask
+from askless_service.engine.voters.asking import Doubt, resolvable, sureness, whom_to_ask
 from askless_service.engine.voters.blocs import Bloc, Moments, Voters
 from askless_service.engine.voters.draws import Elections
+from askless_service.engine.voting.rules import Rule
 
 # A belief holds four matrices over the alternatives, and a count holds one for each who answered.
 MOST_ALTERNATIVES, MOST_SESSIONS = 100, 500
@@ -112,21 +112,31 @@ class CaseVoters:
         steadiness = 1.0 if said.reviewed else self._table.steadiness[row]
         return self._beliefs.get(row) or CaseBelief(moments, Answers(said.tokens, steadiness))
 
-    def inquiry(self, doubt: Doubt, drawn: Elections) -> Inquiry:
+    def inquiry(
+        self, winners: list[int], drawn: Elections, rule: Rule, confidence: float
+    ) -> Inquiry:
         """Whom to ask among the panel of elections in which `blocs` came first."""
-        ids, stakes = self._table.ids, doubt.stakes(self._size)
-        starts = starts_of(np.array([len(bloc.rows) for bloc in self._modelled]))
-        cuts, rows, values = np.searchsorted(drawn.members, starts).tolist(), list[int](), {}
-        passing = np.zeros(len(drawn.members))
-        for number, bloc in enumerate(self._modelled):
-            own = bloc.rows[drawn.members[cuts[number] : cuts[number + 1]] - starts[number]]
-            for row, moments in zip(
-                own.tolist(), bloc.source(own).moments() if len(own) else (), strict=True
-            ):
-                belief = self._belief(row, moments)
-                if ids[row] and not self._said.get(row, Said()).declined:
-                    values[len(rows)] = belief.best_question(stakes)[1]
-                passing[len(rows)] = belief.passing
-                rows.append(row)
+        rows, beliefs = zip(*self._panel(drawn.members), strict=True)
+        passing = np.array([belief.passing for belief in beliefs])
+        drawn, ids = resolvable(drawn, passing, rule), self._table.ids
+        doubt = Doubt.of(winners[0], drawn, rule)
+        if 0 < confidence <= sureness(winners, drawn):
+            return Inquiry(doubt, [], 0.0)
+        stakes = doubt.stakes(self._size)
+        values = {
+            member: beliefs[member].best_question(stakes)[1]
+            for member, row in enumerate(rows)
+            if ids[row] and not self._said.get(row, Said()).declined
+        }
         members, least = whom_to_ask(doubt, drawn, values, passing)
         return Inquiry(doubt, [ids[rows[member]] for member in members], least)
+
+    def _panel(self, members: Ints) -> Iterator[tuple[int, CaseBelief]]:
+        """Each member's row and belief."""
+        first = 0
+        for bloc in self._modelled:
+            own = members[(first <= members) & (members < first + len(bloc.rows))]
+            rows, first = bloc.rows[own - first], first + len(bloc.rows)
+            if len(rows):
+                for row, moments in zip(rows.tolist(), bloc.source(rows).moments(), strict=True):
+                    yield row, self._belief(row, moments)

@@ -12,7 +12,6 @@ from scipy.special import ndtri
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.targets.target import Contests
-from askless_service.engine.voters.decision import Decision
 from askless_service.engine.voters.draws import Elections
 from askless_service.engine.voting.rules import Rule
 
@@ -32,12 +31,19 @@ def elections_for(confidence: float) -> int:
     return max(round(10 / (1 - confidence)), 2000)
 
 
-def sureness(decision: Decision) -> float:
-    """The chance that every winner would win a real vote, alone or in a tie."""
-    winners, drawn = decision.outcome.winners, decision.elections
+def sureness(winners: list[int], drawn: Elections | None) -> float:
+    """The chance that all these would win, alone or in a tie. No elections means no doubt."""
     if drawn is None:
         return 1.0
     return float((drawn.wins[:, np.isin(drawn.standing, winners)] > 0).all(1).mean())
+
+
+def resolvable(drawn: Elections, passing: Floats, rule: Rule) -> Elections:
+    """The elections without the doubt about members of whom most of it is noise.
+
+    Questions go on until the winner of these is sure, and so is the best bet for a real vote.
+    """
+    return drawn.averaging(passing > 0.5, rule)
 
 
 class Doubt(NamedTuple):
@@ -47,9 +53,9 @@ class Doubt(NamedTuple):
     margins: bool
 
     @classmethod
-    def of(cls, decision: Decision, drawn: Elections, rule: Rule) -> "Doubt":
+    def of(cls, winner: int, drawn: Elections, rule: Rule) -> "Doubt":
         margins = rule.is_pairwise and rule is not Rule.BORDA
-        leader = int(np.searchsorted(drawn.standing, decision.outcome.winners[0]))
+        leader = int(np.searchsorted(drawn.standing, winner))
         contests = _by_margins(drawn, leader) if margins else _by_wins(drawn, leader)
         kept = np.argsort(-contests.weights, kind="stable")[:_MOST_CONTESTS]
         firsts, seconds = (drawn.standing[ends[kept]] for ends in contests[:2])

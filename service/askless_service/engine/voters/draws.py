@@ -34,6 +34,8 @@ _ROUND_NUMBERS, _WEIGHTS = 500_000, 32
 # Votes follow a shared error in proportion only up to this share of the whole utility's deviation.
 # So a large one is magnified less, and the panel's weight makes up for it.
 _LINEAR = 0.4
+# The mean of this many draws stands for one voter's expected vote.
+_AVERAGED = 500
 
 
 class Totals(Votes):
@@ -82,6 +84,15 @@ class Elections(NamedTuple):
     net: Shorts
     weights: Floats
     steady: Votes
+
+    def averaging(self, members: Bools, rule: Rule) -> "Elections":
+        """The same elections, were these members always to cast their expected votes."""
+        if not members.any():
+            return self
+        steady = Sum([self.steady, _mean(self.net[members, :_AVERAGED], self.weights[members])])
+        net = self.net * ~members[:, None, None]
+        wins = _wins(rule, net, self.weights * ~members, steady)
+        return self._replace(wins=wins, net=net, steady=steady)
 
 
 class Panel:
@@ -133,16 +144,8 @@ class Panel:
         net = self._draw(min(max(affordable, _FEWEST_ELECTIONS), wanted), stands_for / cast)
         if others.any():
             self._steady.add(_mean(net, -cast * others))
-        if self._rule is Rule.BORDA:
-            totals = np.einsum("v,vea->ea", cast, net) + self._steady.net_wins
-            rounding = ROUNDING * self._size * (self._steady.voters + cast.sum())
-            best = totals >= totals.max(1, keepdims=True) - rounding
-            wins = best / best.sum(1, keepdims=True)
-        else:
-            steady = Sum([self._steady])
-            counts = (Sum([Scores(one, cast), steady]) for one in net.transpose(1, 0, 2))
-            wins = np.array([apply(self._rule, one, quick=True).win_shares for one in counts])
-        return Elections(self._standing, wins, self._members, net, cast, self._steady)
+        wins = _wins(self._rule, net, cast, steady := Sum([self._steady]))
+        return Elections(self._standing, wins, self._members, net, cast, steady)
 
     def _draw(self, count: int, gains: Floats) -> Shorts:
         """[member, election, alternative]."""
@@ -158,6 +161,17 @@ class Panel:
                 drawn = voters.draws(min(step, count - first), self._rng, gains[own])
                 net[own, first : first + step] = own_net_wins(drawn[..., self._standing])
         return net
+
+
+def _wins(rule: Rule, net: Shorts, weights: Floats, steady: Votes) -> Floats:
+    """[election, alternative]: its share of the win."""
+    if rule is not Rule.BORDA:
+        counts = (Sum([Scores(one, weights), steady]) for one in net.transpose(1, 0, 2))
+        return np.array([apply(rule, one, quick=True).win_shares for one in counts])
+    totals = np.einsum("v,vea->ea", weights, net) + steady.net_wins
+    rounding = ROUNDING * steady.size * (steady.voters + weights.sum())
+    best = totals >= totals.max(1, keepdims=True) - rounding
+    return np.asarray(best / best.sum(1, keepdims=True))
 
 
 def _mean(net: Shorts, weights: Floats) -> Votes:
