@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 
 import pytest
 
@@ -118,13 +119,19 @@ def test_answers_count_at_once_and_follow_undo_backups_and_limits(client, other,
 def test_one_who_clicks_at_random_is_found_out_and_never_makes_a_decision_sure(client, poll_id):
     rng = random.Random(0)
     poll = charity(client, poll_id)
-    client.add_ballots(poll, [ballot("ann", lambda _: rng.random(), answers=60)])
-    for number in range(12):
+    client.add_ballots(poll, [ballot("ann", lambda _: rng.random(), answers=200)])
+    times = Counter()
+
+    def wavers(query):
+        times[pair := tuple(sorted(ids(query)))] += 1
+        return pair[times[pair] % 2]
+
+    for number in range(6):
         case = [recipient(str(at), rng.uniform(5, 60), rng.uniform(20, 500)) for at in range(5)]
         if not client.decide(poll, case, decision_id=number, confidence=0.9).voters_to_ask:
             break
-        client.rank(lambda query: rng.choice(ids(query)), poll, "ann", decision_id=number)
-    assert 0 < number < 11
+        client.rank(wavers, poll, "ann", decision_id=number)
+    assert number == 2
     recount = client.get_decision(poll, 0, recount=True)
     assert not recount.settled
     assert max(recount.outcome.win_probabilities.values()) < 0.5

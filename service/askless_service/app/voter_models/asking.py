@@ -126,7 +126,9 @@ class CaseVoters:
         values = {
             member: beliefs[member].best_question(stakes)[1]
             for member, row in enumerate(rows)
-            if ids[row] and not self._said.get(row, Said()).declined
+            if ids[row]
+            and beliefs[member].worth_asking
+            and not self._said.get(row, Said()).declined
         }
         members, least = whom_to_ask(doubt, drawn, values, passing)
         return Inquiry(doubt, [ids[rows[member]] for member in members], least)

@@ -38,6 +38,10 @@ from askless_service.engine.voting.votes import own_net_wins
 _LASTING = 0.8
 # How often a close pair gets the same answer again, if that is lasting and if it is passing.
 _AGREES_IF_LASTING, _AGREES_IF_PASSING = 0.98, 0.6
+# It takes two failed checks to fall below this, so one slip leaves a voter the chance to recover.
+_CLEARLY_PASSING = 0.05
+# Of the doubt about a voter, a greater share of noise makes it not worth resolving.
+MOSTLY = 0.5
 # Older checks are forgotten, so that a voter who begins or ceases to take care is followed.
 CHECKS_REMEMBERED = 20
 # Stands for a weight or a variance of zero, which EP cannot take.
@@ -100,6 +104,11 @@ class CaseBelief:
     def passing(self) -> float:
         """The share of the doubt about the voter that no answer removes."""
         return (1 - self._steadiness) * self.unexplained
+
+    @property
+    def worth_asking(self) -> bool:
+        """False once it is clear that most of the doubt about the voter is noise."""
+        return self._steadiness > _CLEARLY_PASSING or self.passing <= MOSTLY
 
     @cached_property
     def utilities(self) -> Floats:

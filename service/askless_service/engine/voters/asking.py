@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.targets.target import Contests
+from askless_service.engine.voters.answers import MOSTLY
 from askless_service.engine.voters.draws import Elections
 from askless_service.engine.voting.rules import Rule
 
@@ -43,7 +44,7 @@ def resolvable(drawn: Elections, passing: Floats, rule: Rule) -> Elections:
 
     Questions go on until the winner of these is sure, and so is the best bet for a real vote.
     """
-    return drawn.averaging(passing > 0.5, rule)
+    return drawn.averaging(passing > MOSTLY, rule)
 
 
 class Doubt(NamedTuple):

@@ -88,7 +88,7 @@ class Scores(Votes):
     def __init__(self, scores: Floats | Shorts, weights: Floats) -> None:
         """Scores of 16 bits must be those of `own_net_wins`."""
         net = scores if scores.dtype == np.int16 else own_net_wins(scores)
-        self._columns = np.ascontiguousarray(net.T)
+        self._columns = np.ascontiguousarray(net.T, np.int16)
         self._weights = np.ascontiguousarray(weights, np.float64)
         self.size, self.voters = scores.shape[1], float(weights.sum())
         self.entries = scores.size
