@@ -119,3 +119,9 @@ def test_odd_schemas_are_fitted_and_described(attributes):
     models = voter_models(fit_population(schema, answers).population, answers)
     assert np.isfinite(models.shared_draws(answers.values[:3], 5, np.ones(10), rng)).all()
     assert sum(each.importance for each in description(models[0]).effects) == pytest.approx(100)
+
+
+def test_a_long_history_is_cut_between_runs():
+    answers = Comparisons.of_answers(np.zeros((2, 10, 2, 1)))
+    found = replace(answers, linked=np.isin(np.arange(20), [15, 16])).latest(4)
+    assert (found.pairs[:, 0] // 2).tolist() == [*range(6, 10), *range(14, 20)]

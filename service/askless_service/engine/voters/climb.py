@@ -27,8 +27,10 @@ TIGHTER = 0.6
 _APART, _TAILS = 0.8, 2
 # The prior of the shares counts as so many voters, and loners are never fewer than this.
 _PSEUDO_VOTERS, _FEWEST_LONERS = 8.0, 0.02
-# No trial step takes log κ or a log s further than this from the default's.
-_WIDEST = 5.0
+# No trial step takes log κ or a log s further than this from the default's, or B beyond this.
+_WIDEST, _MOST_MIXED = 5.0, 0.99
+# No mean is taken to be known to better than a ten-thousandth of κ.
+_MOST_KNOWN = 1e8
 # The fit has converged once no parameter is more than about this many standard errors off, or a
 # step gains less log likelihood than this, which is about what EP's tolerance blurs.
 _TOLERANCE, _LEAST_GAIN = 0.5, 0.2
@@ -111,7 +113,9 @@ class _Objective:
         )
         kappa = float(np.exp(log_kappa[0].clip(-_WIDEST, _WIDEST)))
         scales = kappa * self._usual * np.exp(logs.clip(-_WIDEST, _WIDEST))
-        root = scales[:, None] * self._symmetric(np.ones(len(scales)), above)
+        root = scales[:, None] * self._symmetric(
+            np.ones(len(scales)), above.clip(-_MOST_MIXED, _MOST_MIXED)
+        )
         shares, means = softmax(logits).clip(1e-300), kappa * means.reshape(-1, len(scales))
         if not np.array_equal(steps, self._last[0]):
             self._last = steps.copy(), self._likelihood(shares, means, root)
@@ -137,6 +141,10 @@ class _Objective:
 
     def summit(self, steps: Floats, iterations: int, converged: bool) -> Summit:
         kappa, shares, means, root, at = self._at(steps)
+        # Rounding, times a very large count, could leave the errors without a Cholesky factor.
+        known, directions = np.linalg.eigh(at.information)
+        known = known.clip(0, _MOST_KNOWN / kappa**2)
+        at = at._replace(information=directions * known[:, None] @ directions.mT)
         # Each camp's error is taken as though it were alone, so that the errors are independent.
         precisions = at.information + np.diag(1 / (self._whole + self._apart) / kappa**2)
         joint = block_diag(*at.information) * kappa**2 + self._on_means

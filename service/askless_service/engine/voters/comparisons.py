@@ -55,6 +55,14 @@ class Comparisons:
         """Some of the voters, with new counts."""
         return self.spans(self.starts[voters], self.starts[voters + 1], counts)
 
+    def latest(self, most: int) -> "Comparisons":
+        """Each voter's last so many, and the rest of a run that begins before those."""
+        if np.diff(self.starts).max(initial=0) <= most:
+            return self
+        ends, runs = self.starts[1:], np.flatnonzero(~self.linked)
+        firsts = runs[np.searchsorted(runs, np.maximum(ends - most, 0), "right") - 1]
+        return self.spans(np.maximum(firsts, self.starts[:-1]), ends, self.counts)
+
     def spans(self, firsts: Ints, ends: Ints, counts: Floats) -> "Comparisons":
         """Each stretch `pairs[firsts[i]:ends[i]]` as a voter of its own."""
         rows, starts = gather(np.column_stack((firsts, ends)).ravel(), 2 * np.arange(len(ends)))

@@ -22,8 +22,9 @@ _MOST_ITERATIONS = 60
 # Camps are found in a small sample and fitted on a large one. Sizes are in comparisons, and shrink
 # for models of more columns than these, as the work grows with their square.
 _SAMPLE_SIZES, _USUAL_COLUMNS = (20_000, 100_000), 40
-# However much each voter answered, a covariance needs this many of them.
-_FEWEST_SAMPLED = 300
+# A covariance needs the second number of voters. Those who answered very much hardly need it, and
+# the first will do. So many of a voter's latest comparisons tell the fit nearly all that they can.
+_FEWEST_SAMPLED, _MOST_EACH = (30, 300), 200
 
 
 class PopulationFit(NamedTuple):
@@ -40,7 +41,7 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
     population, voters = Population.default(schema), float(comparisons.counts.sum())
     if not comparisons.counts @ np.diff(comparisons.starts):
         return PopulationFit(population, 0.0, 0, True)
-    samples, steps = list(_samples(schema, comparisons)), 0
+    samples, steps = list(_samples(schema, comparisons.latest(_MOST_EACH))), 0
 
     def climbed(start: Population, likelihood: Likelihood) -> Summit:
         nonlocal steps
@@ -81,5 +82,6 @@ def _samples(schema: Schema, comparisons: Comparisons) -> Iterator[Comparisons]:
     """Growing samples, in which a voter kept by lot counts once, so as to claim no more data."""
     costs, rng = np.diff(comparisons.starts), np.random.default_rng(0)
     sizes = np.array(_SAMPLE_SIZES) * min(_USUAL_COLUMNS / schema.columns, 1) ** 2
-    for each in growing_samples(comparisons.counts, costs, sizes, _FEWEST_SAMPLED, rng):
+    fewest = int(np.clip(_SAMPLE_SIZES[0] / costs.mean(), *_FEWEST_SAMPLED))
+    for each in growing_samples(comparisons.counts, costs, sizes, fewest, rng):
         yield comparisons.take(each.rows, each.counts / each.unit) if each.unit else comparisons

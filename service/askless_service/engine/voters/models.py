@@ -17,16 +17,17 @@ from askless_service.engine.voters.population import LEVELS, Population, noise_a
 from askless_service.engine.voters.ranges import range_variances
 from askless_service.engine.voters.search import searches
 from askless_service.engine.voters.terms import terms_of
+from askless_service.engine.voters.weight_draws import Mixtures, normals
 
 Singles = NDArray[np.float32]
 
 # A model keeps so many own terms: room for the few that a voter has, and their likeliest rivals.
 KEPT_TERMS = 6
+# A model rests on so many of a voter's latest comparisons. More would add little but work.
+_MOST_COMPARISONS = 2000
 # The prior log odds that a voter changes their whole mind at some ballot. It is tested once so many
 # comparisons have followed, and only where a sign of it, noise or a changed weight, is this likely.
 _FRESH_START, _FEWEST_AFTER, _SUSPECT = -4.0, 8, 0.2
-# The errors of the covariance's root are many, so draws use the same few in turn.
-_ROOT_DRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,71 +102,26 @@ class Models:
 
     def draws(self, values: Floats, count: int, rng: np.random.Generator) -> Singles:
         """[voter, draw, alternative]: utilities as each voter might really feel them."""
-        camps = _pick(self.camps[:, None], rng.random((len(self), count), np.float32))
-        errors = _normals(rng, len(self), count, self.means.shape[2]) @ self._roots().mT
-        return self._felt(self.means[np.arange(len(self))[:, None], camps] + errors, values, 0, rng)
+        weights = Mixtures(self.camps, self.means, self._roots()).draws(count, rng)
+        return self._felt(weights, values, 0, rng)
 
     def shared_draws(
         self, values: Floats, count: int, gains: Floats, rng: np.random.Generator
     ) -> Singles:
-        """The same, with the errors that all voters share in a draw, times each voter's gain.
-
-        If a camp's mean is off by δ and its covariance by E, a member whose posterior has the mean
-        g and the covariance C, and who is off by ε alone, moves C (δ + E (g + ε / 2)). That is in
-        units where the camp is standard normal.
-        δ and the errors of the shares also change who is in which.
-        """
-        population, size, roots = self.population, len(self), self._roots()
-        (shares, centres, spreads), columns = population.camps, population.columns
-        gain = gains.astype(np.float32)[:, None, None]
-        within = np.average(spreads[:-1] @ spreads[:-1].mT, 0, shares[:-1])
-        # What terms and the loners add to a voter's covariance does not follow the camp.
-        wider = (np.square(roots[:, :columns]).sum(2) - within.diagonal()).clip(0)
-        precisions = np.linalg.inv(within + wider[..., None] * np.eye(columns)).astype(np.float32)
-        apart = (self.means[..., :columns] - centres.astype(np.float32)) @ precisions
-        offsets = np.zeros((len(shares), count, columns), np.float32)
-        offsets[:-1] = (
-            _normals(rng, *offsets[:-1].shape) @ np.linalg.cholesky(population.mean_covariances).mT
-        )
-        tilts = _normals(rng, count, len(shares)) / np.sqrt(1 + population.voters * shares)
-        tilts = tilts + (offsets @ apart.transpose(1, 2, 0)).T
-        # To first order only, as the chances must stay right on average.
-        odds = self.camps[:, None] * (
-            1 + (gain * (tilts - tilts @ self.camps[..., None])).clip(-1, 1)
-        )
-        camps, everyone = (
-            _pick(odds, rng.random((size, count), np.float32)),
-            np.arange(size)[:, None],
-        )
-        errors = _normals(rng, size, count, roots.shape[1]) @ roots.mT
-        responses = precisions @ roots[:, :columns] @ roots.mT
-        # A posterior has the error of its camp's mean in it already, which must not count twice.
-        doubt = np.average(population.mean_covariances, 0, shares[:-1]).astype(np.float32)
-        errors -= errors[..., :columns] @ (precisions @ doubt @ responses) / 2
-        levers = apart[everyone, camps] + errors[..., :columns] @ precisions / 2
-        upper = np.triu(_normals(rng, _ROOT_DRAWS, columns, columns))
-        half = (
-            population.root_errors * (upper + np.triu(upper, 1).mT) @ population.covariance_root.T
-        )
-        for first, turn in enumerate((half + half.mT).astype(np.float32)[:count]):
-            levers[:, first::_ROOT_DRAWS] = levers[:, first::_ROOT_DRAWS] @ turn
-        moves = (levers + offsets[camps, np.arange(count)]) @ responses
-        weights = (
-            self.means[everyone, camps]
-            + errors
-            + gain * (camps < len(shares) - 1)[..., None] * moves
-        )
-
+        """The same, with the errors that all voters share in a draw, times each voter's gain."""
+        population, gain = self.population, gains.astype(np.float32)[:, None, None]
+        mixtures = Mixtures(self.camps, self.means, self._roots())
+        weights = mixtures.shared_draws(population, count, gain, rng)
         distinct, copies = _distinct(values)
         deviations = np.sqrt(population.misfit + range_variances(population, distinct))
-        misfits = (deviations * _normals(rng, count, len(distinct))).astype(np.float32)
+        misfits = (deviations * normals(rng, count, len(distinct))).astype(np.float32)
         return self._felt(weights, values, gain * misfits[:, copies], rng)
 
     def _felt(
         self, weights: Singles, values: Floats, shared: Singles | int, rng: np.random.Generator
     ) -> Singles:
         found = self._at(weights, values) + shared
-        noise = _normals(rng, *found.shape)
+        noise = normals(rng, *found.shape)
         found += np.sqrt(self.noises, dtype=np.float32)[:, None, None] * noise
         lapsed = rng.random(found.shape[:2]) < self.lapses[:, None]
         found[lapsed] = self.population.scale * noise[lapsed]
@@ -199,6 +155,7 @@ def voter_models(
     Where it is likelier that a voter changed their whole mind at some ballot, the model is that of
     the ballots since. If those are random, it is that of the ballots before.
     """
+    comparisons = comparisons.latest(_MOST_COMPARISONS)
     models, log_evidence, suspect = _models(population, comparisons, terms)
     voters = np.flatnonzero(suspect)
     turns = turning_points(comparisons, voters)
@@ -222,11 +179,8 @@ def _models(
     population: Population, comparisons: Comparisons, most_terms: int
 ) -> tuple[Models, Floats, Bools]:
     """The models, each voter's log evidence, and whether they show signs of a change of mind."""
-    size, count, camps = (
-        len(comparisons),
-        len(terms_of(population.schema)),
-        len(population.means) + 1,
-    )
+    size, count = len(comparisons), len(terms_of(population.schema))
+    camps = len(population.camps.shares)
     width = population.columns + min(most_terms, count)
     found = Models(
         population,
@@ -274,13 +228,3 @@ def _triangle(width: int) -> tuple[Ints, Singles]:
     """Where each entry of a lower triangular matrix is in its rows, and which entries there are."""
     rows, columns = np.indices((width, width))
     return rows * (rows + 1) // 2 + np.minimum(rows, columns), np.tri(width, dtype=np.float32)
-
-
-def _pick(odds: NDArray[np.floating], uniforms: Singles) -> Ints:
-    """An index along the last axis, by its odds."""
-    sums = odds.cumsum(-1)
-    return np.asarray((sums[..., :-1] <= uniforms[..., None] * sums[..., -1:]).sum(-1))
-
-
-def _normals(rng: np.random.Generator, *shape: int) -> Singles:
-    return rng.standard_normal(shape, np.float32)

@@ -23,6 +23,7 @@ from askless_service.engine.voters.terms import terms_of
 # among camps and levels; beyond the second, not worth scoring terms for, unless it is the best of
 # its level and within the third. A missing term shows at a noisy level, however poor that is.
 _WORTH_NEIGHBOURS, _WORTH_TERMS, _WORTH_A_LOOK = 4.0, 3.5, 12.0
+_SHOW_TERMS = (LEVELS.max() > LEVELS) & ~SLIPS
 # A term is checked by EP if it has these log odds against the best hypothesis without it, and is
 # exchanged for one that then has these log odds against it.
 _WORTH_CHECKING, _WORTH_EXCHANGING = -3.0, 0.5
@@ -161,7 +162,7 @@ class Search:
         table = np.full((self.size, len(LEVELS)), -np.inf)
         np.maximum.at(table, (found.who, found.levels), found.log_weights)
         behind = table.max(1)[found.who] - found.log_weights
-        leads = (found.log_weights == table[found.who, found.levels]) & (found.levels < 3)
+        leads = (found.log_weights == table[found.who, found.levels]) & _SHOW_TERMS[found.levels]
         return found.take(behind < np.where(leads, _WORTH_A_LOOK, _WORTH_TERMS))
 
     def _by_term(self, family: Family) -> Floats:
@@ -174,14 +175,16 @@ class Search:
 
     def _family(self, parents: Hypotheses, spread: Floats) -> Family:
         who, z, (_, centres, deviations) = parents.who, parents.z, self.slabs
-        own, gains = self.candidates[who], 1 / LEVELS[parents.levels, None]
+        # A batch of one voter may have very many rows, which are then not copied for each parent.
+        own = self.candidates if self.size == 1 else self.candidates[who]
+        gains = 1 / LEVELS[parents.levels, None]
         weights = gains * z.precisions
         overlaps = (weights[..., None] * z.loadings).mT @ own
         shifts = z.covariances @ overlaps
         slopes = ((gains * z.residuals)[:, None] @ own)[:, 0]
         # The site of a likely slip has a slope and no precision, so it would promise endless gain.
         least = np.square(gains * z.residuals) * SLIPS[parents.levels, None]
-        curvatures = np.einsum("hn,hnk,hnk->hk", np.maximum(gains * weights, least), own, own)
+        curvatures = (np.maximum(gains * weights, least)[:, None] @ np.square(own))[:, 0]
         curvatures = np.maximum(curvatures - np.einsum("hrk,hrk->hk", overlaps, shifts), 0)
         narrowing = 1 + curvatures * deviations**2
         variances, left = deviations**2 / narrowing, slopes - curvatures * centres
