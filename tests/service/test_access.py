@@ -59,7 +59,7 @@ def test_each_key_may_call_what_it_should_and_no_more(keyed):
 async def test_a_token_continues_one_session_over_either_transport(keyed):
     with Client(keyed, key="web") as web:
         mine, theirs = web.start_session("poll"), web.start_session("poll")
-    assert allowed(keyed, mine.session_token) == set()
+    assert allowed(keyed, theirs.session_token) == {"NextQuery", "Answer", "Undo", "FinishSession"}
     async with AsyncClient(keyed, key=mine.session_token) as app:
         with refused("PERMISSION_DENIED", "NOT_THIS_SESSION"):
             await app.answer(theirs.session, ids(theirs.session.query)[0])
@@ -73,6 +73,18 @@ async def test_a_token_continues_one_session_over_either_transport(keyed):
             await nobody.answer(session, ids(session.query)[0])
     with Client(keyed, key=mine.session_token) as app:
         assert complete(app, session, prefers("abcd")).exact
+
+
+def test_a_token_alone_names_its_session(keyed):
+    with Client(keyed, key="web") as web:
+        started = web.start_session("poll")
+    with Client(keyed, key=started.session_token) as app:
+        session = app.next_query("")
+        assert session == started.session
+        answered = app.call(pb.AnswerRequest(query_id=session.query.id, tie=True)).session
+        assert (answered.id, answered.questions_answered) == (session.id, 1)
+        with refused("PERMISSION_DENIED", "NOT_THIS_SESSION"):
+            app.delete_session("")
 
 
 def test_a_session_id_is_not_its_token(keyed):

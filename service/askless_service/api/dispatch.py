@@ -109,7 +109,7 @@ class Dispatcher:
         self._bytes += size
         self._answers += is_answer
         try:
-            caller.check(method.name, getattr(request, "session_id", ""))
+            caller.check(method.name, getattr(request, "session_id", "") or caller.session_id)
             too_large = size > limits.TOKEN_REQUEST_BYTES and self._bytes > _MOST_BYTES_IN_FLIGHT
             # Waiting calls have a limit of their own, so that they cannot shut out the rest.
             waiting = 0 if by_token else self._context.watches.calls
@@ -125,6 +125,7 @@ class Dispatcher:
                 return await method.handler(self._context, request)
             if by_token:
                 self._access.charge(caller.session_id)
+                request.session_id = caller.session_id
             return await method.handler(self._context, request, caller.role)
         except Exception as error:
             raise self.failure(method, error) from None
