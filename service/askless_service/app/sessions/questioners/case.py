@@ -25,8 +25,8 @@ DEFAULT_QUESTIONS = 5
 # while p (1 − p) times the share of the variance that turns on it is over this. Otherwise it does
 # so in this share of sessions.
 _WORTH_A_CHECK, _SPOT_CHECKS = 0.01, 0.1
-# Another question must have come between the two.
-_BEFORE_A_CHECK = 2
+# Another question must have come between the two. Past this, a session goes on until one has.
+_BEFORE_A_CHECK, _WORTH_A_LONGER_SESSION = 2, 0.1
 
 # By the poll's incarnation and the session's key: the voter's model and their steadiness.
 _PRIORS = CacheSpec[tuple[bytes, bytes], tuple[Moments | None, float]](mebibytes=16)
@@ -82,10 +82,11 @@ class CaseQuestioner(Questioner):
         ends = np.array(aim.firsts), np.array(aim.seconds)
         doubt = Doubt(Contests(*ends, np.array(aim.leads), np.array(aim.deviations)), aim.margins)
         question, value = belief.best_question(doubt.stakes(session.size))
-        if session.answered and value < aim.least_value:
+        at_stake = steady * (1 - steady) * belief.unexplained
+        fewest = _BEFORE_A_CHECK if at_stake > _WORTH_A_LONGER_SESSION else 1
+        if session.answered >= fewest and value < aim.least_value:
             question = []
-        in_doubt = steady * (1 - steady) * belief.unexplained > _WORTH_A_CHECK
-        due = in_doubt or session.key[-1] < 256 * _SPOT_CHECKS
+        due = at_stake > _WORTH_A_CHECK or session.key[-1] < 256 * _SPOT_CHECKS
         ending = not question or self._questions_left() == 1
         if due and ending and len(stated) == session.answered >= _BEFORE_A_CHECK:
             return session.question_at(0)
