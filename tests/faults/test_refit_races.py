@@ -9,6 +9,7 @@ from askless import Alternative, Poll, Refit
 from askless.v1 import poll_pb2 as pb
 from askless_service.app.ballots import imports, voters
 from askless_service.app.polls import lifecycle, refit_schedule
+from askless_service.app.polls.state import open_poll
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.workers import Workers
@@ -39,10 +40,10 @@ class Replicas(Workers):
         await self.gate.wait()
         return result
 
-    async def create_poll(self, **fields):
+    async def create_poll(self, voters=30, **fields):
         poll = Poll(id="poll", alternatives=[Alternative(id=id_) for id_ in "abc"], **fields)
         await lifecycle.create_poll(self.contexts[0], pb.CreatePollRequest(poll=poll))
-        ballots = [ranked("abc", voter_id=str(number)) for number in range(30)]
+        ballots = [ranked("abc", voter_id=str(number)) for number in range(voters)]
         request = pb.AddBallotsRequest(poll_id="poll", ballots=ballots)
         await imports.add_ballots(self.contexts[0], request)
 
@@ -88,3 +89,32 @@ async def test_erasures_keep_a_refit_from_being_published_and_share_the_next(rep
     replicas.gate.set()
     poll = await replicas.settled_poll()
     assert (poll.prior_version, poll.refit_status.ballots_used, replicas.fits) == (1, 20, 2)
+
+
+async def test_a_crowd_keeps_a_prior_through_erasures_until_a_later_fit(replicas):
+    context = replicas.contexts[0]
+
+    async def erase(*numbers):
+        for number in numbers:
+            request = pb.DeleteVoterRequest(poll_id="poll", voter_id=str(number))
+            await voters.delete_voter(context, request)
+
+    async def kept_priors():
+        return list((await open_poll(context, "poll"))[0].kept_priors)
+
+    await replicas.create_poll(voters=110)
+    await replicas.settled_poll()
+    replicas.gate.clear()
+    await erase(0)
+    await asyncio.to_thread(eventually, lambda: replicas.fits == 2, 300)
+    await erase(*range(1, 10))
+    assert await kept_priors() == [1]
+    replicas.gate.set()
+    poll = await replicas.settled_poll()
+    # The fit that the erasures overtook was published, and the one after it left no other.
+    assert (poll.ballot_count, poll.refit_status.ballots_used, replicas.fits) == (100, 100, 3)
+    assert await kept_priors() == [3]
+    replicas.gate.clear()
+    await erase(10, 11)
+    assert await kept_priors() == []
+    replicas.gate.set()

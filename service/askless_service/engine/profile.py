@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,10 +142,13 @@ class Profile:
         sources[rows] = len(self) + np.arange(len(rows))
         return self.followed_by(ballots).take(sources)
 
+    def hashes(self) -> Ints:
+        """Of each ballot's tokens and columns."""
+        return _hashes(self.tokens, self.starts, np.array(list(self.columns.values()), np.int64))
+
     def merged(self) -> "Profile":
         """The same voters with equal ballots listed once, in the order of their hashes."""
-        columns = np.array(list(self.columns.values()), np.int64)
-        hashes = _hashes(self.tokens, self.starts, columns)
+        columns, hashes = np.array(list(self.columns.values()), np.int64), self.hashes()
         order = np.argsort(hashes)
         return self.take(*_distinct(order, hashes, self.tokens, self.starts, columns, self.counts))
 
@@ -168,7 +171,11 @@ class Profile:
 
     def compared(self) -> Bools:
         """Which alternatives some ballot puts above, below or level with another."""
-        return _compared(self.size, self.tokens)
+        return _times_compared(self.size, self.tokens, self.starts, np.ones(len(self))) > 0
+
+    def times_compared(self) -> Floats:
+        """A sum over the voters, which is positive for those alternatives."""
+        return _times_compared(self.size, self.tokens, self.starts, self.counts)
 
     def exposure(self) -> Floats:
         """For each alternative, the voters who list it."""
@@ -177,6 +184,18 @@ class Profile:
     def times_shown(self) -> tuple[Floats, float]:
         """For each alternative the questions and written rankings that had it, and their number."""
         return _times_shown(self.size, self.tokens, self.starts, self.counts)
+
+
+class Shown(Protocol):
+    """What a Profile tells of its questions, and a summary of a larger one can too."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def voters(self) -> float: ...
+
+    def times_shown(self) -> tuple[Floats, float]: ...
 
 
 _COLUMNS = {one.name: one.metadata["dtype"] for one in fields(Profile) if one.metadata}
@@ -275,20 +294,23 @@ def _links(tokens: Ints, starts: Ints) -> Ints:
 
 
 @kernel
-def _compared(size: int, tokens: Ints) -> Bools:
-    found, start, covered = np.zeros(size, np.bool_), 0, 0
-    while start < len(tokens):
-        end, kind, compares = statement_end(tokens, start), tokens[start] & LINK_MASK, False
-        for token in tokens[start + 1 : start + 2 if kind == CHOICE else end]:
-            link = token & LINK_MASK
-            compares |= BELOW <= link != BESIDE and (link != REST or token >> LINK_BITS > 1)
-        for token in tokens[start : end if compares and kind != SKIP else start]:
-            if token & LINK_MASK == REST:
-                covered = max(covered, token >> LINK_BITS)
-            else:
-                found[token >> LINK_BITS] = True
-        start = end
-    found[:covered] = True
+def _times_compared(size: int, tokens: Ints, starts: Ints, counts: Floats) -> Floats:
+    found, rests, start = np.zeros(size), np.zeros(size + 1), 0
+    for row, count in enumerate(counts):
+        while start < starts[row + 1]:
+            end, kind, compares = statement_end(tokens, start), tokens[start] & LINK_MASK, False
+            for token in tokens[start + 1 : start + 2 if kind == CHOICE else end]:
+                link = token & LINK_MASK
+                compares |= BELOW <= link != BESIDE and (link != REST or token >> LINK_BITS > 1)
+            for token in tokens[start : end if compares and kind != SKIP else start]:
+                if token & LINK_MASK == REST:
+                    rests[token >> LINK_BITS] += count
+                else:
+                    found[token >> LINK_BITS] += count
+            start = end
+    for alternative in range(size - 1, -1, -1):
+        rests[alternative] += rests[alternative + 1]
+        found[alternative] += rests[alternative + 1]
     return found
 
 

@@ -76,6 +76,7 @@ def check(
         event_log.check(page)
         for key, record in found.items():
             if isinstance(record, Entry):
+                require(len(key) == len(records.ENTRY + records.digest()), "key")
                 stated = found.get(records.stated_prior_key(key))
                 check_entry(key, record, poll.roster, stated if isinstance(stated, Prior) else None)
             elif isinstance(record, StoredPrior):

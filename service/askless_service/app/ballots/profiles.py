@@ -11,12 +11,11 @@ from askless_service.app.ballots import casting
 from askless_service.app.ballots.checking import checked, read_statements
 from askless_service.app.ballots.conversion import Cast, in_numbers
 from askless_service.app.ballots.groups import TagColumn, TagColumnBuilder
-from askless_service.app.ballots.reading import voters_ballots
 from askless_service.app.ballots.tags import checked_tags, inherit
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records.records_pb2 import StoredBallot
-from askless_service.app.runtime.context import Context
+from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import normal_form
@@ -39,12 +38,14 @@ class Profiles(NamedTuple):
     unfinished: Ints | None = None
 
 
-class _Collector:
+class Collector:
     """Makes a row of each voter's counted ballots."""
 
     def __init__(self, roster: Roster, accumulates: bool, unfinished: bool) -> None:
         self._roster, self._replacing, self._size = roster, not accumulates, len(roster.offered)
-        self._numbers = np.array(roster.renumbering(roster.offered), np.int64)
+        # A ballot may mention alternatives that the poll gained after the roster was read.
+        self._numbers = np.full(max(len(roster), 2 * limits.POLL_ALTERNATIVES), -1)
+        self._numbers[roster.offered] = np.arange(self._size)
         self.said, self._reviewed = ProfileBuilder(self._size), ProfileBuilder(self._size)
         self._reviewed_rows: list[int] = []
         self.tags = TagColumnBuilder()
@@ -60,6 +61,7 @@ class _Collector:
         self.tags.add(ballots[-1][0].tags)
         if len(ballots) == 1 and not first.reviewed:
             same = not (self._roster.withdrawn or first.members or first.extras)
+            same &= first.offered <= self._size
             tokens = list(said[:]) if same else in_numbers(first, said, self._numbers)
             self.said.add(tokens, count, first.fallible, first.elicited)
             return
@@ -83,9 +85,7 @@ class _Collector:
         return combine([one for one in said if one[0]], self._size, replacing=self._replacing)
 
     def build(self) -> Profiles:
-        said = counted = self.said.build()
-        if (said.links() >> ABSENT).any():
-            said = counted = said.renumbered(np.arange(self._size))
+        said = counted = without_absent(self.said.build())
         if self._reviewed_rows:
             counted = said.replacing(np.array(self._reviewed_rows), self._reviewed.build())
         unfinished = None
@@ -95,6 +95,11 @@ class _Collector:
         return Profiles(self._roster.offered_ids, said, counted, self.tags.build(), unfinished)
 
 
+def without_absent(stored: Profile) -> Profile:
+    """Stored ballots as a Profile must have them, with no token that is ABSENT."""
+    return stored.renumbered(np.arange(stored.size)) if (stored.links() >> ABSENT).any() else stored
+
+
 def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
     if not ballot.reviewed:
         return ballot, said
@@ -102,18 +107,9 @@ def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
     return trusted, ballot.reviewed
 
 
-async def read_profiles(context: Context, poll: PollState, *, unfinished: bool = False) -> Profiles:
-    """Those of the ballots that a poll holds. An estimate takes the `unfinished` ones too."""
-    collector = _Collector(poll.roster, poll.accumulates, unfinished)
-    async for voters in voters_ballots(context, poll, unfinished):
-        for ballots in voters:
-            collector.add(ballots)
-    return collector.build()
-
-
 def profile_of_voter(poll: PollState, ballots: list[Cast]) -> Profile:
     """The row that a tally counts for one voter's ballots. Without any, it has no row."""
-    collector = _Collector(poll.roster, poll.accumulates, False)
+    collector = Collector(poll.roster, poll.accumulates, False)
     if ballots:
         collector.add(ballots)
     return collector.build().counted
@@ -150,7 +146,7 @@ def _collect(
     unfinished: bool,
 ) -> tuple[Profiles, list[str]]:
     """The profiles, and the named voters, whose rows come last."""
-    collector = _Collector(roster, accumulates, unfinished)
+    collector = Collector(roster, accumulates, unfinished)
     named, at = dict[str, list[StoredBallot]](), 0
     # Without these, a plain anonymous ballot is a row as it stands.
     direct = not (roster.withdrawn or roster.attributes)

@@ -14,6 +14,10 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.store.overdraft import even_if_full
 
+# A prior of this many voters tells next to nothing of one. After an erasure it may serve until a
+# fit that began later is done, so that a large poll is not left without any.
+CROWD = 100
+
 
 async def open_voter(
     context: Context, poll_id: str, voter_id: str
@@ -21,7 +25,7 @@ async def open_voter(
     """A voter's record, which is empty if they are unknown, with all their entries read."""
     limits.check_id("voter_id", voter_id)
     poll, transaction = await open_poll(
-        context, poll_id, records.voter_key(voter_id), records.CHANGES
+        context, poll_id, records.voter_key(voter_id), records.CHANGES, records.VOTERS
     )
     voter = casting.voter_of(transaction, voter_id)
     await transaction.read(*voter.entries)
@@ -63,8 +67,10 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
     )
     if shaped:
         transaction.count(-1 if voter.cast and not kept else 0, 1)
-        poll.drop_priors(transaction, before=poll.head.prior_version + 1)
-        poll.head.status.ballots_used = 0
+        crowded = min(poll.head.status.ballots_used, transaction.counters[records.VOTERS]) >= CROWD
+        poll.drop_priors(transaction, before=poll.head.prior_version + (not crowded))
+        if not crowded:
+            poll.head.status.ballots_used = 0
         poll.head.stale = True
     # Whatever is being worked out from what they said must now start again.
     if shaped or voter.stated:

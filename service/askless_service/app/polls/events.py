@@ -21,6 +21,7 @@ EVENT_BYTES = 1 + _SUBJECT_BYTES + _TIME_BYTES
 # An entry changed in a way that callers are not told of, or are told of by another event.
 UNLISTED = pb.EVENT_TYPE_UNSPECIFIED
 _OF_ENTRIES = (UNLISTED, pb.EVENT_TYPE_BALLOT_CAST, pb.EVENT_TYPE_BALLOT_WITHDRAWN)
+_OF_ONE_CHANGE = (*_OF_ENTRIES[1:], pb.EVENT_TYPE_VOTER_ERASED)
 # Takes about 2 ms to unpack.
 _EVENTS_AT_ONCE = 2000
 
@@ -94,6 +95,16 @@ def unpack(raw: bytes) -> list[StoredEvent]:
 async def read(context: Context, poll: PollState, start: int, end: int) -> list[StoredEvent]:
     """The events between two positions, or as many of them as the poll has."""
     return unpack(await context.store.journal(poll.space, start * EVENT_BYTES, end * EVENT_BYTES))
+
+
+async def changes_told(context: Context, poll: PollState, earlier: Cursor, later: Cursor) -> int:
+    """How far the events in between can have moved the poll's counter of changes, at most."""
+    told = 0
+    for start in range(earlier.position, later.position, _EVENTS_AT_ONCE):
+        for event in await read(context, poll, start, min(start + _EVENTS_AT_ONCE, later.position)):
+            added = event.type == pb.EVENT_TYPE_BALLOTS_ADDED
+            told += event.number if added else event.type in _OF_ONE_CHANGE
+    return told
 
 
 async def changed_since(

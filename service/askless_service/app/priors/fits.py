@@ -8,20 +8,22 @@ import numpy as np
 
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE, PRIOR_FAMILY_THURSTONE
-from askless_service.app.ballots.profiles import profiles_of, read_profiles
+from askless_service.app.ballots.current import current_table
+from askless_service.app.ballots.profiles import profiles_of
 from askless_service.app.polls.roster import Roster, check_alternatives
 from askless_service.app.polls.settings import check_family
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.polls.targets import target_of
-from askless_service.app.priors import aims, conversion, families, tag_effects
+from askless_service.app.priors import aims, conversion, families, samples, tag_effects
 from askless_service.app.records.records_pb2 import StoredAim, StoredPrior
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 from askless_service.app.voter_models import models
 from askless_service.app.voter_models.population import stored_population
-from askless_service.engine.arrays import Ints
+from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
+from askless_service.engine.census import Census
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.priors.base import Prior
@@ -68,6 +70,8 @@ def fit_profile(
     """The fit to ballots from any source. Only the request's options are read."""
     limits.check_size("alternatives", len(ids), _most_alternatives(request), "alternatives")
     check_options(request, request.family, len(ids))
+    if request.family in samples.SAMPLING_FAMILIES:
+        said = samples.to_fit(Census.of(said, ids), request.family)
     return _fit(request, request.family, said, ids, None)
 
 
@@ -99,36 +103,35 @@ async def _fit_rankings(
     if known := earlier.prior.alternative_ids[:]:
         start = conversion.to_engine(earlier.prior, known).reindexed(conversion.sources(known, ids))
     target, family = target_of(poll.config), request.family or poll.config.prior_family
-    profiles = await read_profiles(context, poll, unfinished=bool(target))
-    everyone = profiles.said
-    profile, response, stored = everyone.informative(), pb.FitPriorResponse(), StoredPrior()
-    aim, near = None, False
-    if len(profile) and target:
-        response, aim, near = _take_aim(target, profile, ids, earlier)
-    # The aim's own fit serves as the prior, unless another kind is wanted.
-    if len(profile) and not (aim and family == PRIOR_FAMILY_THURSTONE and not request.components):
-        response = _fit(request, family, profile, ids, start)
-    if response.ballots_used >= FEWEST_BALLOTS:
-        stored = StoredPrior(prior=response.prior, exposure=profile.exposure().tolist())
-        if profiles.tags:
-            tag_effects.add_effects(stored, everyone, profiles.tags)
-    elif aim:
-        stored = StoredPrior(prior={"alternative_ids": ids}, exposure=[0.0] * len(ids))
+    async with current_table(context, poll, unfinished=bool(target)) as table:
+        said, exposure = table.said, table.said.summary(samples.Exposure)
+        response, stored, aim, near = pb.FitPriorResponse(), StoredPrior(), None, False
+        if exposure.voters and target:
+            profile = samples.to_fit(said, PRIOR_FAMILY_THURSTONE)
+            response, aim, near = _take_aim(target, profile, ids, exposure.shown, earlier)
+        # The aim's own fit serves as the prior, unless another kind is wanted.
+        serves = aim and family == PRIOR_FAMILY_THURSTONE and not request.components
+        if exposure.voters and not serves:
+            response = _fit(request, family, samples.to_fit(said, family), ids, start)
+        if response.ballots_used >= FEWEST_BALLOTS:
+            stored = StoredPrior(prior=response.prior, exposure=exposure.listing.tolist())
+            tag_effects.add_effects(stored, table)
+        elif aim:
+            stored = StoredPrior(prior={"alternative_ids": ids}, exposure=[0.0] * len(ids))
     if aim:
         stored.aim.CopyFrom(aim)
-    return PollFit(response, stored, round(everyone.voters), near)
+    return PollFit(response, stored, round(said.voters), near)
 
 
 def _take_aim(
-    target: Target, profile: Profile, ids: list[str], earlier: StoredPrior
+    target: Target, profile: Profile, ids: list[str], shown: Floats, earlier: StoredPrior
 ) -> tuple[pb.FitPriorResponse, StoredAim, bool]:
     """The fit behind the aim, the aim, and whether the target is near."""
     from askless_service.engine.targets.fit import take_aim
 
     order = canonical_order(profile, ids)
     start = aims.aim_of(earlier.aim, ids).reindexed(order) if earlier.HasField("aim") else None
-    shown = profile.times_shown()[0][order]
-    found = take_aim(canonical(profile, order).informative(), target, start, shown)
+    found = take_aim(canonical(profile, order).informative(), target, start, shown[order])
     aim = found.aim.reindexed(numbering(order, len(ids)))
     response = _response(replace(found.fit, prior=aim.prior), ids, profile.voters)
     return response, aims.stored_aim(aim, ids), found.near

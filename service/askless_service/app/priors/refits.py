@@ -10,10 +10,12 @@ from askless.v1 import elicitation_pb2 as pb
 from askless.v1.poll_pb2 import EVENT_TYPE_REFIT
 from askless_service.app import records
 from askless_service.app.ballots import staging
+from askless_service.app.ballots.current import affinity
+from askless_service.app.ballots.voters import CROWD
 from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll, read_poll
 from askless_service.app.priors import fits, settling
-from askless_service.app.records import CHANGES, HEAD, Transaction, retrying
+from askless_service.app.records import CHANGES, HEAD, VOTERS, Transaction, retrying
 from askless_service.app.runtime import metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, RefusalError
@@ -43,12 +45,12 @@ async def fit_prior(context: Context, request: pb.FitPriorRequest) -> pb.FitPrio
     if request.ballots or request.alternatives:
         raise InvalidError("poll_id", "goes without alternatives and ballots")
     while True:
-        poll, transaction = await open_poll(context, request.poll_id, CHANGES)
+        poll, transaction = await open_poll(context, request.poll_id, CHANGES, VOTERS)
         family = request.family or poll.config.prior_family
         fits.check_options(request, family, len(poll.roster.offered))
         fit: fits.PollFit | None
         if request.validate_only:
-            fit = await context.workers.run(fits.fit_poll, context.location, request, False)
+            fit = await _fit(transaction, request, warm=False)
         elif family != poll.config.prior_family:
             raise InvalidError("family", "is not the poll's own, so it needs validate_only")
         else:
@@ -58,6 +60,13 @@ async def fit_prior(context: Context, request: pb.FitPriorRequest) -> pb.FitPrio
         if fit:
             return fit.response
         await asyncio.sleep(_WAIT_SECONDS)
+
+
+async def _fit(
+    transaction: Transaction, request: pb.FitPriorRequest, *, warm: bool
+) -> fits.PollFit:
+    context, home = transaction.context, affinity(transaction, "fit")
+    return await context.workers.run(fits.fit_poll, context.location, request, warm, affinity=home)
 
 
 async def _refit(
@@ -77,26 +86,29 @@ async def _refit(
         head.retry_time = 0.0 if fit else context.clock() + RETRY_SECONDS
         if fit:
             head.fitted_on, head.changes_at_fit = fit.voters, transaction.counters[CHANGES]
-            head.stale &= head.revision != poll.head.revision
+            head.stale &= (head.revision, head.erasures) != (poll.head.revision, poll.head.erasures)
             if head.scheduled_time <= began:
                 head.scheduled_time = refit_schedule.next_cron_time(
                     now.config.refit, context.clock()
                 )
             head.may_be_settled = fit.may_be_settled and not head.closed
             _install(now, update, fit)
+            if poll.head.stale:
+                # The earlier ones may have been shaped by voters who were erased before this fit.
+                now.drop_priors(update, before=head.prior_version)
 
     try:
         if not await transaction.acquire(lease):
             return None
         try:
-            fit = await context.workers.run(fits.fit_poll, context.location, request, warm)
+            fit = await _fit(transaction, request, warm=warm)
         except Exception as error:
             expected = isinstance(error, RefusalError | StoreError)
             message = str(error) if expected else f"The fit failed with {type(error).__name__}."
             await _publish(context, poll, lease, partial(finish, fit=None, error=message))
             metrics.REFITS.labels("failed").observe(context.clock() - began)
             raise
-        published = await _publish(context, poll, lease, partial(finish, fit=fit))
+        published = await _publish(context, poll, lease, partial(finish, fit=fit), fit.voters)
         metrics.REFITS.labels("done" if published else "overtaken").observe(context.clock() - began)
         return fit if published else None
     finally:
@@ -122,19 +134,24 @@ async def _publish(
     fitted: PollState,
     lease: Lease,
     edit: Callable[[PollState, Transaction], None],
+    voters: int = 0,
 ) -> bool:
-    """Whether the edit was made: only under the lease, and if nobody was erased since the fit."""
+    """Whether the edit was made, for a fit of so many voters. It needs the lease.
+
+    If someone was erased during the fit, it also needs a crowd for them to be lost in.
+    """
     written: set[bytes] = set()
 
     @retrying
     async def attempt() -> bool:
         transaction = Transaction(context, fitted.space)
-        poll = await read_poll(transaction)
+        poll = await read_poll(transaction, VOTERS)
         if not poll or poll.head.incarnation != fitted.head.incarnation:
             raise AbortedError("POLL_DELETED", "The poll was deleted during the fit.")
         if poll.head.status.SerializeToString() in written:
             return True
-        if poll.head.erasures != fitted.head.erasures:
+        crowded = min(voters, transaction.counters[VOTERS]) >= CROWD
+        if poll.head.erasures != fitted.head.erasures and not crowded:
             return False
         edit(poll, transaction)
         transaction.put(HEAD, poll.head)
@@ -193,7 +210,10 @@ async def _check_settled(poll: PollState, transaction: Transaction) -> bool:
             return False
         try:
             found = await context.workers.run(
-                settling.settled_claim, context.location, poll.config.id
+                settling.settled_claim,
+                context.location,
+                poll.config.id,
+                affinity=affinity(transaction, "tally"),
             )
         except Exception:
             # The next refit asks for it again.
@@ -208,12 +228,12 @@ async def _check_settled(poll: PollState, transaction: Transaction) -> bool:
 async def _attend(context: Context, key: bytes, space: str) -> None:
     await staging.discard_expired(context, space)
     transaction = Transaction(context, space)
-    if (poll := await read_poll(transaction, CHANGES)) and poll.head.may_be_settled:
+    if (poll := await read_poll(transaction, CHANGES, VOTERS)) and poll.head.may_be_settled:
         # Before any refit, or those of a busy poll would put it off for ever.
         if not await _check_settled(poll, transaction):
             return
         transaction = Transaction(context, space)
-        poll = await read_poll(transaction, CHANGES)
+        poll = await read_poll(transaction, CHANGES, VOTERS)
     if poll:
         due = refit_schedule.refit_time(poll, transaction.counters[CHANGES])
         request = pb.FitPriorRequest(poll_id=poll.config.id)

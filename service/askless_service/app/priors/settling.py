@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from askless.v1.poll_pb2 import EVENT_TYPE_SETTLED
 from askless_service.app import records
-from askless_service.app.ballots.profiles import Profiles, read_profiles
+from askless_service.app.ballots.current import current_table
+from askless_service.app.ballots.tables import BallotTable
 from askless_service.app.polls import events, lifecycle
 from askless_service.app.polls.state import PollState, open_poll, read_poll
 from askless_service.app.polls.targets import target_of
@@ -17,16 +18,16 @@ if TYPE_CHECKING:
     from askless_service.engine.voting.tally import Tally
 
 
-def count_for(target: Target, profiles: Profiles) -> "Tally":
+def count_for(target: Target, table: BallotTable) -> "Tally":
     """The count of all the ballots by which a poll's progress is judged."""
     # It needs the fitters, which a process that only serves questions should not wait for.
-    from askless_service.engine.voting.counting import leaves_unasked
-    from askless_service.engine.voting.tally import Inquiry, tally
+    from askless_service.engine.voting.large import tally_census
+    from askless_service.engine.voting.tally import Inquiry
+    from askless_service.engine.voting.totals import Turnout
 
-    estimating = profiles.unfinished is not None or leaves_unasked(profiles.counted)
+    estimating = table.unfinished_sessions or table.counted.summary(Turnout).leaves_unasked()
     inquiry = Inquiry(target.population, target.top_k or 1, target)
-    said = profiles.said if estimating else None
-    return tally(target.rule, profiles.counted, said, profiles.ids, inquiry)
+    return tally_census(target.rule, table.counted, table.said if estimating else None, inquiry)
 
 
 def claim_of(poll: PollState, result: "Tally") -> bytes:
@@ -42,11 +43,11 @@ def settled_claim(location: Location, poll_id: str) -> tuple[int, bytes]:
 
     async def job(context: Context) -> tuple[int, bytes]:
         poll, _ = await open_poll(context, poll_id)
-        profiles = await read_profiles(context, poll, unfinished=True)
-        if (target := target_of(poll.config)) and profiles.counted.voters:
-            result = count_for(target, profiles)
-            if result.progress and result.progress.settled:
-                return poll.head.revision, claim_of(poll, result)
+        async with current_table(context, poll, unfinished=True) as table:
+            if (target := target_of(poll.config)) and table.counted.voters:
+                result = count_for(target, table)
+                if result.progress and result.progress.settled:
+                    return poll.head.revision, claim_of(poll, result)
         return poll.head.revision, b""
 
     return in_context(location, job)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from askless_service.app.ballots.groups import TagColumn
+from askless_service.app.ballots.tables import BallotTable
 from askless_service.app.ballots.tags import unpacked
 from askless_service.app.priors import conversion
 from askless_service.app.records.records_pb2 import StoredPrior, StoredTagEffect
@@ -12,16 +12,22 @@ from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.tagged import TagEffect, of_member, within_groups
 from askless_service.engine.priors.thurstone import Thurstone
-from askless_service.engine.profile import Profile
+
+# The fit reads a few thousand voters, which it draws from at most this many rows.
+_MOST_ROWS = 100_000
 
 # For each of a prior's tag effects, the position of a voter's value among its values, or -1.
 # Empty if the prior knows none of the voter's tags.
 Membership = tuple[int, ...]
 
 
-def add_effects(stored: StoredPrior, profile: Profile, column: TagColumn) -> None:
-    """Fits the effects of the tags that foretell opinions. `profile` is what the prior fits."""
-    if not (stored.prior.WhichOneof("model") and any(column.distinct)):
+def add_effects(stored: StoredPrior, table: BallotTable) -> None:
+    """Fits the effects of the tags that foretell opinions. The prior is that of the `table`."""
+    rows = table.said.living()
+    if len(rows) > _MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
+    _, profile, _, column, *_ = table.profiles(rows)
+    if not (stored.prior.WhichOneof("model") and column and any(column.distinct)):
         return
     from askless_service.engine.fitting.tags import fit_tags
 

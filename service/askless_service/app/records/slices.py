@@ -31,7 +31,7 @@ def merge(message: Message, raw: memoryview, *, keep_unknown: bool) -> None:
     """Does what `MergeFromString` does."""
 
     def take(start: int, end: int) -> None:
-        part = type(message).FromString(raw[start:end])
+        part = type(message).FromString(bytes(raw[start:end]))
         if not keep_unknown:
             part.DiscardUnknownFields()
         message.MergeFrom(part)

@@ -10,10 +10,14 @@ import numpy as np
 
 from askless.v1 import decision_pb2 as pb
 from askless.v1.target_pb2 import SCOPE_POPULATION, SCOPE_VOTERS
-from askless_service.app.ballots.profiles import Profiles, read_profiles
-from askless_service.app.polls.state import open_poll
+from askless_service.app.ballots.current import affinity, current_table
+from askless_service.app.ballots.profiles import Profiles
+from askless_service.app.ballots.tables import BallotTable
+from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.polls.targets import target_of
 from askless_service.app.priors import settling
+from askless_service.app.records import Transaction
+from askless_service.app.results import sharing
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
 from askless_service.app.results.progress import progress_of, with_defaults
 from askless_service.app.results.selection import check_selection, select
@@ -21,7 +25,7 @@ from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import BusyError, InvalidError, PreconditionError
-from askless_service.engine.profile import Profile
+from askless_service.engine.profile import Shown
 from askless_service.engine.targets.target import Target
 from askless_service.store.base import StoreError
 from askless_service.store.location import Location
@@ -36,7 +40,7 @@ _MOST_COMPARED = 200
 async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
     if request.counting not in pb.Counting.values():
         raise InvalidError("counting", "is not a known kind of count")
-    poll, _ = await open_poll(context, request.poll_id)
+    poll, transaction = await open_poll(context, request.poll_id, *sharing.READS)
     request = with_defaults(request, poll)
     rule = rule_of(request.rule)
     if not (size := len(poll.roster.offered)):
@@ -45,7 +49,16 @@ async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
     check_selection(request)
     with within_limits():
         rule.check_size(size)
-    response, revision, claim = await context.workers.run(_tally_poll, context.location, request)
+    key = request.SerializeToString(deterministic=True)
+    found = await sharing.shared(poll, transaction, key, partial(_count, request))
+    return pb.TallyResponse.FromString(found)
+
+
+async def _count(request: pb.TallyRequest, poll: PollState, transaction: Transaction) -> bytes:
+    context = transaction.context
+    response, revision, claim = await context.workers.run(
+        _tally_poll, context.location, request, affinity=affinity(transaction, "tally")
+    )
     if claim not in (b"", poll.head.settled):
         # Whoever is told that the poll is settled must not find it waiting for a refit to say so.
         with suppress(StoreError, BusyError):
@@ -57,25 +70,22 @@ def _no_alternatives() -> PreconditionError:
     return PreconditionError("NO_ALTERNATIVES", "The poll has no alternatives. Use Decide.")
 
 
-def _tally_poll(
-    location: Location, request: pb.TallyRequest
-) -> tuple[pb.TallyResponse, int, bytes]:
-    """The result, the revision of the poll that was counted, and its claim if that is settled."""
+def _tally_poll(location: Location, request: pb.TallyRequest) -> tuple[bytes, int, bytes]:
+    """The reply, the revision of the poll that was counted, and its claim if that is settled."""
 
-    async def job(context: Context) -> tuple[pb.TallyResponse, int, bytes]:
+    async def job(context: Context) -> tuple[bytes, int, bytes]:
         poll, _ = await open_poll(context, request.poll_id)
         target, claim = target_of(poll.config), b""
-        profiles = await read_profiles(context, poll, unfinished=takes_unfinished(request))
-        response, result = _tally(request, profiles, target)
+        async with current_table(context, poll, unfinished=takes_unfinished(request)) as table:
+            response, result = _tally(request, table, target)
         if target:
             if not result.progress:
-                if not takes_unfinished(request):
-                    profiles = await read_profiles(context, poll, unfinished=True)
-                with within_limits():
-                    result = settling.count_for(target, profiles)
+                async with current_table(context, poll, unfinished=True) as table:
+                    with within_limits():
+                        result = settling.count_for(target, table)
             progress, claim = await progress_of(context, poll, target, result)
             response.progress.CopyFrom(progress)
-        return response, poll.head.revision, claim
+        return response.SerializeToString(), poll.head.revision, claim
 
     return in_context(location, job)
 
@@ -87,33 +97,43 @@ def takes_unfinished(request: pb.TallyRequest) -> bool:
 
 def tally_profiles(request: pb.TallyRequest, profiles: Profiles) -> pb.TallyResponse:
     """The result for ballots from any source. The request's `poll_id` is not read."""
-    return _tally(request, profiles, None)[0]
+    return _tally(request, BallotTable.of(profiles), None)[0]
 
 
 def _tally(
-    request: pb.TallyRequest, profiles: Profiles, target: Target | None
+    request: pb.TallyRequest, table: BallotTable, target: Target | None
 ) -> tuple[pb.TallyResponse, "Tally"]:
     """The result in both forms. If it is the count for the `target`, the second has progress."""
     # They need the fitters, which a process that only serves questions should not wait for.
     from askless_service.engine.voting.counting import leaves_unasked
+    from askless_service.engine.voting.large import tally_census
     from askless_service.engine.voting.strata import Strata
     from askless_service.engine.voting.tally import Inquiry
-    from askless_service.engine.voting.tally import tally as run
+    from askless_service.engine.voting.totals import Turnout
 
-    ids, said, counted, *_ = profiles
-    if not counted.voters:
+    ids = table.ids
+    if not table.counted.voters:
         raise PreconditionError("NO_BALLOTS", "There are no ballots to count.")
     if not ids:
         raise _no_alternatives()
     limits.check_size("alternatives", len(ids), limits.POLL_ALTERNATIVES, "alternatives")
     check_inquiry(request, len(ids))
+    # Only a count by tags needs the ballots written out.
+    profiles = table.profiles(None if request.where or request.group_by else np.zeros(0, np.int64))
+    _, said, counted, *_ = profiles
     rule, selection = rule_of(request.rule), select(request, profiles)
     matching, chosen, groups = selection
-    unfinished = 0 if profiles.unfinished is None else int(profiles.unfinished[matching].sum())
+    unfinished = table.unfinished_sessions
+    if profiles.unfinished is not None:
+        unfinished -= int(profiles.unfinished[~matching].sum())
     with within_limits():
         rule.check_size(len(ids))
         must_estimate = request.counting == pb.COUNTING_ESTIMATED or unfinished > 0
-        unasked = must_estimate or leaves_unasked(counted.where(matching & counted.elicited))
+        unasked = must_estimate or (
+            table.counted.summary(Turnout).leaves_unasked()
+            if matching.all()
+            else leaves_unasked(counted.where(matching & counted.elicited))
+        )
         counting = request.counting or (pb.COUNTING_ESTIMATED if unasked else pb.COUNTING_STATED)
         estimating = counting == pb.COUNTING_ESTIMATED
         # A stated count of questions that were chosen says nothing of its own chances.
@@ -131,6 +151,7 @@ def _tally(
         describe = partial(_describe, ids=ids, chances=chances, population=population)
         fitted, weighted = said if estimating else None, sum(one.weight > 0 for one in groups)
         strata = Strata(rule, counted, fitted, ids, inquiry, weighted, chosen)
+        ballots: Shown
         for value, rows, weight in groups:
             ballots, result = strata.group(rows, weight)
             if value:
@@ -146,7 +167,8 @@ def _tally(
                 and (target.rule, target.population) == (rule, population)
             ):
                 inquiry = inquiry._replace(target=target)
-            ballots, result = counted, run(rule, counted, fitted, ids, inquiry)
+            ballots = table.counted.summary(Turnout)
+            result = tally_census(rule, table.counted, table.said if estimating else None, inquiry)
         else:
             ballots, result = strata.group(np.flatnonzero(chosen))
     describe(response.outcome, response, result, ballots)
@@ -161,7 +183,7 @@ def _describe(
     outcome: pb.Outcome,
     details: pb.TallyResponse | pb.GroupDetails,
     result: "Tally",
-    ballots: Profile,
+    ballots: Shown,
     *,
     ids: Sequence[str],
     chances: bool,

@@ -168,7 +168,7 @@ class SessionState:
         """
         transaction, poll = self.transaction, self.poll
         size = len(transaction.raw(self.key) or b"")
-        shared = poll and Shared(id(poll.definition), poll.nbytes)
+        shared = Shared(id(poll.definition), poll.nbytes) if poll else None
         if size < _MOST_CACHED_BYTES and not (poll and poll.nbytes > _MOST_CACHED_POLL_BYTES):
             self.transaction = transaction.following(self.key, *[records.HEAD] * bool(poll))
             recent = transaction.context.cache(RECENT_SESSIONS)

@@ -17,6 +17,7 @@ import numpy as np
 
 from askless_service.app import records
 from askless_service.app.ballots import changes
+from askless_service.app.ballots.voters import CROWD
 from askless_service.app.polls import events
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.records import Transaction
@@ -50,9 +51,10 @@ class Current(NamedTuple):
     cursor: events.Cursor
 
     def suits(self, poll: PollState) -> bool:
-        """Whether no voter has been erased since, and all that the ballots mention is the same."""
+        """Whether all that the ballots mention is the same, and no erasure has voided the fit."""
         own = self.poll
-        if (own.head.incarnation, own.head.erasures) != (poll.head.incarnation, poll.head.erasures):
+        voided = own.head.erasures != poll.head.erasures and poll.head.status.ballots_used < CROWD
+        if own.head.incarnation != poll.head.incarnation or voided:
             return False
         return own.head.revision == poll.head.revision or (
             own.roster.schema == poll.roster.schema

@@ -1,5 +1,6 @@
 """Counts what ballots state. The work follows each ballot's length, not the poll's."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -49,7 +50,7 @@ def squared_net_wins(profile: Profile) -> Floats:
 def check_widths(profile: Profile) -> Ints:
     """How many members each ballot has. Raises TooLargeError if they are too many to count."""
     sizes = widths(profile)
-    _check_cells(int(sizes @ sizes), MOST_CELLS_VISITED, "a tally")
+    check_cells(int(sizes @ sizes))
     return sizes
 
 
@@ -58,12 +59,16 @@ class Count:
 
     `wins[a, b]` is the weight that prefers a to b. If the count is `estimating`, `unasked[a, b]`
     is the weight for which the pair is open, and `incomplete` marks the ballots with such pairs.
+    Where the ballots are a sample, a caller puts the whole's sums in place of these, and says how
+    many voters the incomplete ones are `worth`.
     """
+
+    worth = math.inf
 
     def __init__(self, rule: Rule, profile: Profile, *, estimating: bool) -> None:
         size, sizes = profile.size, check_widths(profile)
-        self._rule, self._voters = rule, profile.voters
-        self.wins, self._firsts, self._kept = np.zeros((size, size)), np.zeros(size), list[Orders]()
+        self._rule, self.voters = rule, profile.voters
+        self.wins, self.firsts, self._kept = np.zeros((size, size)), np.zeros(size), list[Orders]()
         self.unasked = np.zeros((size, size) if estimating else (0, 0))
         incomplete, truncated = [np.zeros(0, np.bool_)], np.zeros(size + 1)
         for batch in batches(profile, sizes):
@@ -86,27 +91,25 @@ class Count:
     def _gather(self, orders: Orders) -> None:
         size = len(self.wins)
         if self._rule.reads is Reads.FIRST_ROUND:
-            self._firsts += _first_choices(orders, np.ones(size, np.bool_))[:size]
+            self.firsts += _first_choices(orders, np.ones(size, np.bool_))[:size]
         elif not self._rule.is_pairwise:
             self._kept.append(orders)
             most = min(MOST_CELLS_KEPT, MOST_CELLS_VISITED // size)
-            _check_cells(
-                sum(len(kept.cells) for kept in self._kept), most, "instant runoff and STV"
-            )
+            check_cells(sum(len(kept.cells) for kept in self._kept), most, "instant runoff and STV")
 
     def pairwise(self) -> Votes:
         """The margins of `wins` as they now stand."""
-        return Pairwise(self.wins - self.wins.T, self._voters)
+        return Pairwise(self.wins - self.wins.T, self.voters)
 
     def choosers(self) -> Votes:
         """For a rule that reads first choices, all the ballots that are not `incomplete`."""
         if self._rule.reads is Reads.FIRST_ROUND:
-            return FirstRound(self._firsts)
+            return FirstRound(self.firsts)
         return PartialOrders(len(self.wins), self._kept)
 
 
-def _check_cells(cells: int, most: int, what: str) -> None:
-    if cells > most:
+def check_cells(cells: int, most: int = 0, what: str = "a tally") -> None:
+    if cells > (most := most or MOST_CELLS_VISITED):
         raise TooLargeError(
             f"for {what}, the squares of the ballots' lengths may add up to at most {most:,}"
         )

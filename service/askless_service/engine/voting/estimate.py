@@ -38,6 +38,7 @@ class Part(NamedTuple):
     seed: int = 0
     effort: float = 1.0
     whole: Callable[[], FreshFit] | None = None
+    fit: Callable[[Profile, np.random.Generator], FreshFit] = FreshFit
 
 
 ALL = Part()
@@ -69,7 +70,7 @@ def estimate(
             f"an estimated count by plurality, instant runoff or STV takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
-    fit = GroupFit(said, part.whole(), rng) if part.whole else FreshFit(said, rng)
+    fit = GroupFit(said, part.whole(), rng) if part.whole else part.fit(said, rng)
     asked = count.pairwise() if size <= WHOLE_LIST else None
     incomplete = add_unasked(counted, count, fit, rng)
     pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
@@ -101,7 +102,7 @@ def add_unasked(
     panel = sampling.of_ballots(
         ballots, int(min(_MOST_POSTERIORS, _MOST_POSTERIOR_CELLS / cells)), rng
     )
-    panel = panel._replace(ballots=fit.with_noisiness(panel.ballots))
+    panel = sampling.Panel(fit.with_noisiness(panel.ballots), min(panel.worth, count.worth))
     add_expected_wins(fit.prior, panel.ballots, count.unasked, count.wins)
     return panel
 

@@ -9,7 +9,7 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
 from askless_service.engine.priors.thurstone import Thurstone
-from askless_service.engine.profile import Profile
+from askless_service.engine.profile import Profile, Shown
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.counting import Count, check_widths
 from askless_service.engine.voting.estimate import ALL, Estimate, Part, estimate, stated
@@ -94,7 +94,11 @@ def tally(
 def _count(
     rule: Rule, counted: Profile, said: Profile | None, inquiry: Inquiry, as_cast: Profile
 ) -> Tally:
-    count, found = counted_by(rule, counted, said, inquiry)
+    return concluded(*counted_by(rule, counted, said, inquiry), inquiry, as_cast)
+
+
+def concluded(count: Count, found: Estimate, inquiry: Inquiry, as_cast: Shown) -> Tally:
+    """The result, with the progress that the inquiry may ask for."""
     result = summed_up(found, count.wins, float(count.unasked.sum()), inquiry)
     if not inquiry.target:
         return result

@@ -1,0 +1,201 @@
+"""A poll's ballots in memory: read once as a stream, and then kept up with the event log.
+
+Each entry of the log is first counted as though it were its voter's only one. Then the voters who
+have several, and those whose entries have changed, are read again and counted whole.
+"""
+
+import zlib
+from collections.abc import Iterable
+from itertools import compress, pairwise
+
+import numpy as np
+
+from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
+from askless_service.app import records
+from askless_service.app.ballots import casting
+from askless_service.app.ballots.conversion import Cast, cast_ballots, counts_unfinished
+from askless_service.app.ballots.plain import hashes, read_plain
+from askless_service.app.ballots.profiles import Collector
+from askless_service.app.ballots.reading import raw_entries
+from askless_service.app.ballots.tables import BallotTable
+from askless_service.app.polls import events
+from askless_service.app.polls.state import PollState
+from askless_service.app.records import Transaction
+from askless_service.app.records.records_pb2 import Entry
+from askless_service.app.records.wire import Spans
+from askless_service.app.runtime.context import Context
+from askless_service.engine.arrays import Ints
+from askless_service.engine.columns import Column, HashIndex, ranges
+
+# Redis takes about 2 ms over this many, for which other callers wait.
+_AT_ONCE = 2500
+_SEARCHED_AT_ONCE = 2**17
+# A ledger is read anew once it has more removed rows than this, and than rows that count.
+_FEWEST_REMOVED = 10_000
+_KEY_BYTES = len(records.ENTRY + records.digest())
+_EMPTY = records.encode(Entry())
+
+
+class Ledger:
+    """The `table` of a poll's counted ballots, and if asked of its `unfinished` ones."""
+
+    def __init__(self, poll: PollState, unfinished: bool) -> None:
+        self._poll, self._unfinished = poll, unfinished
+        self.table = BallotTable(poll.roster.offered_ids)
+        # For each entry: its key, its owner as `Plain` has it, its rows of the table, and a
+        # checksum if it is a session that may change without an event, or else zero.
+        self._keys, self._owners = Column(f"V{_KEY_BYTES}"), Column(np.uint32)
+        self._first_rows, self._rows = Column(np.int32), Column(np.int32)
+        self._checksums = Column(np.uint32)
+        self._by_key, self._by_owner = HashIndex(), HashIndex()
+        # How much of the log has been read, and the last key of that.
+        self._logged, self._last_logged = 0, list[bytes]()
+        # The instants before and after the last reading, and the count of changes before it.
+        self._before: events.Cursor | None = None
+        self._after, self._changes = events.Cursor(0, 0, 0), 0
+
+    @property
+    def nbytes(self) -> int:
+        columns = self._keys, self._owners, self._first_rows, self._rows, self._checksums
+        own = sum(column.values.nbytes for column in columns) + self._poll.nbytes
+        return own + self._by_key.nbytes + self._by_owner.nbytes + self.table.nbytes
+
+    async def follow(self, context: Context) -> bool:
+        """Takes in all changes so far. False if the poll must be read anew instead."""
+        (cursor, changes), changed = await self._now(context), np.zeros(0, np.int64)
+        if self._before:
+            keys = await events.changed_since(context, self._poll, self._before, cursor)
+            if keys is None or self._is_stale or not await self._is_intact(context, cursor):
+                return False
+            # Release 0.1.0 records no events, and may still be running beside this one.
+            if changes - self._changes > await events.changes_told(
+                context, self._poll, self._before, cursor
+            ):
+                return False
+            changed = self._positions(keys)
+            if self._unfinished and cursor.answers != self._before.answers:
+                changed = np.append(changed, await self._answered(context))
+        known = len(self._keys)
+        async for keys_read, raws in raw_entries(context, self._poll, self._logged, _AT_ONCE):
+            self._logged, self._last_logged = self._logged + len(keys_read), keys_read[-1:]
+            wanted = [key.startswith(records.ENTRY) for key in keys_read]
+            self._append(list(compress(keys_read, wanted)), compress(raws, wanted))
+        again = np.union1d(changed, self._shared(changed, np.arange(known, len(self._keys))))
+        while len(again):
+            again = self._shared(await self._read_again(context, again))
+        self._before, self._changes = cursor, changes
+        self._after, _ = await self._now(context)
+        return True
+
+    async def _now(self, context: Context) -> tuple[events.Cursor, int]:
+        transaction = Transaction(context, self._poll.space)
+        await transaction.read(*events.CURSOR_KEYS, records.CHANGES)
+        return events.newest(transaction), transaction.counters[records.CHANGES]
+
+    @property
+    def _is_stale(self) -> bool:
+        removed = len(self.table.said.removed)
+        return removed > max(len(self.table) - removed, _FEWEST_REMOVED)
+
+    async def _is_intact(self, context: Context, cursor: events.Cursor) -> bool:
+        """Whether the store still has all that was read, some of which came after `_before`."""
+        poll, last = self._poll, self._last_logged
+        if self._after != self._before and (
+            await events.changed_since(context, poll, self._after, cursor) is None
+        ):
+            return False
+        return not last or await context.store.log(poll.space, self._logged - 1, 1) == last
+
+    def _positions(self, keys: set[bytes]) -> Ints:
+        """Those of the entries that are known, and by chance of a few others."""
+        return self._by_key.find(hashes(Spans.of(list(keys))))[1]
+
+    def _shared(self, *parts: Ints) -> Ints:
+        """All entries of those of these entries' owners who have several."""
+        found, owners = [np.zeros(0, np.int64)], self._owners.values
+        for positions in parts:
+            for start in range(0, len(positions), _SEARCHED_AT_ONCE):
+                wanted = np.unique(owners[positions[start : start + _SEARCHED_AT_ONCE]])
+                which, entries = self._by_owner.find(wanted)
+                still = owners[entries] == wanted[which]
+                which, entries = which[still], entries[still]
+                found.append(entries[np.bincount(which)[which] > 1])
+        return np.unique(np.concatenate(found))
+
+    async def _fetch(self, context: Context, positions: Ints) -> list[bytes]:
+        keys, raws = self._keys.values[positions].tolist(), list[bytes | None]()
+        for start in range(0, len(keys), _AT_ONCE):
+            raws += await context.store.get(self._poll.space, keys[start : start + _AT_ONCE])
+        return [raw or _EMPTY for raw in raws]
+
+    async def _answered(self, context: Context) -> Ints:
+        """The open sessions that have changed. Nothing tells which, so each is fetched."""
+        positions, changed = np.flatnonzero(self._checksums.values), []
+        for some in np.split(positions, range(_AT_ONCE, len(positions), _AT_ONCE)):
+            checksums = list(map(_checksum, await self._fetch(context, some)))
+            changed.append(some[self._checksums.values[some] != checksums])
+        return np.concatenate(changed)
+
+    def _append(self, keys: list[bytes], found: Iterable[bytes | None]) -> None:
+        if not keys:
+            return
+        raws, positions = [raw or _EMPTY for raw in found], len(self._keys) + np.arange(len(keys))
+        plain = read_plain(raws, self._poll.roster)
+        self._keys.extend(np.frombuffer(b"".join(keys), self._keys.values.dtype))
+        self._by_key.add(hashes(Spans.of(keys)), positions)
+        for column in (self._owners, self._checksums):
+            column.extend(np.zeros(len(keys), np.uint32))
+        self._own(positions, plain.owners)
+        self._first_rows.extend(len(self.table) + np.cumsum(plain.rows) - plain.rows)
+        self._rows.extend(plain.rows)
+        self.table.add(plain.profiles)
+        if plain.others.any():
+            self._count(positions[plain.others], compress(raws, plain.others), alone=True)
+
+    def _own(self, positions: Ints, owners: Ints) -> Ints:
+        """Sets these entries' owners, and returns the entries that have a new one."""
+        new = (self._owners.values[positions] != owners) & (owners > 0)
+        self._owners.values[positions] = owners
+        self._by_owner.add(owners[new], positions[new])
+        return np.asarray(positions[new])
+
+    async def _read_again(self, context: Context, positions: Ints) -> Ints:
+        """Counts entries anew, with each owner's together. Returns those that have a new owner."""
+        moved = []
+        for some in self._by_whole_owners(positions):
+            raws = await self._fetch(context, some)
+            self.table.remove(ranges(self._first_rows.values[some], self._rows.values[some]))
+            moved.append(self._own(some, read_plain(raws, self._poll.roster).owners))
+            self._count(some, raws, alone=False)
+        return np.concatenate(moved)
+
+    def _by_whole_owners(self, positions: Ints) -> Iterable[Ints]:
+        """Ascending runs of about _AT_ONCE."""
+        positions = positions[np.argsort(self._owners.values[positions], kind="stable")]
+        owners = self._owners.values[positions]
+        cuts = np.flatnonzero((owners[1:] != owners[:-1]) | (owners[1:] == 0)) + 1
+        cuts = cuts[np.diff(cuts // _AT_ONCE, prepend=0) > 0]
+        return (np.sort(positions[a:b]) for a, b in pairwise([0, *cuts, len(positions)]))
+
+    def _count(self, positions: Ints, raws: Iterable[bytes], *, alone: bool) -> None:
+        """Gives entries their rows. Unless each counts `alone`, a voter's is their first's."""
+        poll, first = self._poll, len(self.table)
+        collector = Collector(poll.roster, poll.accumulates, self._unfinished)
+        voters: dict[object, tuple[int, list[Cast]]] = {}
+        self._rows.values[positions] = self._checksums.values[positions] = 0
+        for position, raw in zip(positions.tolist(), raws, strict=True):
+            entry = records.decode(Entry, raw)
+            if entry.session.state in (SESSION_STATE_ASKING, SESSION_STATE_REVIEW):
+                self._checksums.values[position] = _checksum(raw) * counts_unfinished(entry)
+            for at, cast in enumerate(cast_ballots(entry, self._unfinished)):
+                voter = not alone and (cast[0].voter_id or cast[0].erased_voter_id)
+                voters.setdefault(voter or (position, at), (position, []))[1].append(cast)
+        for row, (position, casts) in enumerate(voters.values(), first):
+            collector.add(casting.counted_of(casts, [one for one, _ in casts], poll.accumulates))
+            self._first_rows.values[position] = row - self._rows.values[position]
+            self._rows.values[position] += 1
+        self.table.add(collector.build())
+
+
+def _checksum(raw: bytes) -> int:
+    return zlib.crc32(raw) or 1

@@ -1,0 +1,137 @@
+"""What a count adds up over a census. All are sums of whole numbers, so no order shows in them."""
+
+import weakref
+
+import numpy as np
+
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.census import Census
+from askless_service.engine.columns import Column
+from askless_service.engine.evidence import OPEN, WORSE
+from askless_service.engine.profile import Profile
+from askless_service.engine.voting.counting import Count, batches, check_cells, leaves_unasked
+from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
+from askless_service.engine.voting.rules import Rule
+
+# The search for an unasked pair starts with this many ballots, and then doubles.
+_FIRST_SEARCHED = 32
+
+
+class Turnout:
+    """How often each alternative was shown and compared. Raises TooLargeError past a limit."""
+
+    def __init__(self, census: Census) -> None:
+        self._census, self.size = weakref.proxy(census), census.size
+        self._shown, self._comparing = np.zeros((2, census.size))
+        self.voters = self._questions = 0.0
+        self.nbytes = 16 * census.size
+        # The squares of the ballots' lengths, and the first row that may leave a pair unasked.
+        self._cells = self._searched = 0
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        self._cells += int(np.square(widths(ballots)) @ np.sign(ballots.counts).astype(np.int64))
+        check_cells(self._cells)
+        shown, questions = ballots.times_shown()
+        self._shown += shown
+        self._comparing += ballots.times_compared()
+        self._questions += questions
+        self.voters += ballots.voters
+
+    def compared(self) -> Bools:
+        return np.asarray(self._comparing > 0)
+
+    def times_shown(self) -> tuple[Floats, float]:
+        return self._shown, self._questions
+
+    def leaves_unasked(self) -> bool:
+        """Whether some elicited ballot leaves a pair open."""
+        census, step = self._census, _FIRST_SEARCHED
+        while self._searched < len(census):
+            end = min(self._searched + step, len(census))
+            for _, ballots in census.batches(census.living(self._searched, end)):
+                if leaves_unasked(ballots):
+                    return True
+            self._searched, step = end, 2 * step
+        return False
+
+
+class Stated:
+    """The `wins` and `unasked` of a stated `Count`."""
+
+    estimating = False
+
+    def __init__(self, census: Census) -> None:
+        self.wins = np.zeros((census.size, census.size))
+        self.unasked = np.zeros(self.wins.shape if self.estimating else (0, 0))
+        # For each row that has been taken in, whether it leaves a pair open.
+        self.incomplete, self.incomplete_voters = Column(np.bool_), 0.0
+
+    @property
+    def nbytes(self) -> int:
+        return self.wins.nbytes + self.unasked.nbytes + len(self.incomplete)
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        count = Count(Rule.BORDA, ballots, estimating=self.estimating)
+        self.wins += count.wins
+        if self.estimating:
+            self.unasked += count.unasked
+            self.incomplete.extend(np.zeros(max(rows.max() + 1 - len(self.incomplete), 0)))
+            self.incomplete.values[rows] = count.incomplete
+            self.incomplete_voters += float(ballots.counts @ count.incomplete)
+
+
+class Asked(Stated):
+    """Those of an estimating one."""
+
+    estimating = True
+
+
+class Firsts:
+    """The first round of a stated `Count`. Shares are kept by their denominators."""
+
+    estimating = False
+
+    def __init__(self, census: Census) -> None:
+        self._census, self._voters = weakref.proxy(census), 0.0
+        self._shares = np.zeros((census.size, census.size))
+        self._compared, self._truncated = np.zeros(census.size), np.zeros(census.size + 1)
+        self.nbytes = self._shares.nbytes
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        if self.estimating:
+            ballots = ballots.where(~self._census.summary(Asked).incomplete.values[rows])
+        self._voters += ballots.voters
+        for batch in batches(ballots, widths(ballots)):
+            orders = read(batch, trusting=not self.estimating)
+            _add_firsts(orders, self._shares, self._compared, self._truncated)
+
+    def votes(self) -> Floats:
+        size, offered = len(self._shares), np.cumsum(self._truncated[::-1])[-2::-1]
+        won = (self._shares / np.arange(1, size + 1)[:, None]).sum(0)
+        return np.asarray((won + (self._voters - offered - self._compared)) / size)
+
+
+class SettledFirsts(Firsts):
+    """That of an estimating one, which is of the ballots that leave no pair open."""
+
+    estimating = True
+
+
+@kernel
+def _add_firsts(orders: Orders, shares: Floats, compared_by: Floats, truncated: Floats) -> None:
+    """`shares[t - 1, a]` gets the alternatives that a ballot compares, if a is among its t tops."""
+    top = np.empty(len(shares), np.bool_)
+    for row, weight in enumerate(orders.weights):
+        members, order = ballot_of(orders, row)
+        rest, compared, tops = orders.rests[row], 0, 0
+        for i in range(len(members)):
+            top[i] = order[i, i] != OPEN
+            compared += top[i]
+            for j in range(len(members)):
+                top[i] &= order[i, j] != WORSE
+            tops += top[i]
+        if tops:
+            truncated[rest] += weight
+            for i, a in enumerate(members):
+                shares[tops - 1, a] += weight * top[i] * (rest if rest else compared)
+                compared_by[a] += weight * (order[i, i] != OPEN) * (rest == 0)

@@ -1,0 +1,82 @@
+"""A tally that follows a poll's changes equals a first count of the same ballots."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from askless import Goal, Refit, Settings
+from askless.v1.poll_pb2 import ExportPollRequest, RestorePollRequest
+from tests.service.voters import beats, complete, prefers, ranked
+
+MANUAL = Refit(mode="REFIT_MODE_MANUAL")
+
+
+def copy_of(client, poll, name):
+    """A poll that no process has counted yet."""
+    token, page = "", 0
+    while token or not page:
+        exported = client.call(ExportPollRequest(poll_id=poll, page_token=token))
+        client.call(RestorePollRequest(poll_id=name, request_id="r", page=page, data=exported.data))
+        token, page = exported.next_page_token, page + 1
+    return name
+
+
+@pytest.mark.parametrize("mode", ["BALLOT_MODE_REPLACE", "BALLOT_MODE_ACCUMULATE"])
+def test_after_every_kind_of_change(client, other, poll_id, mode):
+    rng, poll = random.Random(0), poll_id
+    client.create_poll(poll, list("abcd"), refit=MANUAL, ballot_mode=mode)
+
+    def order():
+        return rng.sample("abcd", 4)
+
+    def leave(voter):
+        budget = Settings(goal=Goal(max_questions=5))
+        session = other.start_session(poll, voter, settings=budget).session
+        return other.answer(session, prefers(order())(session.query))
+
+    def check(step):
+        fresh = copy_of(client, poll, f"{poll} {step}")
+        for options in ({}, {"counting": "stated"}):
+            assert client.tally(poll, **options) == client.tally(fresh, **options), step
+
+    named = [ranked(order(), voter_id=f"v{n}", tags={"side": "ab"[n % 2]}) for n in range(20)]
+    other.add_ballots(poll, [*named, ranked(order(), count=1500), ranked(order())])
+    finished = other.rank(prefers(order()), poll, "v1")
+    anonymous = other.rank(prefers(order()), poll)
+    client.tally(poll)
+
+    other.add_ballots(poll, [ranked(order(), voter_id="v2"), ranked(order(), voter_id="new")])
+    other.finish_session(finished, ranking=order())
+    other.delete_session(anonymous.id)
+    other.delete_voter(poll, "v3")
+    check("revotes, a review and deletions")
+
+    left, stays = leave("v4"), leave("")
+    other.undo(other.next_query(finished.id))
+    client.tally(poll)
+    other.answer(stays, prefers("abcd")(stays.query))
+    check("an answer that has no event")
+
+    complete(other, left, prefers("dcba"))
+    other.add_ballots(poll, [beats("a", "b", 3)])
+    client.tally(poll)
+    other.close_poll(poll)
+    for voter in ("v2", "v4", "v5"):
+        other.delete_voter(poll, voter)
+    check("erasures from a closed poll")
+    assert client.tally(poll, group_by="side", counting="stated") == client.tally(
+        f"{poll} erasures from a closed poll", group_by="side", counting="stated"
+    )
+
+
+def test_whoever_asks_at_once_sees_their_own_ballot_and_none_is_turned_away(client, poll):
+    """They are more than may wait for a worker, so they must share its work."""
+
+    def vote_and_count(_):
+        cast = client.add_ballots(poll, [ranked("abcdef")])
+        return client.tally(poll).outcome.voter_count >= cast
+
+    with ThreadPoolExecutor(200) as pool:
+        assert all(pool.map(vote_and_count, range(200)))
+    assert client.tally(poll).outcome.voter_count == 200
