@@ -29,7 +29,7 @@ class Group(NamedTuple):
 class Selection(NamedTuple):
     """The rows `matching` the request's `where`, and those `chosen` for the whole's result.
 
-    Those who lack the tag are a group only if they have a weight. Its value is empty.
+    Those who lack the tag are the group whose value is empty.
     """
 
     matching: Bools
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
     groups: list[Group]
 
     def check_size(self, rule: Rule, alternatives: int, *, in_doubt: bool) -> None:
-        count = len(self.groups)
+        count = sum(bool(group.value) for group in self.groups)
         unit = "groups × alternatives"
         limits.check_size("group_by", count * alternatives, _MOST_GROUP_STANDINGS, unit)
         if rule.reads in (Reads.EVERY_ROUND, Reads.PAPERS):
@@ -94,7 +94,7 @@ def _groups(
     by_group = rows[np.argsort(groups.numbers, kind="stable")]
     members = np.split(by_group, np.cumsum(np.bincount(groups.numbers))[:-1])
     found = map(Group, groups.values, members, weights.tolist())
-    return [group for group in found if group.value or group.weight]
+    return [group for group in found if len(group.rows)]
 
 
 def _known(column: TagColumn) -> str:

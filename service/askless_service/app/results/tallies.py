@@ -27,6 +27,7 @@ from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import BusyError, InvalidError, PreconditionError
 from askless_service.engine.profile import Shown
 from askless_service.engine.targets.target import Target
+from askless_service.engine.voting.rules import Reads
 from askless_service.store.base import StoreError
 from askless_service.store.location import Location
 
@@ -152,13 +153,19 @@ def _tally(
         fitted, weighted = said if estimating else None, sum(one.weight > 0 for one in groups)
         strata = Strata(rule, counted, fitted, ids, inquiry, weighted, chosen)
         ballots: Shown
+        # A count that is in no doubt is the sum of its groups', which spares counting all again.
+        # Not so for STV, whose lots depend on how the papers are bundled.
+        summed = bool(groups) and not (weighted or estimating or population or target)
+        summed &= rule.reads is not Reads.PAPERS
         for value, rows, weight in groups:
-            ballots, result = strata.group(rows, weight)
+            if not (value or weight or summed):
+                continue
+            ballots, result = strata.group(rows, weight or float(summed))
             if value:
                 describe(response.groups[value], response.group_details[value], result, ballots)
                 if weighted:
                     response.group_details[value].voter_weight = weight
-        if weighted:
+        if weighted or summed:
             ballots, result = counted.where(chosen), strata.weighted()
         elif chosen.all():
             if (
