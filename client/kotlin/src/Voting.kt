@@ -25,6 +25,10 @@ private val PAUSES_MS = listOf(250, 500, 1000, 2000, 4000, 8000)
  * Your backend gets the id and the token from StartSession. They are all that an app keeps.
  *
  * Each method blocks, so call it on Dispatchers.IO, and returns the session as it now is: draw that.
+ *
+ * Take no input while a call is under way, nor any press that begins within 400 ms of drawing its
+ * result (see MotionEvent.getDownTime), and ignore key repeats. Replies are so quick that the second
+ * tap of a double tap would answer the next question, unseen, and the service cannot tell.
  */
 class Voting(channel: Channel, private val sessionId: String, token: String) {
     private val headers = Metadata().apply { put(AUTHORIZATION, "Bearer $token") }

@@ -9,7 +9,13 @@ const PAUSES_MS = [250, 500, 1000, 2000, 4000, 8000];
 
 type Reply = Promise<{ session?: Session }>;
 
-/** Each method returns the session as it now is: draw that. */
+/**
+ * Each method returns the session as it now is: draw that.
+ *
+ * Take no input while a call is under way, nor any press that begins within 400 ms of drawing its
+ * result, and ignore key repeats. Replies are so quick that the second tap of a double tap would
+ * answer the next question, unseen, and the service cannot tell. The demo's input.js does this.
+ */
 export class Voting {
   private readonly service: Client<typeof ElicitationService>;
   private readonly options;

@@ -1,147 +1,110 @@
-// The page speaks Connect's JSON with plain fetch. In JSON, fields that are zero or empty are absent.
+// One voter's way through a session. The page holds the session's token, and no key.
 
-const $ = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
+import { $, all, drawGroup, drawQuery, drawResult, drawSavings, tell } from "./draw.js";
+import { lock, onPress, unlock } from "./input.js";
+import { backend, call } from "./service.js";
 
-const { poll, serviceUrl } = await (await fetch("/poll")).json();
-// The session's id and token are all that is kept across a reload.
-let ticket = JSON.parse(localStorage.getItem("askless"));
-let session;
-let busy = false;
+// A voter's link ends in #TOKEN, which browsers send to no server. Without one, the backend of the
+// made-up poll hands out a token, and all tabs share it.
+const linked = location.hash.slice(1);
+const currentToken = () => linked || localStorage.getItem("askless-token");
 
-// Talking to the service
+const connection = { token: currentToken(), onRetry: () => tell("No connection. Trying again…") };
+let poll, session;
+// The cards on the screen, and the best of them while the worst is asked for.
+let shown, best;
 
-/** Every call is safe to repeat, so one that gets no reply is sent until it does. */
-async function call(method, fields = {}) {
-  for (let pause = 250; ; pause = Math.min(2 * pause, 4000)) {
-    const reply = await fetch(`${serviceUrl}/askless.v1.ElicitationService/${method}`, {
-      method: "POST",
-      headers: { "content-type": "application/json", authorization: `Bearer ${ticket.token}` },
-      body: JSON.stringify({ sessionId: ticket.sessionId, ...fields }),
-      signal: AbortSignal.timeout(10_000),
-    })
-      .then((response) => response.json())
-      .catch(() => ({ code: "unavailable" }));
-    if (reply.session) return reply.session;
-    if (reply.code === "aborted") return call("NextQuery"); // Another tab got there first.
-    if (reply.code === "not_found") return start(); // The demo was restarted.
-    if (!["unavailable", "resource_exhausted"].includes(reply.code)) throw new Error(reply.message);
-    $("#problem").textContent = "No connection. Trying again…";
-    await new Promise((wake) => setTimeout(wake, pause));
-  }
-}
+// Steps
+
+// A service without keys takes what is no token for a key, and then misses the session's id.
+const isGone = ({ code }) => ["not_found", "unauthenticated"].includes(code) || (!session && code === "invalid_argument");
 
 async function start() {
-  ticket = await (await fetch("/session", { method: "POST" })).json();
-  localStorage.setItem("askless", JSON.stringify(ticket));
-  return call("NextQuery");
+  connection.token = (await backend("session", "POST")).token;
+  localStorage.setItem("askless-token", connection.token);
+  return call(connection, "NextQuery");
 }
 
-/** Takes one step at a time, so that a double tap cannot answer a question not yet shown. */
-async function step(action) {
-  if (busy) return;
-  $("main").ariaBusy = busy = true;
-  try {
-    session = await action();
-    $("#problem").textContent = "";
-    await (session.query ? drawQuery() : drawResult());
-  } catch (error) {
-    $("#problem").textContent = `Something went wrong: ${error.message}`;
+async function open() {
+  poll = await backend("poll");
+  connection.serviceUrl = poll.serviceUrl;
+  document.title = $("#title").textContent = poll.title;
+  const handsOutTokens = poll.madeUp && !linked;
+  $("#again").hidden = !handsOutTokens;
+  if (!connection.token && handsOutTokens) return start();
+  return call(connection, "NextQuery").catch((error) => {
+    if (handsOutTokens && isGone(error)) return start(); // The demo was restarted.
+    throw error;
+  });
+}
+
+/** A finished session forgets which side each card was on, so Undo would swap them. */
+function asFirstShown({ id, questionsAnswered, query: { alternatives } }) {
+  const ids = alternatives.map((one) => one.id);
+  const key = JSON.stringify([id, questionsAnswered, [...ids].sort()]);
+  const order = JSON.parse((sessionStorage[key] ??= JSON.stringify(ids)));
+  return order.map((first) => alternatives.find((one) => one.id === first));
+}
+
+function explain(error) {
+  if (error.code === "unavailable") {
+    tell("The server does not answer. Your last tap may not have counted.", { retry: true });
+  } else if (isGone(error) && (linked || !poll.madeUp)) {
+    tell("This page needs a valid link of your own. Ask whoever runs the poll for one.");
+  } else {
+    tell(error.message, { retry: error.code !== "failed_precondition" });
   }
-  $("main").ariaBusy = busy = false;
 }
 
-const answer = (fields) => step(() => call("Answer", { queryId: session.query.id, ...fields }));
-const undo = () => session.undoQueryId && step(() => call("Undo", { queryId: session.undoQueryId }));
-
-// Drawing
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+/** Draws the session that `action` leads to, and takes no input meanwhile. */
+async function step(action) {
+  // This tab still shows a voter who has left, and whose ballot is not the next one's to undo.
+  if (connection.token !== currentToken()) return location.reload();
+  lock();
+  try {
+    const before = session;
+    session = await action();
+    if (session !== before) best = undefined;
+    tell("");
+    if (session.query) {
+      drawQuery(session, (shown = asFirstShown(session)), best);
+    } else {
+      drawResult(session);
+      if (poll.madeUp) {
+        drawSavings(session);
+        drawGroup(await backend("result"));
+      }
+    }
+  } catch (error) {
+    explain(error);
+  }
+  await unlock();
 }
 
-/** Moves the focus only when the screen changes, so that a keyboard stays where it was. */
-function show(screen) {
-  all(".undo").forEach((button) => (button.ariaDisabled = !session.undoQueryId));
-  if (!screen.hidden) return;
-  all("section").forEach((section) => (section.hidden = section !== screen));
-  screen.querySelector("h1").focus();
+const send = (method, fields) => step(() => call(connection, method, fields));
+const answer = (fields) => send("Answer", { queryId: session.query.id, ...fields });
+const setBest = (one) => step(() => ((best = one), session));
+
+function choose(one) {
+  if (!session.query.askWorst) answer({ bestId: one.id });
+  else if (!best) setBest(one);
+  else if (one !== best) answer({ bestId: best.id, worstId: one.id });
 }
 
-function drawQuery() {
-  const answered = session.questionsAnswered ?? 0;
-  const left = Math.max(1, session.expectedQuestionsLeft ?? 0);
-  const shown = session.query.alternatives;
-  $("#count").textContent = `Question ${answered + 1} of about ${answered + Math.round(left)}`;
-  $("#progress").value = answered / (answered + left);
-  $("#spoken").textContent = `${$("#count").textContent}: ${shown[0].label} or ${shown[1].label}?`;
-  all(".choice").forEach((button, at) => {
-    button.querySelector("i").replaceWith(picture(shown[at]));
-    button.querySelector("span").textContent = shown[at].label;
-  });
-  show($("#asking"));
-}
-
-const picture = (alternative) => element("i", { ariaHidden: true }, alternative.metadata.picture);
-const label = (text) => element("span", {}, text);
-const bar = (value, max) => [
-  element("progress", { max, value, ariaHidden: true }),
-  element("b", {}, Math.round(value).toLocaleString("en")),
-];
-
-function rankingRows({ alternativeIds, ranks }, extras = () => []) {
-  return alternativeIds.map((id, at) => {
-    const alternative = poll.alternatives.find((one) => one.id === id);
-    const place = element("small", {}, ranks?.[at] ?? at + 1);
-    return element("li", {}, place, picture(alternative), label(alternative.label), ...extras(id));
-  });
-}
-
-async function drawResult() {
-  const asked = session.questionsAnswered;
-  const size = poll.alternatives.length;
-  const pairs = (size * (size - 1)) / 2;
-  // No sort that knows nothing of the voter averages under log2(size!) questions.
-  const sort = Math.round(poll.alternatives.reduce((sum, _, at) => sum + Math.log2(at + 1), 0));
-  $("#count").textContent = $("#spoken").textContent = "";
-  $("#headline").textContent = `Ranked in ${asked} questions`;
-  $("#saved").textContent =
-    asked < sort
-      ? `That is ${sort - asked} fewer than the best sort, which learns from nobody, needs on average.`
-      : "Earlier ballots saved you nothing this time: your answers were hard to foresee.";
-  const costs = { You: asked, "The best sort": sort, "Every pair": pairs };
-  $("#costs").replaceChildren(
-    ...Object.entries(costs).map(([name, n]) => element("li", {}, label(name), ...bar(n, pairs))),
-  );
-  $("#guessed").hidden = Boolean(session.exact);
-  $("#own").replaceChildren(...rankingRows(session.ranking));
-  $("#voters").textContent = "Counting…";
-  $("#group").replaceChildren();
-  show($("#done"));
-
-  const { outcome } = await (await fetch("/result")).json();
-  const most = Math.max(...Object.values(outcome.scores));
-  $("#voters").textContent = `Borda points from ${outcome.voterCount} voters, most of them simulated.`;
-  $("#group").replaceChildren(...rankingRows(outcome.ranking, (id) => bar(outcome.scores[id], most)));
-}
+const undo = () => (best ? setBest(undefined) : send("Undo", { queryId: session.undoQueryId }));
 
 // Taps and keys
 
-$("#title").textContent = poll.title;
-all(".choice").forEach((button, at) => {
-  button.onclick = () => answer({ bestId: session.query.alternatives[at].id });
-});
-all(".undo").forEach((button) => (button.onclick = undo));
-$("#tie").onclick = () => answer({ tie: true });
-$("#skip").onclick = () => answer({ skip: true });
-$("#again").onclick = () => step(start);
+all(".choice").forEach((button, at) => onPress(button, () => choose(shown[at])));
+all(".undo").forEach((button) => onPress(button, undo));
+onPress($("#tie"), () => answer({ tie: true }));
+onPress($("#skip"), () => answer({ skip: true }));
+onPress($("#cast"), () => send("FinishSession", { revision: session.revision }));
+onPress($("#again"), () => step(start));
+// A backend that was restarted may name another service, which only a new page is allowed to call.
+onPress($("#retry"), () => backend("poll").then(() => location.reload(), explain));
 
-document.onkeydown = (event) => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = CSS.escape(event.key);
-  $(`section:not([hidden]) [aria-keyshortcuts~="${key}" i]`)?.click();
-};
+window.onhashchange = () => location.reload();
+window.onstorage = () => connection.token !== currentToken() && location.reload();
 
-step(ticket ? () => call("NextQuery") : start);
+step(open);

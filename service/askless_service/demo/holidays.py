@@ -1,12 +1,14 @@
-"""The demo's poll, and its simulated voters. All of it is made up."""
+"""The demo's alternatives, and its simulated voters. All of it is made up."""
 
 import random
 
-from askless import Alternative, Ballot, Client, Ranking, Settings
+from askless import Alternative
 
-POLL = "holidays"
+TITLE = "Which holiday would you choose?"
 
-_VOTERS = 300
+# The spread of what is a voter's own, beside the tastes below. With it these voters are as hard to
+# foresee as those of real polls: askless saves about a tenth of the questions of the best sort.
+_WHIM = 1.5
 # Each one's picture, its appeal to everyone, and its further appeal to those who like
 # exertion, the wild, and towns.
 _HOLIDAYS = {
@@ -21,27 +23,19 @@ _HOLIDAYS = {
     "Food tour": ("🍜", 1.0, (-0.3, -0.2, 1.1)),
     "Music festival": ("🎸", -1.1, (0.6, -0.3, 0.7)),
 }
+ALTERNATIVES = [
+    Alternative(id=name, label=name, metadata={"picture": picture})
+    for name, (picture, _, _) in _HOLIDAYS.items()
+]
 
 
-def _ballot(rng: random.Random) -> Ballot:
+def simulated_ranking(rng: random.Random) -> list[str]:
+    """One voter's holidays, best first."""
     tastes = [rng.gauss(0, 1) for _ in range(3)]
 
     def worth(name: str) -> float:
         _, appeal, traits = _HOLIDAYS[name]
         liking = sum(taste * trait for taste, trait in zip(tastes, traits, strict=True))
-        return appeal + liking + rng.gauss(0, 0.5)
+        return appeal + liking + rng.gauss(0, _WHIM)
 
-    return Ballot(rankings=[Ranking(alternative_ids=sorted(_HOLIDAYS, key=worth, reverse=True))])
-
-
-def create_poll(client: Client) -> None:
-    holidays = [
-        Alternative(id=name, metadata={"picture": picture})
-        for name, (picture, _, _) in _HOLIDAYS.items()
-    ]
-    # With estimates, a voter who skips a question is still shown a whole ranking.
-    settings = Settings(show_estimates=True)
-    client.create_poll(POLL, holidays, title="Which holiday would you choose?", settings=settings)
-    rng = random.Random(1)
-    client.add_ballots(POLL, [_ballot(rng) for _ in range(_VOTERS)])
-    client.fit_prior(POLL)
+    return sorted(_HOLIDAYS, key=worth, reverse=True)
