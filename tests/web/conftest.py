@@ -1,8 +1,10 @@
 import secrets
 
 import pytest
+from click.testing import CliRunner
 
 from askless import Client
+from askless_service.cli.main import askless
 from tests.web.harness import KEY, ORIGIN, need, web_service
 
 
@@ -52,3 +54,28 @@ def page(browser):
         context.on("weberror", lambda failure: errors.append(failure.error))
         yield context.new_page()
         assert not errors
+
+
+@pytest.fixture
+def run_report(service, poll_id):
+    flags = ["report", "--server", service.address, "--api-key", KEY, "--poll", poll_id]
+    return lambda *more: CliRunner().invoke(askless, [*flags, *more], catch_exceptions=False)
+
+
+@pytest.fixture
+def report(run_report, page, tmp_path):
+    """Opens the poll's report, and returns the text of its sections by their titles."""
+
+    def report(*flags):
+        result = run_report("-o", str(path := tmp_path / "report.html"), *flags)
+        assert result.exit_code == 0, result.output
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()]
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert '"nan' not in path.read_text()
+        texts = page.locator("section").all_inner_texts()
+        return {text.partition("\n")[0]: text for text in texts}
+
+    return report

@@ -4,45 +4,13 @@ import math
 import random
 
 import pytest
-from click.testing import CliRunner
 
 from askless import Alternative, Attribute, Ballot, Goal, Ranking, Refit, Settings
-from askless_service.cli.main import askless
 from askless_service.cli.settings_options import RULES
-from tests.service.voters import prefers, ranked
-from tests.web.harness import KEY
+from tests.service.voters import beats, prefers, ranked
+from tests.web.report_page import cells
 
 MANUAL = Refit(mode="REFIT_MODE_MANUAL")
-
-
-@pytest.fixture
-def run(service, poll_id):
-    flags = ["report", "--server", service.address, "--api-key", KEY, "--poll", poll_id]
-    return lambda *more: CliRunner().invoke(askless, [*flags, *more], catch_exceptions=False)
-
-
-@pytest.fixture
-def report(run, page, tmp_path):
-    """Opens the poll's report, and returns the text of its sections by their titles."""
-
-    def report(*flags):
-        result = run("-o", str(path := tmp_path / "report.html"), *flags)
-        assert result.exit_code == 0, result.output
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
-        assert requests == [path.as_uri()]
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert '"nan' not in path.read_text()
-        texts = page.locator("section").all_inner_texts()
-        return {text.partition("\n")[0]: text for text in texts}
-
-    return report
-
-
-def cells(page, kind):
-    rows = page.locator(f".{kind} tbody tr").all()
-    return [row.locator("td").all_inner_texts() for row in rows]
 
 
 def two_camps(count, rng):
@@ -56,25 +24,99 @@ def test_the_numbers_are_the_tallys(client, poll_id, report, page):
     client.create_poll(poll_id, list("cba"), refit=MANUAL)
     client.add_ballots(poll_id, [ranked("abc", count=60), ranked("bca", count=40)])
     sections = report()
-    assert "b wins, but a beats every other head to head." in sections["Result"]
-    assert cells(page, "result") == [
-        ["", "140.0", "-20 ± 19"],
-        ["", "120.0", "+20 ± 19"],
-        ["", "40.0", ""],
+    assert page.inner_text(".verdict") == "b wins."
+    assert "a beats every other head to head." in sections["Result"]
+    assert "Estimated" not in sections["Result"]
+    wider = client.tally(poll_id, scope="population").standings
+    assert [row[0] for row in cells(page, "result")] == [
+        f"{score}\n{one.low:.0f} to {one.high:.0f}"
+        for score, one in zip((140, 120, 40), wider, strict=True)
     ]
     assert cells(page, "matrix") == [["", "40", "100"], ["60", "", "60"], ["0", "40", ""]]
     assert "No ballot came from a session" in sections["Questions per voter"]
     for rule in RULES.keys() - {"borda"}:
-        assert "a wins, and beats" in report("--rule", rule)["Result"]
+        assert "The rule is " in report("--rule", rule, "--scope", "voters")["Result"]
+        assert page.inner_text(".verdict") == "a wins."
+        assert [len(row) for row in cells(page, "result")] == [1, 1, 1]
+
+
+def test_a_win_by_one_vote_is_a_toss_up_among_others(client, poll_id, report, page):
+    client.create_poll(poll_id, list("abc"), refit=MANUAL)
+    orders = {"abc": 301, "bac": 300, "cab": 299}
+    client.add_ballots(poll_id, [ranked(order, count=count) for order, count in orders.items()])
+    report("--rule", "plurality")
+    assert page.inner_text(".verdict") == "a wins."
+    assert [row[1] for row in cells(page, "result")] == ["1–3"] * 3
+    assert all(25 < int(row[2][:-1]) < 45 for row in cells(page, "result"))
+    report("--rule", "plurality", "--scope", "population")
+    assert page.inner_text(".verdict").startswith("No clear winner. a leads, and its chance")
+
+
+def test_the_headline_of_an_estimate_follows_its_probability(client, poll_id, report, page):
+    rng, names = random.Random(3), [f"Idea {at}" for at in range(30)]
+    client.create_poll(poll_id, names, refit=MANUAL)
+    client.add_ballots(poll_id, [beats(*rng.sample(names, 2)) for _ in range(40)])
+    assert "Estimated" in report()["Result"]
+    assert page.inner_text(".verdict").startswith("No clear winner.")
+    assert cells(page, "result")[0][0].startswith("≈")
+    assert "Estimated" not in report("--counting", "stated")["Result"]
+    assert "no fair sample" in page.inner_text(".verdict")
+    client.add_ballots(
+        poll_id, [[names[7], *rng.sample(names[:7] + names[8:], 29)] for _ in range(60)]
+    )
+    report()
+    assert page.inner_text(".verdict").startswith("Idea 7 very likely wins")
+
+
+def test_rounds_show_votes_and_transfers(client, poll_id, report, page):
+    client.create_poll(poll_id, list("abc"), refit=MANUAL)
+    client.add_ballots(poll_id, [ranked("abc", count=8), ranked("bac", count=7)])
+    client.add_ballots(poll_id, [ranked("cba", count=3), ranked("c", "UNRANKED_WORSE")])
+    assert "Out: c." in report("--rule", "instant-runoff")["Rounds"]
+    votes = [[cell.split() for cell in row[:2]] for row in cells(page, "rounds")]
+    assert votes[0] == [["7", "+3"], ["10", "elected"]]
+    assert votes[2:] == [[["4", "out"], []], [["0"], ["1"]]]
+    assert "A seat takes 7 votes" in report("--rule", "stv", "--seats", "2")["Rounds"]
+    assert page.inner_text(".verdict") == "Elected: a and b."
+
+
+def test_groups_have_their_own_results(client, poll_id, report, page):
+    client.create_poll(poll_id, list("abc"), refit=MANUAL)
+    north, south = {"ward": "<u>north"}, {"ward": "south"}
+    ballots = [ranked("abc", count=9, tags=north), ranked("cba", count=4, tags=south)]
+    client.add_ballots(poll_id, ballots)
+    by_ward = report("--group-by", "ward")["By ward"]
+    assert "<u>north (9 voters): a wins." in by_ward
+    assert "south (4 voters): c wins." in by_ward
+    assert cells(page, "groups") == [["1", "3"], ["2", "2"], ["3", "1"]]
+    report("--group-by", "ward", "--group-weight", "<u>north=1", "--group-weight", "south=3")
+    assert page.inner_text(".verdict") == "c wins."
+    assert "Weighted by ward" in page.inner_text("main > p")
+    assert list(report("--where", "ward=south")) == ["Result", "Head to head"]
+    assert page.inner_text("main > p").startswith("4 voters · Only where ward is south")
+
+
+def test_progress_is_that_towards_the_polls_target(client, poll_id, report, page):
+    client.create_poll(poll_id, list("abcd"), target={"top_k": 2, "rule": "copeland"}, refit=MANUAL)
+    client.add_ballots(poll_id, [ranked("abcd"), ranked("cadb")])
+    sections = report()
+    assert "The rule is Copeland" in sections["Result"]
+    assert page.inner_text(".verdict").startswith("Too close to call.")
+    assert "Not settled yet" in sections["Progress"]
+    assert "the best 2 under Copeland" in sections["Progress"]
+    client.add_ballots(poll_id, [ranked("abcd", count=200)])
+    assert "Settled: the confidence is" in report()["Progress"]
+    assert page.inner_text(".verdict").startswith("a and b are very likely the best 2.")
 
 
 @pytest.mark.parametrize("family", ["THURSTONE", "PLACKETT_LUCE"])
 def test_the_map_keeps_camps_together_and_changes_no_prior(client, poll_id, report, page, family):
     client.create_poll(poll_id, list("axbycz"), prior_family=f"PRIOR_FAMILY_{family}", refit=MANUAL)
-    client.add_ballots(poll_id, map(ranked, two_camps(200, random.Random(0))))
+    client.add_ballots(poll_id, [ranked("axbycz", count=6), ranked("zcybxa", count=6)])
     prior = client.fit_prior(poll_id).prior
-    report()
-    names = page.locator("svg .name").all_text_contents()
+    client.add_ballots(poll_id, map(ranked, two_camps(200, random.Random(0))))
+    assert "212 voters" in report()["What goes together"]
+    names = page.locator(".map bdi").all_inner_texts()
     dots = page.locator("circle").evaluate_all(
         "dots => dots.map(dot => [dot.cx.baseVal.value, dot.cy.baseVal.value])"
     )
@@ -84,12 +126,20 @@ def test_the_map_keeps_camps_together_and_changes_no_prior(client, poll_id, repo
     assert client.get_prior(poll_id).version == prior.version
 
 
+@pytest.mark.parametrize(("size", "voters"), [(4, 10), (6, 12), (8, 20), (12, 15), (20, 40)])
+def test_random_ballots_get_no_map(client, poll_id, report, size, voters):
+    names, rng = [str(at) for at in range(size)], random.Random(size)
+    client.create_poll(poll_id, names, refit=MANUAL)
+    client.add_ballots(poll_id, [rng.sample(names, size) for _ in range(voters)])
+    assert "No two alternatives" in report()["What goes together"]
+
+
 def test_sessions_cut_short_show_chances_and_their_questions(client, poll_id, report, page):
     client.create_poll(poll_id, list("abcxyz"), settings=Settings(goal=Goal(max_questions=4)))
     for order in two_camps(20, random.Random(1)):
         client.rank(prefers(order), poll_id)
     sections = report()
-    assert "Chance to win" in sections["Result"]
+    assert "had they been asked everything" in sections["Result"]
     assert "4.0 questions on average" in sections["Questions per voter"]
     assert "Without learning" not in sections["Questions per voter"]
     assert page.locator(".trend").count() == 1
@@ -104,7 +154,7 @@ def test_markup_stays_text(client, poll_id, report, page):
         for at, (id_, label) in enumerate(zip("abcd", labels, strict=True))
     ]
     client.create_poll(poll_id, alternatives, title=title, attributes=[attribute], refit=MANUAL)
-    orders = ["abcd", "bacd", "cdab", "dcab", "abdc", "cdba"] * 5
+    orders = ["abcd", "bacd", "cdab", "dcab", "abdc", "cdba"] * 10
     client.add_ballots(poll_id, [ranked(one, voter_id=str(at)) for at, one in enumerate(orders)])
     client.fit_prior(poll_id)
     sections = report()
@@ -148,23 +198,31 @@ def test_thousands_of_alternatives(client, poll_id, report, page, tmp_path):
 
 
 def test_attributes_without_alternatives(client, poll_id, report, page):
-    attributes = [Attribute(name="price", min=1, max=9), Attribute(name="size", min=0, max=1)]
+    attributes = [
+        Attribute(name="price", min=2e5, max=1.4e6),
+        Attribute(name="built", min=1950, max=2020),
+    ]
     client.create_poll(poll_id, attributes=attributes, refit=MANUAL)
     for voter in range(12):
+        if voter == 9:
+            assert "no model yet" in report()["What matters to the average voter"]
+        if voter == 10:
+            client.fit_prior(poll_id)
         client.rank(
             lambda query: min(query.alternatives, key=lambda one: one.numbers["price"]),
             poll_id,
             str(voter),
         )
-    assert "no model yet" in report()["What matters to the average voter"]
-    client.fit_prior(poll_id)
-    assert list(report()) == ["What matters to the average voter", "Questions per voter"]
-    assert page.inner_text(".effects th").startswith("price")
-    assert min(int(row[1]) for row in cells(page, "effects")) < -50
+    sections = report()
+    assert list(sections) == ["What matters to the average voter", "Questions per voter"]
+    assert page.inner_text(".verdict").startswith("price matters most")
+    for words in ("12 voters", "like 200,000 best and 1.4 million least", "1950"):
+        assert words in sections["What matters to the average voter"]
+    assert min(int(row[0].split()[0]) for row in cells(page, "effects")) < -50
 
 
-def test_failures_are_plain_and_write_nothing(client, poll_id, run, tmp_path):
-    assert run("-o", str(tmp_path / "report.html")).exit_code == 1
+def test_failures_are_plain_and_write_nothing(client, poll_id, run_report, tmp_path):
+    assert run_report("-o", str(tmp_path / "report.html")).exit_code == 1
     client.create_poll(poll_id, ["a"])
-    assert "Cannot write" in run("-o", str(tmp_path / "missing/report.html")).output
+    assert "Cannot write" in run_report("-o", str(tmp_path / "missing/report.html")).output
     assert not list(tmp_path.iterdir())
