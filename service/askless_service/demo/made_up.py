@@ -32,7 +32,7 @@ def made_up_service(backend: Backend) -> Iterator[tuple[str, Routes]]:
     with local_service("--api-key", key, *flags) as address, Client(address, key=key) as client:
         create_poll(client)
         settling = Settling(client)
-        routes = {
+        routes: Routes = {
             "POST /settling/start": settling.start,
             "POST /settling/more": settling.more,
             "POST /session": partial(_session, client),

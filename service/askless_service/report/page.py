@@ -71,9 +71,11 @@ def _for_population(
     """The same count for a population, if that of the voters is certain and no scope is named."""
     if how.get("scope") or in_doubt(tally, tally) or len(tally.outcome.win_probabilities) < 2:
         return None
-    grouping = {} if how.get("group_weights") else {"group_by": ""}
+    wider = how | {"scope": "population"}
+    if not how.get("group_weights"):
+        wider.pop("group_by", None)
     try:
-        return client.tally(poll.id, **how | grouping | {"scope": "population"})
+        return client.tally(poll.id, **wider)
     except AsklessError as error:
         # A population's count has lower limits on these.
         if error.field not in ("rule", "group_by"):

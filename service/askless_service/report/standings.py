@@ -98,7 +98,7 @@ def _table(tally: TallyResponse, doubts: TallyResponse, ranked: Names, heading: 
     scale = min(ends), max(ends)
     written = amounts(scores.values(), rough=tally.estimated_share > 0)
     roughly = amounts(ends, rough=True)
-    rows = []
+    rows: list[list[str]] = []
     for place, (id_, name) in zip(places(tally.outcome.ranking), ranked.items(), strict=True):
         one, score = standings.get(id_, Standing()), scores[id_]
         figure = "≈" * (tally.estimated_share > 0) + written(score)

@@ -96,7 +96,7 @@ def _beyond_chance(correlations: Floats, voters: Floats) -> Bools:
     size = len(correlations)
     z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (size * (size - 1) / 2))
     least = np.tanh(np.arctanh(-1 / (size - 1)) + z / np.sqrt(np.maximum(voters - 3, 1e-9)))
-    return correlations > np.maximum(least, _WEAK)
+    return np.asarray(correlations > np.maximum(least, _WEAK))
 
 
 def _shapes(points: Floats) -> list[Html]:

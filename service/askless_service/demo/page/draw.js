@@ -43,7 +43,7 @@ function details({ numbers = {}, categories = {} }) {
 export function drawQuery(session, shown, best) {
   const answered = session.questionsAnswered ?? 0;
   const left = Math.max(1, session.expectedQuestionsLeft ?? 0);
-  const prompt = best ? "And which is the worst?" : session.query.askWorst ? "First, which is the best?" : "";
+  const prompt = best ? "And which is the worst?" : shown.length > 2 ? `Which of these ${shown.length} is the best?` : "";
   const spoken = shown.map((one) => [one.label, ...details(one)].filter(Boolean).join(", "));
   $("#count").textContent = `Question ${answered + 1} of about ${answered + Math.round(left)}`;
   $("#progress").value = answered / (answered + left);
@@ -59,6 +59,7 @@ export function drawQuery(session, shown, best) {
     button.classList.toggle("best", one === best);
   });
   show($("#asking"), session);
+  if (!best) scrollTo(0, 0);
   if (best) $("#asking .undo").setAttribute("aria-disabled", false);
 }
 
