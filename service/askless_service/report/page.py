@@ -71,7 +71,7 @@ def _for_population(
     """The same count for a population, if that of the voters is certain and no scope is named."""
     if how.get("scope") or in_doubt(tally, tally) or len(tally.outcome.win_probabilities) < 2:
         return None
-    wider = how | {"scope": "population"}
+    wider: dict[str, Any] = how | {"scope": "population"}
     if not how.get("group_weights"):
         wider.pop("group_by", None)
     try:
