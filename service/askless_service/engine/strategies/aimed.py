@@ -40,15 +40,18 @@ def values(
     cov = voter.covs[0] if one else voter.covariance()
     if effect is Effect.POPULATION:
         assert precision is not None
-        moves = precision @ cov
-    elif effect is Effect.OWN_SCORES:
-        moves = _laplacian(_densities(mean, cov, is_open), _slopes(mean, cov) * others) @ cov
-    else:
-        weights = np.maximum(-stakes, 0) * np.square(densities := _densities(mean, cov, is_open))
-        # Contests with alternatives outside the window count as open and even.
-        outside = np.maximum(stakes.sum(1), 0) * np.square(densities.max(1))
-        moves, stakes = cov, _laplacian(weights, outside)
-    return _values(mean, cov, moves.T @ stakes @ moves, noise)
+        moves, nothing = precision @ cov, np.zeros_like(cov)
+        return _values(mean, cov, moves.T @ stakes @ moves, nothing, nothing, noise)
+    densities = _densities(mean, cov, is_open)
+    if effect is Effect.OWN_SCORES:
+        moves = _laplacian(densities, _slopes(mean, cov) * others) @ cov
+        pulls = stakes @ moves
+        return _values(mean, cov, moves.T @ pulls, _by_pair(pulls), _by_pair(stakes), noise)
+    weights = np.maximum(-stakes, 0)
+    # Contests with alternatives outside the window count as open and even.
+    outside = np.maximum(stakes.sum(1), 0) * np.square(densities.max(1))
+    reach = cov @ _laplacian(weights * np.square(densities), outside) @ cov
+    return _values(mean, cov, reach, weights * densities * _by_pair(cov), weights, noise)
 
 
 def best(values: Floats, askable: Bools, fits: Bools, most: int, rng: np.random.Generator) -> Ints:
@@ -88,17 +91,33 @@ def _laplacian(weights: Floats, own: Floats) -> Floats:
     return np.asarray(np.diag(weights.sum(1) + own) - weights)
 
 
+def _by_pair(matrix: Floats) -> Floats:
+    """[a, b]: the quadratic form of the difference between a and b."""
+    return np.asarray(matrix.diagonal()[:, None] + matrix.diagonal() - matrix - matrix.T)
+
+
 @kernel
-def _values(mean: Floats, cov: Floats, reach: Floats, noise: float) -> Floats:
+def _values(
+    mean: Floats, cov: Floats, reach: Floats, cross: Floats, direct: Floats, noise: float
+) -> Floats:
+    """The squared covariance of the contests with each answer, over the answer's variance.
+
+    `reach` is the part that goes through the utilities. An answer also settles its own pair, by
+    more than a straight line shows: `direct` weighs that surplus, and `cross` the two together.
+    """
     found, slip = np.zeros(cov.shape), SLIP * (noise > TRUSTED)
     for a in range(len(mean)):
         for b in range(a):
-            variance = max(cov[a, a] + cov[b, b] - 2 * cov[a, b], 1e-12) + noise
-            squared = (mean[a] - mean[b]) ** 2 / variance
-            upset = max(slip + (1 - 2 * slip) * normal_cdf(-math.sqrt(squared)), 1e-300)
-            gain = math.exp(-squared) / (2 * math.pi * upset * (1 - upset))
-            along = max(reach[a, a] + reach[b, b] - 2 * reach[a, b], 0.0)
-            found[a, b] = found[b, a] = along / variance * gain
+            own = max(cov[a, a] + cov[b, b] - 2 * cov[a, b], 1e-12)
+            squared = (mean[a] - mean[b]) ** 2 / (own + noise)
+            upset = normal_cdf(-math.sqrt(squared))
+            height = math.exp(-0.5 * squared) / _ROOT_TWO_PI
+            slope = height / math.sqrt(own + noise)
+            surplus = (upset * (1 - upset) - height**2) * (own / (own + noise)) ** 2
+            along = reach[a, a] + reach[b, b] - 2 * reach[a, b]
+            moved = slope**2 * along + 2 * slope * surplus * cross[a, b] + surplus**2 * direct[a, b]
+            upset = max(slip + (1 - 2 * slip) * upset, 1e-300)
+            found[a, b] = found[b, a] = max(moved, 0.0) / (upset * (1 - upset))
     return found
 
 

@@ -17,9 +17,9 @@ from askless_service.engine.voting.votes import ROUNDING, Pairwise
 # 1 + z² ln(R) / 2 times as often as one that is looked at once (Siegmund 1985, theorem 4.21). This
 # stands for ln(R) / 2, less what a stop for the right outcome cuts short.
 _LOOKS = 0.6
-# Scenarios cannot measure a chance below one in their number. Normal tails do, and are believed up
-# to this many times the share of scenarios that fail, counting one more.
-_MOST_BEYOND_SCENARIOS = 1.25
+# Few scenarios that miss cannot measure their own chance. Normal tails can, and are believed up to
+# so many times the share that miss, counting one more.
+_ENOUGH_MISSES, _MOST_BEYOND_SCENARIOS = 15, 1.25
 # Less than any target asks for.
 _BEFORE_FAIR_TRIAL = 0.49
 # A forecast looks no further than this many times the questions so far.
@@ -48,8 +48,10 @@ def progress(target: Target, outcome: Outcome, scenarios: Scenarios, ballots: Pr
     """The outcome's progress. The `ballots` may have more alternatives, never compared."""
     order = np.concatenate(outcome.tiers)
     contests, misses = _contests(target, order, scenarios, ballots.voters)
-    most = _MOST_BEYOND_SCENARIOS * (misses.sum() + 1) / len(misses)
-    risk = float(np.clip(ndtr(-contests.z).sum(), misses.mean(), min(most, 1)))
+    risk = float(misses.mean())
+    if misses.sum() < _ENOUGH_MISSES:
+        most = min(_MOST_BEYOND_SCENARIOS * (misses.sum() + 1) / len(misses), 1)
+        risk = float(np.clip(ndtr(-contests.z).sum(), risk, most))
     untried = ballots.size - len(order)
     confidence = (1 - _watched(risk, target)) * _none_in_top(untried, ballots.size, target.top_k)
     shown, questions = ballots.times_shown()
