@@ -1,4 +1,4 @@
-"""The picture that `askless simulate --plot` draws."""
+"""The pictures that `askless simulate --plot` draws."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,4 +27,24 @@ def savings_figure(rows: Sequence[Row]) -> Figure:
     axes.margins(x=0.08)
     axes.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=min(len(methods), 3))
+    return figure
+
+
+def errors_figure(rows: Sequence[Row], methods: Sequence[str]) -> Figure:
+    """Each method's error against the questions asked, with a band of one standard error."""
+    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    axes, questions = figure.subplots(), [row["questions"] for row in rows]
+    for method in methods:
+        means, errors = np.array([(row[method], row[f"{method}_standard_error"]) for row in rows]).T
+        axes.plot(questions, means, marker="o", label=method.replace("_", " "))
+        axes.fill_between(questions, means - errors, means + errors, alpha=0.2)
+    axes.set(
+        xscale="log",
+        xlabel="Questions (voters of the poll with a target)",
+        ylabel=rows[0]["unit"],
+        ylim=(0, None),
+    )
+    axes.set_xticks(questions, [f"{row['questions']:,.0f}\n({row['voters']:,})" for row in rows])
+    axes.minorticks_off()
+    axes.legend()
     return figure

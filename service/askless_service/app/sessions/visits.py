@@ -1,6 +1,7 @@
 """A session in a poll with a target: what its request may ask for, and its defaults."""
 
 from askless.v1 import elicitation_pb2 as pb
+from askless.v1.target_pb2 import SCOPE_POPULATION
 from askless_service.app.polls.state import PollState
 from askless_service.app.polls.targets import check_visit
 from askless_service.app.records.records_pb2 import STARTER_API_KEY, StoredSession
@@ -38,7 +39,8 @@ def prepare(
     if request.HasField("prior"):
         raise InvalidError("prior", "has no part in a poll with a target")
     size = len(request.alternatives) or len(poll.roster.offered)
-    settings.goal.max_questions = settings.goal.max_questions or default_questions(size)
+    usual = default_questions(size, population=poll.config.target.scope == SCOPE_POPULATION)
+    settings.goal.max_questions = settings.goal.max_questions or usual
     stored.parallel = request.parallel
 
 

@@ -16,7 +16,7 @@ from askless_service.engine.inference.sites import SLIP, TRUSTED, normal_cdf
 from askless_service.engine.targets.stakes import Effect
 
 # Jitter raises each value by up to this share, so that one aim does not ask all voters alike.
-_VARIETY = 0.5
+_VARIETY = 0.2
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 

@@ -1,10 +1,11 @@
 """One voter's questions in a poll with a target."""
 
+import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -34,11 +35,18 @@ _NEUTRAL_SHARE = 0.06
 _MOST_RECALLED = 400
 # A long visit moves the aim as it goes: so many answers bring a refit as near as a ballot does.
 ANSWERS_IN_A_CHANGE = 10
+# Calling back a quarter of the voters at a time takes few rounds. Near the end it would overshoot.
+_SHARE_TO_ASK, _LAST_SHARE_TO_ASK, _NEARLY_SETTLED, _MOST_TO_ASK = 0.25, 0.15, 0.8, 100
+
+_Name = TypeVar("_Name")
 
 
-def default_questions(size: int) -> int:
-    """The length of a visit: 5 questions for 12 alternatives, 9 for 100 and 17 for 5,000."""
-    return max(round(1.4 * math.log2(max(size, 1))), 1)
+def default_questions(size: int, *, population: bool) -> int:
+    """The length of a visit: 5 questions for 12 alternatives, 9 for 100 and 17 for 5,000.
+
+    Known voters can be called back, so theirs is a fifth shorter.
+    """
+    return max(round((1.4 if population else 1.12) * math.log2(max(size, 1))), 1)
 
 
 @dataclass
@@ -70,6 +78,8 @@ class AimedElicitor:
 
     def __init__(self, aim: Aim, method: Method) -> None:
         self.aim, self.method, self._everyone = aim, method, np.arange(aim.prior.size)
+        self._sampled = aim.stakes.effect is Effect.POPULATION
+        self._first_visit = method.shown * default_questions(aim.prior.size, population=False)
 
     @property
     def nbytes(self) -> int:
@@ -86,7 +96,9 @@ class AimedElicitor:
         if pair:
             return pair
         challenger = -1
-        if rng.random() < _NEUTRAL_SHARE:
+        # Known voters try the prior on their first visit, and are called back only to settle it.
+        called_back = not self._sampled and len(tokens) >= self._first_visit
+        if rng.random() < _NEUTRAL_SHARE and not called_back:
             challenger = int(np.searchsorted(self._neglect, rng.random() * self._neglect[-1]))
         for spread in (1.0, 0.0)[: 1 + (len(self._everyone) > SHORT_LIST)]:
             window = self._window(tokens, challenger, spread, rng)
@@ -101,6 +113,23 @@ class AimedElicitor:
         window = self._window(tokens, -1, 1.0, None)
         values, askable, _ = self._weigh(tokens, window, fallible)
         return float(values.max(initial=0, where=askable))
+
+    def most_useful(
+        self, voters: Iterable[tuple[_Name, Sequence[int], bool]], everyone: int, confidence: float
+    ) -> list[_Name]:
+        """Of voters with their tokens and fallibility, the few whose next question is worth most.
+
+        They are a share of `everyone`, which is smaller once the `confidence` is high.
+        """
+        worths = [
+            (self.worth(np.array(said, np.int64), fallible), name)
+            for name, said, fallible in voters
+        ]
+        share = _SHARE_TO_ASK if confidence < _NEARLY_SETTLED else _LAST_SHARE_TO_ASK
+        best = heapq.nlargest(
+            min(math.ceil(share * everyone), _MOST_TO_ASK), worths, lambda one: one[0]
+        )
+        return [name for worth, name in best if worth > 0]
 
     def guess(self, shown: Ints, said: Ints, fallible: bool) -> Guess:
         """The voter's own ranking of those `shown`, or of as many as their latest answers have."""
@@ -174,7 +203,7 @@ class AimedElicitor:
         askable, order, precision = evidence.askable, evidence.order, None
         if len(at) < len(members):
             askable, order = askable[at[:, None], at], order[at[:, None], at]
-        if aim.stakes.effect is Effect.POPULATION:
+        if self._sampled:
             short = size <= SHORT_LIST
             precision = (
                 self._precision if short else np.linalg.inv(_among(prior, at).covariances[0])

@@ -26,9 +26,11 @@ _YARDSTICKS = 200
 # Aim as though the means might lie at least this far apart. A fit that finds a dead heat among the
 # many would otherwise never give one of them the questions that could show it to be far ahead.
 _LEAST_SPREAD = 0.5
+# Many of a voter's open pairs are all but certain, which leaves about this share of the deviation.
+_OPEN_BUT_CLEAR = 0.6
 # A target is near once each lead has this share of the deviations that its confidence stands for,
 # by whether it is a population's. The voters' own deviations are rougher here.
-_NEAR = {True: 0.7, False: 0.2}
+_NEAR = {True: 0.7, False: 0.4}
 
 
 class Sighting(NamedTuple):
@@ -62,7 +64,8 @@ def take_aim(
     return Sighting(aim.reindexed(np.arange(size)), fit.result, bool(near))
 
 
-def _counted(said: Profile, fit: FreshFit, rng: np.random.Generator) -> Count:
+def expected_count(said: Profile, fit: FreshFit, rng: np.random.Generator) -> Count:
+    """The pairwise wins of the estimated count."""
     count = Count(Rule.BORDA, said, estimating=True)
     if count.incomplete.any():
         add_unasked(said, count, fit, rng)
@@ -70,8 +73,8 @@ def _counted(said: Profile, fit: FreshFit, rng: np.random.Generator) -> Count:
 
 
 def _of_voters(said: Profile, target: Target, fit: FreshFit, rng: np.random.Generator) -> Contests:
-    """The contests, whose deviations are rough and err on the large side."""
-    count, voters = _counted(said, fit, rng), said.voters
+    """The contests, with rough deviations."""
+    count, voters = expected_count(said, fit, rng), said.voters
     votes = count.pairwise()
     order = np.concatenate(apply(target.rule, votes).tiers)
     a, b = target.rivals(order)
@@ -85,7 +88,9 @@ def _of_voters(said: Profile, target: Target, fit: FreshFit, rng: np.random.Gene
         leads, unit = votes.margins[a, b], voters
         shared, own = sensitivities(leads, count.unasked[a, b], voters, False)
         variances = shared**2 * (variances[a] + variances[b]) + 3 * own**2
-    return Contests(a, b, leads / unit + target.tolerance, np.sqrt(variances) / unit)
+    return Contests(
+        a, b, leads / unit + target.tolerance, _OPEN_BUT_CLEAR * np.sqrt(variances) / unit
+    )
 
 
 def _for_population(
@@ -100,7 +105,7 @@ def _for_population(
     chances, slopes = _against_yardsticks(prior)
     if size <= SHORT_LIST:
         # The count itself, since real voters' shares are not quite those of any Gaussian.
-        margins = _counted(said, fit, rng).pairwise().margins / said.voters
+        margins = expected_count(said, fit, rng).pairwise().margins / said.voters
         outcome = apply(target.rule, Pairwise(margins, 1.0))
         order, scores = np.concatenate(outcome.tiers), outcome.scores / (size - 1)
     else:

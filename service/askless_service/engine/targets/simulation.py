@@ -4,13 +4,18 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from askless_service.engine.arrays import Ints
+from askless_service.engine.canonical import normalised
 from askless_service.engine.elicitation import Method, answer
 from askless_service.engine.fitting.schedule import changes_until_refit
 from askless_service.engine.profile import Profile
 from askless_service.engine.targets.aim import Aim
 from askless_service.engine.targets.elicitation import ANSWERS_IN_A_CHANGE, AimedElicitor, Visit
-from askless_service.engine.targets.fit import take_aim
+from askless_service.engine.targets.fit import expected_count, take_aim
 from askless_service.engine.targets.target import Target
+from askless_service.engine.voting.fresh_fit import FreshFit
+from askless_service.engine.voting.rules import apply
+from askless_service.engine.voting.tally import Inquiry, Tally, tally
 
 # Given a voter and the alternatives shown, those in the voter's order, best first.
 Oracle = Callable[[int, list[int]], list[int]]
@@ -48,6 +53,27 @@ class AimedPoll:
                     self._change()
             self.visits += 1
             self._change()
+
+    def tally(self) -> Tally:
+        """The estimated count, with the progress toward the target."""
+        said, target = self.profile(), self.target
+        inquiry = Inquiry(target.population, target.top_k or 1, target)
+        return tally(target.rule, said, said, None, inquiry)
+
+    def order(self) -> Ints:
+        """That count's order alone, which takes far less time."""
+        said, rng = normalised(self.profile()), np.random.default_rng(0)
+        votes = expected_count(said, FreshFit(said, rng), rng).pairwise()
+        return np.concatenate(apply(self.target.rule, votes).tiers)
+
+    def voters_to_ask(self, result: Tally) -> list[int]:
+        """Those whom a tally would name: none, once it is settled."""
+        if not (result.prior and result.progress) or result.progress.settled:
+            return []
+        aim = Aim.of_voters(self.target, result.prior, result.progress.contests)
+        voters = [(voter, said, self.method.fallible) for voter, said in self.said.items()]
+        elicitor = AimedElicitor(aim, self.method)
+        return elicitor.most_useful(voters, len(voters), result.progress.confidence)
 
     def _change(self) -> None:
         self._changes += 1
