@@ -6,6 +6,7 @@ python -m benchmarks.groups PREFLIB_FOLDER [questions] [intervals] [million]
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -138,27 +139,30 @@ def million(_: Path) -> None:
                 tags = {"district": f"district {at % 20}"}
                 yield Ballot(rankings=[Ranking(alternative_ids=order)], tags=tags)
 
+    def cost(url: str, rule: str, group_by: str, weights: dict[str, float]) -> str:
+        """In a service that has counted a small poll, and has yet to read this one."""
+        with service(url) as server, Client(server.address) as client:
+            seconds = []
+            for poll_id in ("few", "million", "million"):
+                client.tally(poll_id, rule=rule, group_by=group_by, group_weights=weights)
+                seconds.append(sum(sum(one.cpu_times()[:2]) for one in server.process.children()))
+            first, again = np.diff(seconds)
+            return f"{first:.1f} s, {again:.1f} s again, {server.peak_megabytes():.0f} MB"
+
     shares = {f"district {at}": at + 1.0 for at in range(20)}
-    with redis_server() as url, service(url) as server, Client(server.address) as client:
-
-        def cpu() -> float:
-            return float(sum(sum(child.cpu_times()[:2]) for child in server.process.children()))
-
-        def cost(rule: str, group_by: str, weights: dict[str, float]) -> str:
-            began = cpu()
-            client.tally("million", rule=rule, group_by=group_by, group_weights=weights)
-            return f"{cpu() - began:.1f} s"
-
-        client.create_poll("million", crowd.IDS, refit=_MANUAL)
-        client.add_ballots("million", ballots())
-        cost("instant-runoff", "district", shares)
-        heading(
-            "CPU time of a stated tally",
-            ["Rule", "One tally", "By 20 groups", "Reweighted too", "Peak so far"],
-        )
-        for rule in ("borda", "plurality", "instant-runoff"):
-            costs = cost(rule, "", {}), cost(rule, "district", {}), cost(rule, "district", shares)
-            row(rule, *costs, f"{server.peak_megabytes():.0f} MB")
+    with redis_server() as url:
+        with service(url) as server, Client(server.address) as client:
+            for poll_id, count in (("few", 100), ("million", None)):
+                client.create_poll(poll_id, crowd.IDS, refit=_MANUAL)
+                client.add_ballots(poll_id, islice(ballots(), count))
+        heading("CPU time of a stated tally", ["Rule", "One tally", "By 20 groups", "Reweighted"])
+        for rule in ("borda", "instant-runoff"):
+            kinds: list[tuple[str, dict[str, float]]] = [
+                ("", {}),
+                ("district", {}),
+                ("district", shares),
+            ]
+            row(rule, *(cost(url, rule, *kind) for kind in kinds))
 
 
 def main() -> None:

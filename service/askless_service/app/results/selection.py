@@ -91,7 +91,9 @@ def _groups(
         # One row for each group, so that no order of the ballots shows in the last digits.
         whole = Groups(groups.name, groups.values, np.arange(len(sizes)))
         weights = voter_weights(whole, request.group_weights, sizes) / np.maximum(sizes, 1)
-    by_group = rows[np.argsort(groups.numbers, kind="stable")]
+    # numpy sorts narrow integers by radix, several times faster.
+    narrow = groups.numbers.astype(np.min_scalar_type(len(groups.values)))
+    by_group = rows[np.argsort(narrow, kind="stable")]
     members = np.split(by_group, np.cumsum(np.bincount(groups.numbers))[:-1])
     found = map(Group, groups.values, members, weights.tolist())
     return [group for group in found if len(group.rows)]

@@ -25,6 +25,7 @@ from askless_service.engine.voting.tally import (
     Inquiry,
     Tally,
     counted_by,
+    is_plain,
     renumbered,
     summed_up,
     tally,
@@ -60,12 +61,15 @@ class Strata:
         if weighted_groups and rule.reads not in (Reads.MARGINS, Reads.FIRST_ROUND):
             self._effort = float(np.clip(_KEPT_EFFORT / weighted_groups, _LEAST_EFFORT, _EFFORT))
         self._chosen = chosen if said is None else None
+        self._plain = is_plain(rule, counted, said, inquiry)
         self._sum: _WeightedSum | None = None
 
     @cached_property
     def _order(self) -> Ints:
         """The alternatives that anyone compares, or in a stated count any of the chosen."""
         ballots = self._counted if self._chosen is None else self._counted.where(self._chosen)
+        if self._plain:
+            return np.flatnonzero(ballots.compared())
         check_widths(ballots)
         order = canonical_order(ballots, self._ids)
         return order[ballots.compared()[order]]
@@ -80,14 +84,15 @@ class Strata:
         own = self._counted.take(rows)
         if not (weight or self._said is not None) or not len(self._order):
             return own, tally(self._rule, own, None, self._ids, self._inquiry)
-        ballots, said = canonical(own, self._order), None
+        as_cast = self._plain and len(self._order) == own.size
+        ballots, said = own if as_cast else canonical(own, self._order), None
         if self._said is not None:
             same = self._said is self._counted
             said = (
                 ballots if same else canonical(self._said.take(rows), self._order)
             ).informative()
         # Groups must draw different lots, and each the same ones whatever else is counted.
-        seed = zlib.crc32(ballots.counts.tobytes(), zlib.crc32(ballots.tokens.tobytes()))
+        seed = 0 if as_cast else zlib.crc32(ballots.counts.data, zlib.crc32(ballots.tokens.data))
         part = Part(seed, self._effort, lambda: self._whole)
         count, found = counted_by(self._rule, ballots, said or None, self._inquiry, part)
         if weight:

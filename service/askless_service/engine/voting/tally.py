@@ -77,9 +77,7 @@ def tally(
         return Tally(
             level, np.zeros((size, size)), None, nothing, unknown, uncompared=level.tiers[0]
         )
-    # These add up whole numbers and search for nothing, so no order can matter.
-    plain = rule.is_pairwise and rule is not Rule.KEMENY and not counted.fallible.any()
-    if plain and said is None and compared.all() and not inquiry.population:
+    if compared.all() and is_plain(rule, counted, said, inquiry):
         return _count(rule, counted, None, inquiry, counted)
     check_widths(counted)
     order = canonical_order(counted, ids)
@@ -89,6 +87,12 @@ def tally(
         said = (ballots if said is counted else canonical(said, order)).informative()
     # Where voters only reviewed, there is nothing to estimate from.
     return renumbered(_count(rule, ballots, said or None, inquiry, counted), order, size)
+
+
+def is_plain(rule: Rule, counted: Profile, said: Profile | None, inquiry: Inquiry) -> bool:
+    """Whether a count adds up whole numbers and searches for nothing, so no order can matter."""
+    adds_up = rule.is_pairwise and rule is not Rule.KEMENY and not counted.fallible.any()
+    return adds_up and said is None and not inquiry.population
 
 
 def _count(
