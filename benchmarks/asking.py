@@ -105,7 +105,7 @@ def trials(
 )
 @click.option("--rule", type=click.Choice([rule.name.lower() for rule in Rule]), default="borda")
 @click.option("--polls", default=3)
-@click.option("--decisions", default=40, help="In each poll, one after another.")
+@click.option("--decisions", default=30, help="In each poll, one after another.")
 @click.option("--seed", default=0)
 def main(worlds: tuple[str, ...], rule: str, polls: int, decisions: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
