@@ -166,7 +166,8 @@ def _tally(
                 if weighted:
                     response.group_details[value].voter_weight = weight
         if weighted or summed:
-            ballots, result = counted.where(chosen), strata.weighted()
+            ballots = table.counted.summary(Turnout) if chosen.all() else counted.where(chosen)
+            result = strata.weighted()
         elif chosen.all():
             if (
                 target

@@ -98,7 +98,8 @@ class Strata:
         if weight:
             self._sum = self._sum or _WeightedSum(self._rule, ballots.size)
             self._sum.add(weight, count, found, len(ballots))
-        if not found.fit and not own.compared()[self._order].all():
+        placed = (count.wins.any(0) | count.wins.any(1)).all()
+        if not (found.fit or placed or own.compared()[self._order].all()):
             return own, tally(self._rule, own, None, self._ids, self._inquiry)
         result = summed_up(found, count.wins, float(count.unasked.sum()), self._inquiry)
         return own, renumbered(result, self._order, own.size)
