@@ -13,49 +13,68 @@ from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.sampling import sample
 
-# The usual shares of the levels count as this many voters beside the poll's own.
-_PSEUDO_COUNT = 3.0
+# Pseudo-counts of voters at each level, for three kinds of poll: people with tastes of their own,
+# noisy ones, and judges who differ in little but their noise. Any kind may have random clickers.
+_KINDS = np.array(
+    [
+        3 * NOISE_SHARES + [0, 0, 0, 0, 0, 0.1],
+        [0.5, 0.5, 2.0, 12.0, 3.0, 1.0],
+        [0.1, 0.1, 0.2, 1.0, 16.6, 1.0],
+    ]
+)
+_LOG_ODDS_OF_KINDS = np.array([0.0, -2.0, -2.0])
+_MOST_TOKENS_FOR_KIND = 8000
 _EM_STEPS = 30
 # A voter gets the level that they exceed with this chance. It is under a half, since too little
 # noise makes a result too sure, and too much only too cautious.
 _CHANCE_OF_MORE = 0.4
-# These factors on the means make up for about one or two levels of noise. One is taken if it gains
-# so many nats on a sample of so many tokens.
-_SCALES, _WORTH_RESCALING, _MOST_RESCALING_TOKENS = (1.0, 0.8, 1.25, 1.55), 2.0, 8000
 
 
-def fit_noise(prior: Thurstone, shares: Floats, ballots: Profile) -> tuple[Floats, Profile]:
-    """Better `shares` of the fallible voters at each level, and the ballots with their levels."""
+def fit_noise(
+    prior: Thurstone, ballots: Profile, rng: np.random.Generator
+) -> tuple[Thurstone, Floats, Profile]:
+    """The prior rescaled, the shares of the levels among fallible voters, and each one's level."""
+    prior, usual = _kind_of_poll(prior, ballots, rng)
     fallible = ballots.where(ballots.fallible)
-    likelihoods = _likelihoods(prior, shares, fallible)
-    shares = _shares(likelihoods, fallible.counts)
-    return shares, _with_levels(ballots, likelihoods * shares)
+    likelihoods = _likelihoods(prior, usual / usual.sum(), fallible)
+    shares = _shares(likelihoods, fallible.counts, usual)
+    return prior, shares, _with_levels(ballots, likelihoods * shares)
 
 
-def rescaled(prior: Thurstone, ballots: Profile, rng: np.random.Generator) -> Thurstone:
-    """The prior with its means as far apart as best fits, the shares of noise being free.
+def _kind_of_poll(
+    prior: Thurstone, ballots: Profile, rng: np.random.Generator
+) -> tuple[Thurstone, Floats]:
+    """The prior with its means scaled to suit the row of _KINDS that fits best, and that row.
 
     More noise and a stronger shared opinion predict single answers just as less of both do, so
     fitting them in turn gets nowhere. Only how one voter's answers go together tells them apart.
     """
     if not ballots.fallible.all():
-        return prior
-    drawn = sample(ballots.counts, _MOST_RESCALING_TOKENS, rng, np.diff(ballots.starts))
-    ballots, scores = ballots.take(drawn.rows, drawn.counts / max(drawn.unit, 1)), []
-    dissenting = _under(own_prior(prior, prior.size), ballots)
-    for scale in _SCALES:
+        return prior, _KINDS[0]
+    drawn = sample(ballots.counts, _MOST_TOKENS_FOR_KIND, rng, np.diff(ballots.starts))
+    ballots = ballots.take(drawn.rows, drawn.counts / max(drawn.unit, 1))
+    dissenting, scores = _under(own_prior(prior, prior.size), ballots), []
+    careful = ballots.counts * (ballots.noisiness < len(NOISES) - 1) + 1e-9
+    scales = np.average(_clarity(ballots.noises), weights=careful) / (
+        _KINDS[:, :-1] @ _clarity(NOISES[:-1]) / _KINDS[:, :-1].sum(1)
+    )
+    for scale, usual in zip(scales, _KINDS, strict=True):
         logs = np.logaddexp(_under(replace(prior, means=prior.means * scale), ballots), dissenting)
-        likelihoods = np.exp(logs - logs.max(1, keepdims=True))
-        mixed = np.log(likelihoods @ _shares(likelihoods, ballots.counts)) + logs.max(1)
-        scores.append(ballots.counts @ mixed - _WORTH_RESCALING * (scale != 1))
-    return replace(prior, means=prior.means * _SCALES[np.argmax(scores)])
+        scores.append(ballots.counts @ np.logaddexp.reduce(logs + np.log(usual / usual.sum()), 1))
+    best = np.argmax(scores + _LOG_ODDS_OF_KINDS)
+    return replace(prior, means=prior.means * scales[best]), _KINDS[best]
 
 
-def _shares(likelihoods: Floats, counts: Floats) -> Floats:
-    shares = NOISE_SHARES
+def _clarity(noises: Floats) -> Floats:
+    """One over the deviation of a difference between two utilities, as a voter feels it."""
+    return np.asarray((2 + noises) ** -0.5)
+
+
+def _shares(likelihoods: Floats, counts: Floats, usual: Floats) -> Floats:
+    shares = usual / usual.sum()
     for _ in range(_EM_STEPS):
         voters = shares * (counts / (likelihoods @ shares) @ likelihoods)
-        shares = (voters + _PSEUDO_COUNT * NOISE_SHARES) / (counts.sum() + _PSEUDO_COUNT)
+        shares = (voters + usual) / (counts.sum() + usual.sum())
     return shares
 
 

@@ -20,6 +20,8 @@ MOST_FACTORS = 8
 _TOLERANCE = 0.15
 # Pseudo-counts of voters for whom an alternative is average, has no factors, and has unit variance.
 _PULL_ON_MEANS, _PULL_ON_FACTORS, _PULL_ON_VARIANCES = 2.0, 12.0, 12.0
+# Factors would fit a fallible voter's noise, so for their number such a voter counts this much.
+_WORTH_OF_FALLIBLE = 0.15
 # The means' whole curvature is worked out up to this many alternatives. A ballot costs about its
 # tokens times its members squared, and a sample that is bounded so must have enough ballots.
 _LONGEST_WHOLE, _MOST_WORK, _FEWEST_SAMPLED = 300, 6e7, 20
@@ -29,7 +31,8 @@ def first_guess(profile: Profile, start: Thurstone | None, rng: np.random.Genera
     """`start`'s first component, with faint random factors added so that new ones can grow."""
     # A lone pair says nothing of which tastes go together.
     telling = (np.diff(profile.starts) > 2) | (profile.links() & 1 << REST > 0)
-    rank = int(min(MOST_FACTORS, np.sqrt(profile.counts[telling].sum() / 4)))
+    voters = profile.counts * np.where(profile.fallible, _WORTH_OF_FALLIBLE, 1)
+    rank = int(min(MOST_FACTORS, np.sqrt(voters[telling].sum() / 4)))
     start = start or Thurstone.independent(np.zeros(profile.size))
     factors = rng.standard_normal((1, profile.size, rank)) * 0.15
     strength = np.square(start.factors[0]).mean(0)

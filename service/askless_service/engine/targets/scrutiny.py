@@ -8,7 +8,7 @@ from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import Evidence, localised, stated_pairs, strict_pairs
 from askless_service.engine.fitting.noisiness import log_odds_of_care, own_prior
-from askless_service.engine.inference.sites import log_answer
+from askless_service.engine.inference.sites import log_answer, slopes
 from askless_service.engine.statements import LINK_MASK, SKIP
 from askless_service.engine.strategies.checks import surest
 from askless_service.engine.targets.aim import Aim
@@ -18,11 +18,14 @@ _EVERY = 6
 # A fallible one gets a routine check at every other look, until there were this many questions.
 _ROUTINE_UNTIL = 40
 # Disagreement is how much better a coin predicts the answers than the group does, in nats. A voter
-# like the group reaches the first amount with a chance under e^−2.5. Their own consistency must
+# like the group reaches the first amount with a chance under e^−3. Their own consistency must
 # then answer for a third of it, up to the second amount.
-_SUSPICIOUS, _MOST_TO_ANSWER_FOR = 2.5, 4.0
+_SUSPICIOUS, _MOST_TO_ANSWER_FOR = 3.0, 4.0
 # Consistency below the first calls for checks in any case. Below the second they have said enough.
-_SHAKY, _PROVED_CARELESS = -1.5, -8.0
+_SHAKY, _PROVED_CARELESS = -2.5, -7.0
+# What a typical answer tells of a difference whose variance is one, and about how many of a
+# voter's answers the last fit has read.
+_INFORMATION, _SHARE_FITTED = 0.55, 0.5
 # Checks draw on this many of the latest answers.
 _MOST_STATEMENTS = 200
 
@@ -34,9 +37,8 @@ def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
         return []
     prior, noise = aim.prior, aim.noise
     answers = strict_pairs(stated_pairs(tokens))
-    disagreement = _disagreement(
-        prior.means[0], prior.factors[0], prior.variances[0], answers, noise
-    )
+    group = (prior.means[0], prior.factors[0], prior.variances[0], aim.shown)
+    disagreement = _disagreement(*group, answers, noise)
     suspicious = disagreement > _SUSPICIOUS
     if not (suspicious or fallible):
         return []
@@ -62,13 +64,18 @@ def _statements(tokens: Ints) -> int:
 
 @kernel
 def _disagreement(
-    mean: Floats, factors: Floats, variances: Floats, answers: Ints, noise: float
+    mean: Floats, factors: Floats, variances: Floats, shown: Floats, answers: Ints, noise: float
 ) -> float:
+    """Answers that were part of the fit flatter themselves, which one Newton step undoes."""
     total = 0.0
     for row in range(len(answers)):
         a, b = answers[row, 0], answers[row, 1]
         variance = variances[a] + variances[b]
         for j in range(factors.shape[1]):
             variance += (factors[a, j] - factors[b, j]) ** 2
-        total -= log_answer(mean[a] - mean[b], variance, noise) + math.log(2)
+        doubt = (variance + noise) / _INFORMATION * (1 / (shown[a] + 4) + 1 / (shown[b] + 4))
+        pull = slopes(mean[a] - mean[b], variance, noise)[0]
+        total -= log_answer(
+            mean[a] - mean[b] - _SHARE_FITTED * pull * doubt, variance + doubt, noise
+        ) + math.log(2)
     return total

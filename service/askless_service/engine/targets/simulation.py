@@ -22,7 +22,10 @@ Oracle = Callable[[int, list[int]], list[int]]
 
 
 class AimedPoll:
-    """Holds each voter's answers, and moves the aim as they come in."""
+    """Holds each voter's answers, and moves the aim as they come in.
+
+    `near` says that the last refit found the target near enough to be worth a count.
+    """
 
     def __init__(
         self, target: Target, size: int, method: Method, oracle: Oracle, rng: np.random.Generator
@@ -30,6 +33,7 @@ class AimedPoll:
         self.target, self.method, self._oracle, self._rng = target, method, oracle, rng
         self.elicitor = AimedElicitor(Aim.before_any_ballot(target, size), method)
         self.said: dict[int, list[int]] = {}
+        self.near = False
         self.questions = self.visits = self._changes = self._next_refit = 0
 
     def profile(self) -> Profile:
@@ -79,6 +83,6 @@ class AimedPoll:
         self._changes += 1
         if self._changes >= self._next_refit:
             earlier = self.elicitor.aim if self._next_refit else None
-            aim = take_aim(self.profile(), self.target, earlier).aim
+            aim, _, self.near = take_aim(self.profile(), self.target, earlier)
             self.elicitor = AimedElicitor(aim, self.method)
             self._next_refit = self._changes + changes_until_refit(self._changes, fewest=0)

@@ -10,7 +10,6 @@ from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.means import finish_means
 from askless_service.engine.fitting.noisiness import (
     fit_noise,
-    rescaled,
     with_noisiness,
     with_usual_noisiness,
 )
@@ -62,8 +61,8 @@ class FreshFit:
         fit = Fit(prior, 0.0, 0, False) if prior and fallible else _fit(ballots, prior, quick)
         # A fit takes noise for difference of opinion until it is told of it, and the reverse.
         for _ in range(0 if not fallible else 1 if start else _NOISE_ROUNDS):
-            before, prior = ballots.noisiness, rescaled(fit.prior, ballots, rng)
-            shares, ballots = fit_noise(prior, shares, ballots)
+            before = ballots.noisiness
+            prior, shares, ballots = fit_noise(fit.prior, ballots, rng)
             if not start and np.array_equal(ballots.noisiness, before):
                 break
             fit = _fit(ballots, prior, quick)

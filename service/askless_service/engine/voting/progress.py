@@ -1,5 +1,6 @@
 """How near an outcome is to meeting a target, and whether that is near enough to stop."""
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -7,16 +8,17 @@ import numpy as np
 from scipy.special import ndtr
 
 from askless_service.engine.arrays import Bools, Floats, Ints
-from askless_service.engine.profile import Profile
+from askless_service.engine.profile import Shown
 from askless_service.engine.targets.target import FAIR_TRIAL, Contests, Target
 from askless_service.engine.voting.rules import Outcome, Rule, apply
 from askless_service.engine.voting.standings import Scenarios
 from askless_service.engine.voting.votes import ROUNDING, Pairwise
 
 # A lead that is watched while the voters grow by a factor R passes z deviations about
-# 1 + z² ln(R) / 2 times as often as one that is looked at once (Siegmund 1985, theorem 4.21). This
-# stands for ln(R) / 2, less what a stop for the right outcome cuts short.
-_LOOKS = 0.6
+# 1 + z² ln(R) / 2 times as often as one that is looked at once (Siegmund 1985). The looking ends
+# about when the deviation is down to the tolerance, so ln(R) / 2 is the log of their ratio. Less
+# than all of it counts, since a stop for the right outcome also ends the looking.
+_LEAST_LOOKS, _SHARE_OF_LOOKS, _LEAST_TOLERANCE = 0.3, 0.6, 0.002
 # Few scenarios that miss cannot measure their own chance. Normal tails can, and are believed up to
 # so many times the share that miss, counting one more.
 _ENOUGH_MISSES, _MOST_BEYOND_SCENARIOS = 15, 1.25
@@ -26,7 +28,7 @@ _BEFORE_FAIR_TRIAL = 0.49
 _FURTHEST_GROWTH = 100.0
 # The voters' own result gets surer much faster than a population's: so many times the questions
 # so far halve its variance.
-_HALVING = 0.2
+_HALVING = 0.27
 _CONTESTS_AT_ONCE = 4096
 
 
@@ -44,7 +46,7 @@ class Progress(NamedTuple):
         return self._replace(contests=Contests(names[firsts], names[seconds], *rest))
 
 
-def progress(target: Target, outcome: Outcome, scenarios: Scenarios, ballots: Profile) -> Progress:
+def progress(target: Target, outcome: Outcome, scenarios: Scenarios, ballots: Shown) -> Progress:
     """The outcome's progress. The `ballots` may have more alternatives, never compared."""
     order = np.concatenate(outcome.tiers)
     contests, misses = _contests(target, order, scenarios, ballots.voters)
@@ -53,7 +55,9 @@ def progress(target: Target, outcome: Outcome, scenarios: Scenarios, ballots: Pr
         most = min(_MOST_BEYOND_SCENARIOS * (misses.sum() + 1) / len(misses), 1)
         risk = float(np.clip(ndtr(-contests.z).sum(), risk, most))
     untried = ballots.size - len(order)
-    confidence = (1 - _watched(risk, target)) * _none_in_top(untried, ballots.size, target.top_k)
+    confidence = (1 - _watched(risk, _looks(target, contests))) * _none_in_top(
+        untried, ballots.size, target.top_k
+    )
     shown, questions = ballots.times_shown()
     # One that was hardly shown may be anywhere, whatever the spread of the others suggests.
     lacking = max(np.maximum(FAIR_TRIAL * target.population - shown, 0).sum(), untried)
@@ -71,16 +75,24 @@ def _none_in_top(few: int, size: int, top_k: int) -> float:
     return float(np.prod(np.maximum(others - top_k, 0) / others if top_k else 1 / others))
 
 
-def _watched(risk: float, target: Target) -> float:
-    """The chance of ever meeting so small a risk by luck. For the voters' own it is no greater."""
-    if not (target.population and 0 < risk < 0.5):
+def _looks(target: Target, contests: Contests) -> float:
+    """The factor of z² in the chance of a lucky moment. The voters' own result needs none."""
+    if not (target.population and len(contests.leads)):
+        return 0.0
+    ratio = contests.deviations[np.argmin(contests.z)] / max(target.tolerance, _LEAST_TOLERANCE)
+    return _LEAST_LOOKS + _SHARE_OF_LOOKS * math.log(max(ratio, 1))
+
+
+def _watched(risk: float, looks: float) -> float:
+    """The chance of ever meeting so small a risk by luck."""
+    if not 0 < risk < 0.5:
         return risk
-    return risk * (1 + _LOOKS * NormalDist().inv_cdf(risk) ** 2)
+    return min(risk * (1 + looks * NormalDist().inv_cdf(risk) ** 2), 0.5)
 
 
 def _growth(target: Target, contests: Contests) -> float:
     """The questions left for each one so far: the median over leads that may be the true ones."""
-    needed = NormalDist().inv_cdf(target.confidence) * (1 + _LOOKS / 2 * target.population)
+    needed = NormalDist().inv_cdf(target.confidence) * (1 + 0.4 * _looks(target, contests) ** 0.5)
     closest = np.argsort(contests.z)[:_CONTESTS_AT_ONCE]
     if not len(closest):
         return 0.0
