@@ -5,17 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from askless import Ballot, Client, Ranking, Refit
+from askless_service.engine.arrays import Ints
 
 IDS = [f"candidate-{number}" for number in range(12)]
 
 
-def rankings(count: int, seed: int) -> Iterator[list[str]]:
+def orders(count: int, seed: int) -> Ints:
+    """A row for each voter, with the positions among IDS of their best first."""
     world, rng = np.random.default_rng(0), np.random.default_rng(seed)
     means, axes = 0.5 * world.standard_normal(len(IDS)), 0.6 * world.standard_normal((2, len(IDS)))
     utilities = (
         means + rng.standard_normal((count, 2)) @ axes + rng.standard_normal((count, len(IDS)))
     )
-    for row in np.argsort(-utilities):
+    return np.argsort(-utilities)
+
+
+def rankings(count: int, seed: int) -> Iterator[list[str]]:
+    for row in orders(count, seed):
         yield [IDS[number] for number in row.tolist()]
 
 

@@ -21,6 +21,10 @@ class Server(NamedTuple):
     def cpu_seconds(self) -> float:
         return float(sum(self.process.cpu_times()[:2]))
 
+    def all_cpu_seconds(self) -> float:
+        """With that of its workers."""
+        return self.cpu_seconds() + sum(sum(one.cpu_times()[:2]) for one in self.process.children())
+
     def peak_megabytes(self) -> float:
         """The most that any one of its processes has held. Needs Linux."""
         peaks = []

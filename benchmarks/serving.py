@@ -32,7 +32,7 @@ _seeds = count(10)
 Vote = Callable[[list[str]], Awaitable[int]]
 
 
-def _best(order: list[str], query: Query) -> str:
+def best(order: list[str], query: Query) -> str:
     return min((alternative.id for alternative in query.alternatives), key=order.index)
 
 
@@ -50,7 +50,7 @@ def plain(address: str) -> Vote:
         while (
             now := (await stub.NextQuery(pb.NextQueryRequest(session_id=id_))).session
         ).query.alternatives:
-            await stub.Answer(pb.AnswerRequest(session_id=id_, best_id=_best(order, now.query)))
+            await stub.Answer(pb.AnswerRequest(session_id=id_, best_id=best(order, now.query)))
         assert now.ranking.alternative_ids == order
         return int(now.questions_answered)
 
@@ -66,9 +66,9 @@ def _voting(
         )
         now: pb.Session = (await stub.StartSession(request)).session
         while now.HasField("query"):
-            best = _best(order, now.query)
+            chosen = best(order, now.query)
             now = await send(
-                pb.AnswerRequest(session_id=now.id, query_id=now.query.id, best_id=best)
+                pb.AnswerRequest(session_id=now.id, query_id=now.query.id, best_id=chosen)
             )
         assert now.ranking.alternative_ids == order
         return now.questions_answered
@@ -122,7 +122,7 @@ def streamed(address: str, poll_id: str, tags: dict[str, str] | None = None) -> 
 
     async def vote(order: list[str]) -> int:
         done = await client.rank(
-            lambda query: _best(order, query), poll_id, uuid.uuid4().hex[:16], tags=tags
+            lambda query: best(order, query), poll_id, uuid.uuid4().hex[:16], tags=tags
         )
         assert done.ranking.alternative_ids == order
         return done.questions_answered
@@ -175,7 +175,7 @@ async def memory(url: str) -> None:
         )
 
 
-def _latencies(client: Client, poll_id: str) -> dict[str, float]:
+def latencies(client: Client, poll_id: str) -> dict[str, float]:
     taken: dict[str, list[float]] = {"StartSession": [], "Answer": [], "GetPoll": []}
 
     def timed(name: str, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -186,7 +186,7 @@ def _latencies(client: Client, poll_id: str) -> dict[str, float]:
     for order in crowd.rankings(200, seed=3):
         now = timed("StartSession", client.start_session, poll_id, uuid.uuid4().hex).session
         while now.HasField("query"):
-            now = timed("Answer", client.answer, now, _best(order, now.query))
+            now = timed("Answer", client.answer, now, best(order, now.query))
         timed("GetPoll", client.get_poll, poll_id)
     return {name: statistics.median(seconds) * 1e3 for name, seconds in taken.items()}
 
@@ -196,7 +196,7 @@ async def size(url: str) -> None:
         for poll_id, ballots in (("small", 1000), ("large", 1_000_000)):
             crowd.fill(client, poll_id, ballots)
         for poll_id in ("small", "large"):
-            medians = ", ".join(f"{k} {ms:.2f}" for k, ms in _latencies(client, poll_id).items())
+            medians = ", ".join(f"{k} {ms:.2f}" for k, ms in latencies(client, poll_id).items())
             print(f"Median ms with {client.get_poll(poll_id).ballot_count:,} ballots: {medians}")
         began, questions = time.perf_counter(), await drive(unary(ours.address, "large"), 500)
         round_trip = AT_ONCE * (time.perf_counter() - began) / questions
