@@ -11,6 +11,7 @@ from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app.backups import export, restore
 from askless_service.app.ballots import imports, reading
 from askless_service.app.polls import event_listing, lifecycle, updates
+from askless_service.app.polls.listing import list_polls
 from askless_service.app.priors import current, refits
 from askless_service.app.results import kept_decisions, tallies
 from askless_service.app.results.voter_list import list_voters
@@ -36,7 +37,7 @@ _HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
     "FitPrior": refits.fit_prior,
     "CreatePoll": lifecycle.create_poll,
     "GetPoll": lifecycle.get_poll,
-    "ListPolls": lifecycle.list_polls,
+    "ListPolls": list_polls,
     "UpdatePoll": updates.update_poll,
     "AddAlternatives": updates.add_alternatives,
     "ClosePoll": lifecycle.close_poll,

@@ -153,7 +153,10 @@ def _collect(
     try:
         for at, ballot in enumerate(ballots):  # noqa: B007
             if direct and not (
-                ballot.voter_id or ballot.unfinished or ballot.HasField("reviewed_ranking")
+                ballot.voter_id
+                or ballot.unfinished
+                or ballot.extra_alternatives
+                or ballot.HasField("reviewed_ranking")
             ):
                 tokens, fallible, elicited = read_statements(
                     ballot, roster, may_conflict=may_conflict

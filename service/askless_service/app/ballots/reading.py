@@ -19,8 +19,7 @@ from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.engine.evidence import resolved
 
-# A reply stays within the 4 MiB that gRPC clients accept by default.
-PAGE_BYTES = 3 * 2**20
+PAGE_BYTES = limits.PAGE_BYTES
 _ENTRIES_AT_ONCE = 200
 MOST_SCANNED = 20_000
 # Entries differ a thousandfold in size, so each read takes as many as would have filled this many

@@ -23,11 +23,11 @@ from askless_service.app.records import (
 from askless_service.app.records.records_pb2 import Definition, Head
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import AlreadyExistsError, InvalidError, quote
+from askless_service.app.runtime.errors import AlreadyExistsError, quote
 from askless_service.store.base import ORDERED, Batch, ConflictError
 from askless_service.store.overdraft import even_if_full
 
-_LISTED = ORDERED + b"poll"
+LISTED = ORDERED + b"poll"
 _SUFFIX_BYTES = 6
 
 
@@ -73,7 +73,9 @@ async def register_poll(transaction: Transaction, poll_id: str, head: Head) -> N
 
     The poll is listed first, so that none can exist unlisted. Listing passes over a dead item.
     """
-    await transaction.context.store.commit(DIRECTORY, Batch(writes={_listing(poll_id, head): b""}))
+    await transaction.context.store.commit(
+        DIRECTORY, Batch(writes={listing_key(poll_id, head): b""})
+    )
     transaction.put(HEAD, head)
 
 
@@ -87,33 +89,6 @@ async def clear_unfinished_restore(transaction: Transaction) -> NoReturn:
 async def get_poll(context: Context, request: pb.GetPollRequest) -> pb.GetPollResponse:
     poll, transaction = await open_poll(context, request.poll_id, VOTERS, CHANGES)
     return pb.GetPollResponse(poll=view_of(poll, transaction))
-
-
-async def list_polls(context: Context, request: pb.ListPollsRequest) -> pb.ListPollsResponse:
-    size = limits.page_size(request.page_size, 1000)
-    limits.check_id("id_prefix", request.id_prefix, optional=True)
-    first = _LISTED + request.id_prefix.encode()
-    try:
-        after = records.from_text(request.page_token) or first
-        if not after.startswith(first):
-            raise ValueError
-    except ValueError:
-        raise InvalidError("page_token", "is not from ListPolls with this id_prefix") from None
-    keys = await context.store.range(DIRECTORY, after, first + b"\xff", size + 1)
-    ids = [key[len(_LISTED) : -_SUFFIX_BYTES - 1].decode() for key in keys[:size]]
-    transactions = [Transaction(context, records.poll_space(poll_id)) for poll_id in ids]
-    polls = await asyncio.gather(
-        *(read_poll(transaction, VOTERS, CHANGES) for transaction in transactions)
-    )
-    return pb.ListPollsResponse(
-        polls=[
-            view_of(poll, transaction, alternatives=False)
-            for key, poll, transaction in zip(keys, polls, transactions, strict=False)
-            if poll and key == _listing(poll.config.id, poll.head)
-            if poll.config.id.startswith(request.id_prefix)
-        ],
-        next_page_token=records.to_text(keys[size - 1]) if len(keys) > size else "",
-    )
 
 
 @even_if_full
@@ -138,7 +113,9 @@ def close(poll: PollState, transaction: Transaction) -> None:
 async def delete_poll(context: Context, request: pb.DeletePollRequest) -> pb.DeletePollResponse:
     poll, _ = await open_poll(context, request.poll_id)
     await _drop(context, poll)
-    await context.store.commit(DIRECTORY, Batch(writes={_listing(poll.config.id, poll.head): None}))
+    await context.store.commit(
+        DIRECTORY, Batch(writes={listing_key(poll.config.id, poll.head): None})
+    )
     await refit_schedule.forget(context, poll.space, poll.head.scheduled_time)
     return pb.DeletePollResponse()
 
@@ -152,12 +129,16 @@ async def _drop(context: Context, doomed: PollState) -> None:
         await transaction.commit()
 
 
-def _listing(poll_id: str, head: Head) -> bytes:
+def listing_key(poll_id: str, head: Head) -> bytes:
     """The directory's key. Its suffix keeps a deletion from unlisting a new poll of that id."""
-    return _LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_SUFFIX_BYTES)
+    return LISTED + poll_id.encode() + b"\0" + records.digest(head.incarnation, size=_SUFFIX_BYTES)
 
 
-def view_of(poll: PollState, transaction: Transaction, *, alternatives: bool = True) -> pb.Poll:
+def id_in(listing: bytes) -> str:
+    return listing[len(LISTED) : -_SUFFIX_BYTES - 1].decode()
+
+
+def view_of(poll: PollState, transaction: Transaction) -> pb.Poll:
     """The poll as a caller sees it. The transaction must have read both counters."""
     view = pb.Poll(
         ballot_count=transaction.counters[VOTERS],
@@ -167,9 +148,7 @@ def view_of(poll: PollState, transaction: Transaction, *, alternatives: bool = T
         etag=poll.etag,
     )
     view.MergeFrom(poll.config)
-    if not alternatives:
-        del view.alternatives[:]
-    for number in sorted(poll.roster.withdrawn if alternatives else (), reverse=True):
+    for number in sorted(poll.roster.withdrawn, reverse=True):
         view.withdrawn_alternatives.insert(0, view.alternatives.pop(number))
     if (due := refit_schedule.due_time(poll, transaction.counters[CHANGES])) is not None:
         view.refit_status.next_time.FromMilliseconds(

@@ -31,6 +31,7 @@ def next_cron_time(refit: pb.Refit, now: float) -> float:
     """The next time in Unix seconds, or zero unless the mode is SCHEDULED. Checks every field."""
     if refit.mode not in pb.RefitMode.values():
         raise InvalidError("mode", "is not a known mode")
+    limits.check_id("time_zone", refit.time_zone, optional=True)
     if refit.mode != pb.REFIT_MODE_SCHEDULED:
         if refit.cron:
             raise InvalidError("cron", "needs the mode REFIT_MODE_SCHEDULED")

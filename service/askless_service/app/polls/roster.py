@@ -1,8 +1,9 @@
 """Lists of alternatives, and the numbers by which ballots and the engine know them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from askless.v1.ballot_pb2 import Alternative
 from askless.v1.poll_pb2 import Attribute
@@ -11,7 +12,7 @@ from askless_service.app.records.records_pb2 import Definition
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, quote
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.attributes import Schema
+from askless_service.engine.voters.attributes import MOST_COLUMNS, Schema
 
 
 def check_alternatives(field: str, alternatives: Sequence[Alternative], limit: int) -> None:
@@ -25,6 +26,28 @@ def check_alternatives(field: str, alternatives: Sequence[Alternative], limit: i
         text = alternative.label + "".join(map("".join, alternative.metadata.items()))
         unit = "bytes of label and metadata"
         limits.check_size(f"{field}[{at}]", len(text.encode()), limits.TEXT_BYTES, unit)
+        for name in ("numbers", "categories"):
+            if values := getattr(alternative, name):
+                _check_values(f"{field}[{at}].{name}", values)
+
+
+def _check_values(field: str, values: Mapping[str, object]) -> None:
+    limits.check_size(field, len(values), MOST_COLUMNS, "attributes")
+    longest = max(len(text.encode()) for text in chain(*values.items()) if isinstance(text, str))
+    limits.check_size(field, longest, limits.ID_BYTES, "bytes")
+
+
+def check_carried(field: str, alternatives: Sequence[Alternative], *, in_poll: bool) -> None:
+    """Checks those of a session or a decision. Outside a poll, attribute values are as metadata."""
+    limits.check_size(field, len(alternatives), limits.SESSION_ALTERNATIVES, "alternatives")
+    items = sum(len(one.metadata) for one in alternatives)
+    items += 0 if in_poll else sum(len(one.numbers) + len(one.categories) for one in alternatives)
+    limits.check_size(field, items, limits.CARRIED_ITEMS, "items of metadata in all")
+    check_alternatives(field, alternatives, limits.SESSION_ALTERNATIVES)
+    for at, one in enumerate(() if in_poll else alternatives):
+        texts = chain([one.label], one.numbers, *one.categories.items(), *one.metadata.items())
+        unit = "bytes of label, metadata and attributes"
+        limits.check_size(f"{field}[{at}]", len("".join(texts).encode()), limits.TEXT_BYTES, unit)
 
 
 def labelled(alternative: Alternative) -> Alternative:

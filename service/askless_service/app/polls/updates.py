@@ -24,10 +24,13 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, quote
 
+_MOST_PATHS = 100
+
 
 @retrying
 async def update_poll(context: Context, request: pb.UpdatePollRequest) -> pb.UpdatePollResponse:
     given = [field.name for field, _ in request.poll.ListFields() if field.name in CHANGEABLE]
+    limits.check_size("update_mask", len(request.update_mask.paths), _MOST_PATHS, "paths")
     fields = tuple(request.update_mask.paths or given)
     if wrong := set(fields).difference(CHANGEABLE):
         problem = f"{quote(min(wrong))} is not one of {', '.join(CHANGEABLE)}"

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
@@ -102,7 +103,9 @@ async def _with_count(
     if rule_of(request.rule) is Rule.STV:
         raise InvalidError("rule", "STV is only for Tally. For one winner, use instant runoff")
     models.require_attributes(poll)
-    case = Case.of(request.alternatives, poll.roster, kept=bool(again))
+    read_case = partial(Case.of, request.alternatives, poll.roster, kept=bool(again))
+    large = len(request.alternatives) * len(poll.roster.attributes) > _CHECKED_AT_ONCE
+    case = await asyncio.to_thread(read_case) if large else read_case()
     if request.confidence:
         if not 0.5 <= request.confidence <= 0.999:
             raise InvalidError("confidence", "must be from 0.5 to 0.999")

@@ -35,8 +35,12 @@ def check_electorate(electorate: pb.Electorate) -> None:
         raise InvalidError("electorate.group_weights", "is required with group_by")
     if electorate.group_by and not electorate.weights:
         return
-    field, weights = "electorate.weights", dict(electorate.weights)
-    for voter_id, weight in weights.items():
+    field = "electorate.weights"
+    limits.check_size(field, len(electorate.weights), limits.ELECTORATE, "voters")
+    weights = {}
+    for voter_id, weight in electorate.weights.items():
+        limits.check_id(field, voter_id, optional=True)
+        weights[voter_id] = weight
         if not 0 <= weight <= _GREATEST_WEIGHT:
             problem = f"that of {quote(voter_id)} must be from 0 to 1e15, but is {weight}"
             raise InvalidError(field, problem)

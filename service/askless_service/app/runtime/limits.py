@@ -12,6 +12,12 @@ COMPONENTS = 16
 ID_BYTES = 256
 TEXT_BYTES = 4096
 REQUEST_BYTES = 32 * 2**20
+# A page of a listing stays within the 4 MiB that gRPC clients accept by default.
+PAGE_BYTES = 3 * 2**20
+# The items of metadata in all the alternatives of a session or a decision, which each reply or
+# answer may copy.
+CARRIED_ITEMS = 10_000
+ELECTORATE = 1_000_000
 TOKEN_REQUEST_BYTES = 512 * 2**10
 BALLOTS_IN_A_BATCH = 10_000
 BATCHES_IN_AN_IMPORT = 10_000

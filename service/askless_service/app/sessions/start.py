@@ -1,8 +1,11 @@
 """Starting a session, or finding the one that a request means."""
 
+import asyncio
 import hmac
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from askless_service.app import records
 from askless_service.app.ballots import casting, tags
 from askless_service.app.ballots.conversion import ids_of, set_extras
 from askless_service.app.polls.attributes import values_of
-from askless_service.app.polls.roster import Roster, check_alternatives, labelled
+from askless_service.app.polls.roster import Roster, check_carried, labelled
 from askless_service.app.polls.settings import check_settings, merged
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.priors import conversion
@@ -48,7 +51,21 @@ _GUIDING_BALLOTS = 20
 # By the poll's incarnation, its revision and the prior's version.
 _SUBSET_CHANCES = CacheSpec[tuple[bytes, int, int], Floats](mebibytes=4)
 
+# A request with more alternatives than this takes over a millisecond to check.
+_CHECKED_INLINE = 32
+
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
+
 _rng = np.random.default_rng()
+
+
+async def _off_loop_if_large(
+    request: pb.StartSessionRequest, work: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+) -> _Result:
+    if max(len(request.alternatives), len(request.prior.alternative_ids)) > _CHECKED_INLINE:
+        return await asyncio.to_thread(work, *arguments)
+    return work(*arguments)
 
 
 async def start_session(
@@ -60,7 +77,9 @@ async def start_session(
     """A request with a `decision_id` must come with that decision's alternatives and `case`."""
     for field in ("voter_id", "request_id"):
         limits.check_id(field, getattr(request, field), optional=True)
-    check_alternatives("alternatives", request.alternatives, limits.SESSION_ALTERNATIVES)
+    if request.alternatives:
+        check = partial(check_carried, "alternatives", in_poll=bool(request.poll_id))
+        await _off_loop_if_large(request, check, request.alternatives)
     tags.checked_tags(request.tags)
     keeping.check_request(request, role)
     starter = STARTER_API_KEY if role is Role.API_KEY else STARTER_SESSION_KEY
@@ -83,7 +102,7 @@ async def _start(
     case: CaseAim | None,
 ) -> SessionState:
     """The new, resumed or repeated session. `name` stands for the voter and the request id."""
-    request_digest = _digest_of(request)
+    request_digest = await _off_loop_if_large(request, _digest_of, request)
     poll, voter_id, receipt_key = None, request.voter_id, RECEIPT + name
     if request.poll_id:
         voter_keys = [records.voter_key(voter_id)] if voter_id else []
@@ -189,7 +208,9 @@ async def _new_session(
         index = tags.index_of([ballot], "tags")
         await tags.register(transaction, index, "tags", trusted=stored.starter == STARTER_API_KEY)
         if request.alternatives:
-            members = _named(poll.roster, request.alternatives, ballot)
+            members = await _off_loop_if_large(
+                request, _named, poll.roster, request.alternatives, ballot
+            )
         elif stored.aimed:
             members = visits.members(poll)
         else:
@@ -206,7 +227,7 @@ async def _new_session(
     if request.HasField("prior"):
         ids = ids_of(ballot, session.roster)
         try:
-            conversion.stated_prior(request.prior, ids)
+            await _off_loop_if_large(request, conversion.stated_prior, request.prior, ids)
         except InvalidError as error:
             raise error.within("prior") from None
         session.stored.stated_prior = digest(request.prior, *ids)

@@ -14,10 +14,10 @@ from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, read_poll
 from askless_service.app.records import Transaction, session_ids, times
 from askless_service.app.records.records_pb2 import STARTER_API_KEY, STARTER_SESSION_KEY, Entry
-from askless_service.app.runtime import metrics
+from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.caches import CacheSpec, Shared
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.errors import ForbiddenError, InvalidError, NotFoundError
+from askless_service.app.runtime.errors import ForbiddenError, NotFoundError
 from askless_service.app.runtime.roles import Role
 from askless_service.engine import statements as say
 
@@ -188,8 +188,7 @@ def session_in(transaction: Transaction, poll: PollState | None, key: bytes) -> 
 
 
 async def find_session(context: Context, session_id: str) -> SessionState | None:
-    if not session_id:
-        raise InvalidError("session_id", "is required")
+    limits.check_id("session_id", session_id)
     if not (place := session_ids.locate(session_id)):
         return None
     transaction, key = Transaction(context, place[0]), place[1]

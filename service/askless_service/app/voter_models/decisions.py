@@ -11,8 +11,7 @@ from askless.v1 import decision_pb2 as pb
 from askless.v1.ballot_pb2 import Alternative, Ranking
 from askless_service.app.ballots.conversion import to_ranking
 from askless_service.app.polls.attributes import values_of
-from askless_service.app.polls.roster import Roster, check_alternatives
-from askless_service.app.runtime import limits
+from askless_service.app.polls.roster import Roster, check_carried
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.voter_models.table import VoterTable
 from askless_service.engine import statements as say
@@ -32,7 +31,7 @@ class Case(NamedTuple):
     @classmethod
     def of(cls, given: Sequence[Alternative], roster: Roster, *, kept: bool = False) -> "Case":
         """One that was `kept` may lack the attributes that were added since."""
-        check_alternatives("alternatives", given, limits.SESSION_ALTERNATIVES)
+        check_carried("alternatives", given, in_poll=True)
         if not (alternatives := roster.resolve(given)):
             raise InvalidError("alternatives", "needs at least one")
         required = roster.first_attributes if kept else None

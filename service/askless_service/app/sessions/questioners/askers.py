@@ -118,7 +118,7 @@ async def _prior(session: SessionState, groups: Membership) -> tuple[Prior, bool
         if (stated := transaction.get(PriorMessage, session.stated_prior_key)) is None:
             # The session was just deleted. Others that stated the same prior must still get it.
             raise ConflictError
-        prior = conversion.stated_prior(stated, ids)
+        prior = await asyncio.to_thread(conversion.stated_prior, stated, ids)
         return prior, isinstance(prior, Thurstone)
     if not poll or not (session.stored.prior_version or poll.roster.attributes):
         return Uniform(len(ids)), True
