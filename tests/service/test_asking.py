@@ -158,5 +158,6 @@ def test_bad_requests(client, poll):
     with refused("NOT_FOUND", "DECISION_NOT_FOUND"):
         client.start_session(poll, "ann", decision_id="other")
     client.close_poll(poll)
+    assert not client.decide(poll, CLOSE, confidence=0.99).voters_to_ask
     with refused("FAILED_PRECONDITION", "POLL_CLOSED"):
         client.start_session(poll, "ann", decision_id="d")

@@ -94,6 +94,8 @@ def test_a_word_is_never_fitted_on(client, poll):
     fit = client.fit_prior(poll)
     assert (fit.log_likelihood, fit.ballots_used) == (before[0].log_likelihood, 12)
     assert (client.list_ballots(poll), client.get_poll(poll).ballot_count) == (before[1], 12)
+    assert not client.list_sessions(poll)
+    assert all(voter.comparisons for voter in client.list_voters(poll))
 
 
 def test_a_word_is_in_backups_and_goes_with_its_voter(client, other, poll):

@@ -181,7 +181,8 @@ class _Count:
         )
         far = out_of_range(populations.fresh or populations.stored, case.values)
         response.out_of_range_ids.extend(compress(case.ids, far))
-        if request.confidence and not self._settled and (inquiry := self._inquiry()):
+        in_doubt = request.confidence and not self._settled
+        if in_doubt and not poll.head.closed and (inquiry := self._inquiry()):
             response.voters_to_ask.extend(inquiry.voter_ids)
         if request.explain or request.decision_id:
             response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
