@@ -78,7 +78,9 @@ def _covered(result: Tally, voters: float, rankings: Ints) -> Floats:
     low, high, best, worst, _ = result.standings
     inside, places = (low <= truth) & (truth <= high), np.argsort(np.argsort(-truth)) + 1
     placed = (best <= places) & (places <= worst)
-    return 100 * np.array([inside.mean(), placed.mean(), inside[result.outcome.winners[0]]])
+    return np.multiply(
+        100.0, [inside.mean(), placed.mean(), inside[result.outcome.winners[0]]], dtype=np.float64
+    )
 
 
 def intervals(name: str, recipe: Recipe, seeds: range) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 
 # Steps end once one moves no mean by more than the first of these, and none moves by more than
@@ -20,6 +21,8 @@ _MOST_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
 # from a dead heat to a near-unanimous order.
 SPREADS = np.geomspace(0.02, 10, 28)
 _LOG_SPREAD_ODDS = -0.5 * (np.log(SPREADS / 0.25) / 1.3) ** 2
+# A long list is hardly ever a dead heat, though few answers on each alternative look like one.
+_LOG_SPREAD_ODDS_IF_LONG = -0.5 * (np.log(SPREADS / 0.5) / np.where(SPREADS < 0.5, 0.45, 1.3)) ** 2
 
 
 class Curvature(NamedTuple):
@@ -62,7 +65,9 @@ class MeanPosterior:
         self._variances = 1 / (curvature.values + SPREADS[:, None] ** -2)
         self._centres = pulls * self._variances
         log_odds = (pulls * self._centres + np.log(self._variances / SPREADS[:, None] ** 2)).sum(1)
-        log_odds = log_odds / 2 + _LOG_SPREAD_ODDS
+        log_odds = log_odds / 2 + (
+            _LOG_SPREAD_ODDS_IF_LONG if len(at) > SHORT_LIST else _LOG_SPREAD_ODDS
+        )
         self._log_shares = log_odds - np.logaddexp.reduce(log_odds)
         self._shares = np.exp(self._log_shares)
         self._expected = self._shares @ self._centres

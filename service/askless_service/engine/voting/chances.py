@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints
 from askless_service.engine.evidence import BETTER, WORSE
+from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting import sampling
 from askless_service.engine.voting.completions import complete
@@ -27,6 +28,8 @@ _MOST_DRAWS, _MOST_CELLS, _FEWEST_ROUNDS = 12_000, 30_000_000, 12
 _CACHED_BYTES = 100_000_000
 # Up to this many incomplete ballots, whole votes and exact ties matter.
 _FEW_VOTERS = 50
+# On a long list no pick among the draws can follow the errors of so many means.
+_FEW_IF_LONG = 8
 # Real alternatives have followings, which no Gaussian describes and few pairs reveal. The log odds
 # of being a voter's very favourite are off by about this much.
 _FOLLOWING = 0.3
@@ -61,14 +64,16 @@ def possible_counts(
     rounds = draws // len(panel)
     cells, utilities = complete(fit.prior, panel, rounds, rng)
     tilts = _tilts(fit, utilities, rng)
-    if few := incomplete.worth <= min(_FEW_VOTERS, len(panel)):
+    if few := incomplete.worth <= min(
+        _FEW_VOTERS if size <= SHORT_LIST else _FEW_IF_LONG, len(panel)
+    ):
         picks = np.argmax(tilts + rng.gumbel(size=tilts.shape), axis=1)
         weights, scale = np.zeros_like(tilts), 1.0
     else:
         # To first order, which does not fail as the errors of many alternatives add up.
         picks = rng.integers(rounds, size=(COUNTS, len(panel)))
         scale = math.sqrt(min(len(panel) / incomplete.worth, 1.0))
-        weights = (tilts - scale) / rounds
+        weights = tilts / max(rounds - 1, 1) - scale / rounds
     weights[np.arange(COUNTS)[:, None], picks, np.arange(len(panel))] += scale
     weights *= panel.counts.astype(np.float32)
     orders = np.concatenate([one.cells for one in cells]).reshape(-1, size, size)
@@ -146,7 +151,7 @@ class _Recounts:
         """One count for each row of weights."""
         shared = Sum([steady])
         return [
-            Blend(self.size, voters, [(1, shared), (1, _Recount(self, row))])
+            _Bounded(self.size, voters, [(1, shared), (1, _Recount(self, row))])
             for row in range(COUNTS)
         ]
 
@@ -189,6 +194,14 @@ class _Recounts:
             shares = unbeaten / np.maximum(unbeaten.sum(0), 1)
             self._firsts[key] = np.vstack((shares, unbeaten.min(0)))
         return self._firsts[key]
+
+
+class _Bounded(Blend):
+    """A count whose margins stay within its voters, which errors taken to first order may not."""
+
+    @cached_property
+    def margins(self) -> Floats:
+        return np.clip(super().margins, -self.voters, self.voters)
 
 
 class _Recount(Votes):
