@@ -1,7 +1,6 @@
 """How near a poll is to its target, and which voters could bring it nearer."""
 
 import heapq
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,9 +19,7 @@ from askless_service.engine.targets.target import Target
 if TYPE_CHECKING:
     from askless_service.engine.voting.tally import Tally
 
-# Calling back this share of the voters at a time takes few rounds and wastes few questions.
-_SHARE_TO_ASK, _MOST_TO_ASK = 0.25, 100
-# They are sought among this many, who have said least.
+# The voters to ask are sought among this many, who have said least.
 _MOST_WEIGHED = 5000
 
 
@@ -54,11 +51,13 @@ async def progress_of(
         if result.prior:
             aim = Aim.of_voters(target, result.prior, found.contests)
         elicitor = AimedElicitor(aim, method_of(poll.config.settings))
-        progress.voters_to_ask.extend(await _most_useful(context, poll, elicitor))
+        progress.voters_to_ask.extend(await _most_useful(context, poll, elicitor, found.confidence))
     return progress, b""
 
 
-async def _most_useful(context: Context, poll: PollState, elicitor: AimedElicitor) -> list[str]:
+async def _most_useful(
+    context: Context, poll: PollState, elicitor: AimedElicitor, confidence: float
+) -> list[str]:
     """The named voters whose next question is worth most, best first."""
     numbers = np.array(poll.roster.renumbering(poll.roster.offered), np.int64)
     kept: list[tuple[int, str, list[int], bool]] = []
@@ -70,9 +69,4 @@ async def _most_useful(context: Context, poll: PollState, elicitor: AimedElicito
                 keep = heapq.heappush if voters < _MOST_WEIGHED else heapq.heappushpop
                 keep(kept, (-len(tokens), voter_id, tokens, fallible))
                 voters += 1
-    worths = [
-        (-elicitor.worth(np.array(tokens, np.int64), fallible), voter_id)
-        for _, voter_id, tokens, fallible in kept
-    ]
-    best = heapq.nsmallest(min(math.ceil(_SHARE_TO_ASK * voters), _MOST_TO_ASK), worths)
-    return [voter_id for worth, voter_id in best if worth < 0]
+    return elicitor.most_useful(sorted(voter[1:] for voter in kept), voters, confidence)
