@@ -1,5 +1,6 @@
 """A poll with a target, run as the service would run it on voters whose answers are known."""
 
+import sys
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -57,6 +58,10 @@ class AimedPoll:
                     self._change()
             self.visits += 1
             self._change()
+
+    def stop_refitting(self) -> None:
+        """Keeps the present aim, as manual refits would."""
+        self._next_refit = sys.maxsize
 
     def tally(self) -> Tally:
         """The estimated count, with the progress toward the target."""

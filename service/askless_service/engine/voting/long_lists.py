@@ -13,6 +13,8 @@ from askless_service.engine.voting.votes import Pairwise, Votes
 
 # The rule is applied each time among the leaders by Borda.
 _FINALISTS = 16
+# A place by majorities moves about this much more than one by Borda, which averages all margins.
+_WIDER_THAN_BORDA = 1.25
 # A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
 _SLOPE = 0.56
 
@@ -101,4 +103,4 @@ def _scenarios(
         margins = votes.margins[np.ix_(leaders, leaders)] + moves(row, leaders)
         return apply(rule, Pairwise(margins, votes.voters), quick=True)
 
-    return by_proxy(outcome, borda, errors / 2, _FINALISTS, decide)
+    return by_proxy(outcome, borda, _WIDER_THAN_BORDA * errors / 2, _FINALISTS, decide)

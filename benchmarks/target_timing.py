@@ -1,0 +1,102 @@
+"""How long a poll with a target takes to ask, to refit and to count.
+
+python -m benchmarks.target_timing
+"""
+
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from askless import Ballot, Choice, Client
+from askless_service.engine import statements as say
+from askless_service.engine.elicitation import Method
+from askless_service.engine.goal import Goal
+from askless_service.engine.targets.elicitation import default_questions
+from askless_service.engine.targets.simulation import AimedPoll
+from askless_service.engine.targets.target import Target
+from askless_service.engine.warm_up import warm_up
+from askless_service.simulation.sizing import Sizing
+from benchmarks import populations, processes
+from benchmarks.tables import heading, row
+
+_TIMED_VOTERS = 100
+
+
+def _poll(size: int, voters: int, questions: int) -> tuple[Sizing, AimedPoll]:
+    rng, top_k = np.random.default_rng(size), 1 if size < 50 else 10
+    rankings = populations.long_list(rng, voters + _TIMED_VOTERS, size).rankings
+    sizing = Sizing(rankings, Target(top_k), Method(Goal(max_questions=questions)))
+    poll = sizing.aimed(rng)
+    poll.visit(range(voters))
+    return sizing, poll
+
+
+def _ballots(poll: AimedPoll) -> list[Ballot]:
+    def choices(tokens: list[int]) -> list[Choice]:
+        pairs = (np.array(tokens).reshape(-1, 2) >> say.LINK_BITS).astype(str).tolist()
+        return [Choice(offered_ids=pair, chosen_ids=pair[:1]) for pair in pairs]
+
+    return [Ballot(voter_id=str(voter), choices=choices(said)) for voter, said in poll.said.items()]
+
+
+def measure(size: int, voters: int, questions: int) -> None:
+    sizing, poll = _poll(size, voters, questions)
+    ballots, name = _ballots(poll), f"{size:,}"
+    places = np.argsort(sizing.rankings[voters:])
+    poll.stop_refitting()
+    began, before = time.process_time(), poll.questions
+    poll.visit(range(voters, voters + _TIMED_VOTERS))
+    choosing = (time.process_time() - began) / (poll.questions - before)
+    with (
+        processes.redis_server() as url,
+        processes.service(url) as service,
+        Client(service.address, timeout=600) as client,
+    ):
+        fields = {"target": {"top_k": sizing.target.top_k}, "refit": {"mode": "manual"}}
+        # The first poll starts the worker, and has it load its kernels.
+        for poll_id, own in (("first", ballots[:50]), (name, ballots)):
+            client.create_poll(
+                poll_id, range(size), settings={"goal": {"max_questions": questions}}, **fields
+            )
+            client.add_ballots(poll_id, own)
+            began = time.perf_counter()
+            client.fit_prior(poll_id)
+            refit = time.perf_counter() - began
+            while client.get_poll(poll_id).refit_status.HasField("next_time"):
+                time.sleep(0.05)
+        memory, began = service.peak_megabytes(), service.cpu_seconds()
+        for voter, own_places in enumerate(places.tolist()):
+            client.rank(
+                lambda query, at=own_places: min(
+                    query.alternatives, key=lambda one: at[int(one.id)]
+                ),
+                name,
+                f"new {voter}",
+            )
+        answer = (service.cpu_seconds() - began) / (_TIMED_VOTERS * (questions + 1))
+        began = time.perf_counter()
+        client.tally(name)
+        tally = time.perf_counter() - began
+    row(
+        name,
+        f"{voters:,} × {questions}",
+        f"{choosing * 1e6:,.0f} µs",
+        f"{answer * 1e6:,.0f} µs",
+        f"{refit:.2f} s, {memory:.0f} MB",
+        f"{tally:.2f} s",
+    )
+
+
+def main() -> None:
+    threadpool_limits(1)
+    warm_up()
+    columns = ["Alternatives", "Voters", "Choosing", "A call, in the service", "FitPrior", "Tally"]
+    heading("Polls with a target", columns)
+    measure(12, 1000, default_questions(12, population=True))
+    measure(100, 10_000, 15)
+    measure(5000, 2000, default_questions(5000, population=True))
+
+
+if __name__ == "__main__":
+    main()
