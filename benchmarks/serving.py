@@ -57,6 +57,17 @@ def plain(address: str) -> Vote:
     return vote
 
 
+def empty(address: str) -> Vote:
+    stub = _stub(address)
+
+    async def vote(order: list[str]) -> int:
+        for _ in range(2 * len(order)):
+            await stub.Answer(pb.AnswerRequest())
+        return 2 * len(order)
+
+    return vote
+
+
 def _voting(
     stub: Any, poll_id: str, send: Callable[[pb.AnswerRequest], Awaitable[pb.Session]]
 ) -> Vote:
@@ -146,11 +157,16 @@ async def _cost(target: Server, vote: Vote, voters: int) -> float:
 
 
 async def cpu(url: str) -> None:
-    with service(url) as ours, server("benchmarks.plain_server", url) as theirs:
+    with (
+        service(url) as ours,
+        server("benchmarks.plain_server", url) as theirs,
+        server("benchmarks.empty_server") as idle,
+    ):
         with Client(ours.address) as client:
             crowd.fill(client, "cpu", 1000)
         designs = {
             "plain design": (theirs, plain(theirs.address), 100),
+            "an empty call": (idle, empty(idle.address), 200),
             "unary": (ours, unary(ours.address, "cpu"), 300),
             "stream, one by one": (ours, one_by_one(ours.address, "cpu"), 300),
             "stream, AsyncClient": (ours, streamed(ours.address, "cpu"), 600),

@@ -24,7 +24,8 @@ FEW_VOTERS = 1000
 _STEPS_IN_A_DOUBLING = 4
 # However long the ballots are, a sample has about this many.
 _FEWEST_FORMS = 200
-_FORMS_AT_ONCE = 2**18
+# These bound the memory that sampling and merging take on top of the forms' own.
+_FORMS_AT_ONCE, _MOST_UNMERGED = 2**18, 2**20
 
 
 class Sample(NamedTuple):
@@ -64,6 +65,8 @@ class Forms:
         parts = hashes, counts, rows, np.diff(normal.starts)
         for column, values in zip(self._columns, parts, strict=True):
             column.extend(values[~old])
+        if len(self._hashes) - self._merged > _MOST_UNMERGED:
+            self._merge()
 
     @property
     def rows(self) -> Ints:
