@@ -43,6 +43,10 @@ class Caller(NamedTuple):
             raise ForbiddenError("SESSIONS_ONLY", "This key can only run sessions.")
 
 
+# Whoever calls a service that has no keys.
+_ANYONE = Caller(Role.API_KEY)
+
+
 def _hashed(key: str) -> bytes:
     """Keys are looked up by their hashes, so the time that takes tells nothing of them."""
     return hashlib.sha256(key.encode(errors="replace")).digest()
@@ -58,6 +62,8 @@ class Access:
 
     def identify(self, authorization: str) -> Caller:
         """The sender of an `authorization` header. Without keys, all but tokens are API keys."""
+        if not (authorization or self._keys):
+            return _ANYONE
         scheme, _, secret = authorization.partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if self._keys and (caller := self._keys.get(_hashed(secret))):
@@ -65,7 +71,7 @@ class Access:
         if secret and (session_id := session_ids.session_of(secret)):
             return Caller(Role.TOKEN, session_id)
         if not self._keys and not secret.startswith(session_ids.PREFIX):
-            return Caller(Role.API_KEY)
+            return _ANYONE
         problem = "is not known" if secret else "is missing"
         message = f"The API key or session token {problem}. Send `authorization: Bearer KEY`."
         raise UnauthenticatedError("BAD_CREDENTIALS", message)

@@ -61,16 +61,21 @@ class Dispatcher:
 
     async def reply(self, method: Rpc, raw: bytes, caller: Caller, codec: Codec = BINARY) -> bytes:
         """The same, serialised, and from a worker process if it is heavy. Raises Failure."""
-        request: Any = Unread(raw, codec)
         try:
-            limits.check_size("request", len(raw), caller.request_bytes, "bytes")
-            if method.name not in MOVABLE:
-                request = await heavy_calls.read(method, request)
+            if method.name not in MOVABLE and len(raw) <= codec.inline_bytes:
+                request = codec.read(method.request_type, raw)
+            else:
+                limits.check_size("request", len(raw), caller.request_bytes, "bytes")
+                request = Unread(raw, codec)
+                if method.name not in MOVABLE:
+                    request = await heavy_calls.read(method, request)
         except InvalidError as error:
             raise self.failure(method, error) from None
         response = await self.run(method, request, caller, len(raw))
         if isinstance(response, bytes):
             return response
+        if codec is BINARY:
+            return codec.write(response)
         return await heavy_calls.written(response, codec)
 
     def identify(self, method: Rpc, authorization: str) -> Caller:

@@ -1,7 +1,7 @@
 """Caches that are bounded in bytes. Nothing in one is needed to go on."""
 
 import asyncio
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -32,7 +32,7 @@ class Cache(Generic[Key, Value]):
 
     def __init__(self, most_bytes: int) -> None:
         self._items = OrderedDict[Key, tuple[Value, int, Shared | None]]()
-        self._holders = Counter[Shared]()
+        self._holders = dict[Shared, int]()
         self._room = most_bytes
         self._making: dict[Key, asyncio.Future[tuple[Value, int]]] = {}
 
@@ -43,22 +43,25 @@ class Cache(Generic[Key, Value]):
         return item[0]
 
     def pop(self, key: Key) -> Value | None:
-        value, size, shared = self._items.pop(key, (None, 0, None))
+        if (item := self._items.pop(key, None)) is None:
+            return None
+        value, size, shared = item
         self._room += size
         if shared:
-            self._holders[shared] -= 1
-            if not self._holders[shared]:
-                del self._holders[shared]
+            if others := self._holders.pop(shared) - 1:
+                self._holders[shared] = others
+            else:
                 self._room += shared.size
         return value
 
     def put(self, key: Key, value: Value, size: int, shared: Shared | None = None) -> None:
         """`size` is about how many bytes the value holds on to, beside what is `shared`."""
-        self.pop(key)
+        if key in self._items:
+            self.pop(key)
         self._room -= size + _ITEM_BYTES
         if shared:
-            self._room -= 0 if shared in self._holders else shared.size
-            self._holders[shared] += 1
+            self._holders[shared] = holders = self._holders.get(shared, 0) + 1
+            self._room -= shared.size if holders == 1 else 0
         while self._room < 0 and self._items:
             self.pop(next(iter(self._items)))
         self._items[key] = value, size + _ITEM_BYTES, shared

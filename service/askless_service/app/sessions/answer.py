@@ -21,7 +21,7 @@ from askless_service.app.sessions.state import (
     find_session,
     open_session,
 )
-from askless_service.app.sessions.view import view
+from askless_service.app.sessions.view import fill, view
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import answer as picked
 from askless_service.store.overdraft import even_if_full
@@ -57,7 +57,9 @@ async def answer(
         await questioner_of(session).advance()
         await turns.cast_if_done(session)
         await session.save()
-    return pb.AnswerResponse(session=view(session, role))
+    response = pb.AnswerResponse()
+    fill(response.session, session, role)
+    return response
 
 
 @retrying
@@ -139,7 +141,9 @@ def _statement(
     session: SessionState, question: Sequence[int], request: pb.AnswerRequest
 ) -> list[int]:
     numbers = {session.alternative(number).id: number for number in question}
-    asks_worst = session.stored.settings.ask_worst and len(question) > 2
+    asks_worst = len(question) > 2 and session.stored.settings.ask_worst
+    if (best := numbers.get(request.best_id)) is not None and not (asks_worst or request.worst_id):
+        return picked(question, best, None)
     if request.worst_id and not (asks_worst and request.best_id):
         raise InvalidError("worst_id", "goes only with best_id, where the query asks for it")
     if request.tie:

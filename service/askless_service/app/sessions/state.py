@@ -49,6 +49,8 @@ class SessionState:
         # A prior's version, and a weak reference to the session's Asker under it.
         self.asker: tuple[int, Any] | None = None
         self._query_ids: dict[tuple[int, int], str] = {}
+        # The id and position of the query under which it was last cached.
+        self._awaited: tuple[str | None, int] = None, 0
 
     @property
     def size(self) -> int:
@@ -82,9 +84,9 @@ class SessionState:
 
     def question_at(self, position: int) -> list[int]:
         """The alternatives of an answered or the pending question, ascending."""
-        if position == self.answered:
+        if position == (answered := self.answered):
             return self.stored.pending[:]
-        if position == self.answered - 1:
+        if position == answered - 1:
             return sorted(say.last_mentions(self.ballot.statements))
         return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
 
@@ -98,6 +100,8 @@ class SessionState:
 
     def position_of(self, query_id: str) -> int | None:
         """Where a query stands among the answered ones and the pending one, if it is one."""
+        if query_id == self._awaited[0]:
+            return self._awaited[1]
         number, _, rest = query_id.partition("-")
         position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
         if not 0 <= position < len(self.stored.query_nonces):
@@ -172,7 +176,9 @@ class SessionState:
         if size < _MOST_CACHED_BYTES and not (poll and poll.nbytes > _MOST_CACHED_POLL_BYTES):
             self.transaction = transaction.following(self.key, *[records.HEAD] * bool(poll))
             recent = transaction.context.cache(RECENT_SESSIONS)
-            recent.put((self.id, self.query_id(self.answered)), self, 4000 + 4 * size, shared)
+            position = self.answered
+            self._awaited = (query_id := self.query_id(position)), position
+            recent.put((self.id, query_id), self, 4000 + 4 * size, shared)
 
 
 # By the ids of the session and of its pending query.

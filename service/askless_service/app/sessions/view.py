@@ -17,27 +17,35 @@ def _orders(count: int) -> list[tuple[int, ...]]:
 
 
 def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
-    """The message. Estimates hint at other ballots, so they need an API key or the setting."""
-    stored, answered = session.stored, session.answered
-    estimates = role is Role.API_KEY or stored.settings.show_estimates
-    message = pb.Session(
-        id=session.id, state=stored.state, questions_answered=answered, revision=stored.revision
-    )
-    if role is Role.API_KEY:
-        message.voter_id = session.ballot.voter_id
+    fill(message := pb.Session(), session, role)
+    return message
+
+
+def fill(message: pb.Session, session: SessionState, role: Role) -> None:
+    """Writes the view into an empty message, which saves a reply the copying.
+
+    Estimates hint at other ballots, so they need an API key or the setting.
+    """
+    stored, answered, by_key = session.stored, session.answered, role is Role.API_KEY
+    estimates, state = by_key or stored.settings.show_estimates, stored.state
+    message.id, message.state = session.id, state
+    message.questions_answered, message.revision = answered, stored.revision
+    if by_key:
+        message.voter_id, began = session.ballot.voter_id, session.entry.create_time
         if not stored.began_earlier:
-            times.set_time(message.create_time, session.entry.create_time)
-        times.set_time(message.update_time, times.update_time(session.entry))
-    if answered and stored.state != pb.SESSION_STATE_SUPERSEDED:
+            times.set_time(message.create_time, began)
+        times.set_time(message.update_time, began + stored.age)
+    if answered and state != pb.SESSION_STATE_SUPERSEDED:
         message.undo_query_id = session.query_id(answered - 1)
     if estimates or (stored.exact and not stored.settings.goal.top_k):
         message.accuracy = stored.accuracy
     if question := stored.pending[:]:
-        orders = _orders(len(question))
+        orders, query = _orders(len(question)), message.query
         order = orders[stored.query_nonces[-1] % 2**ORDER_BITS % len(orders)]
-        message.query.id = session.query_id(answered)
-        message.query.alternatives.extend([session.alternative(question[at]) for at in order])
-        message.query.ask_worst = stored.settings.ask_worst and len(question) > 2
+        query.id = session.query_id(answered)
+        query.alternatives.extend([session.alternative(question[at]) for at in order])
+        if len(question) > 2:
+            query.ask_worst = stored.settings.ask_worst
         message.expected_questions_left = stored.questions_left
     if shown := session.ballot.reviewed or (stored.result if estimates or stored.exact else ()):
         ids = ids_of(session.ballot, session.roster)
@@ -49,4 +57,3 @@ def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
         if not (stored.exact or session.ballot.reviewed):
             established = set(stored.established)
             message.guessed_ids.extend(ids[at] for at in listed[:count] if at not in established)
-    return message
