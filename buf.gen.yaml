@@ -1,4 +1,4 @@
-# The stubs of the TypeScript and Kotlin examples. docs/apps.md has plugins for other languages.
+# The stubs of the TypeScript and Kotlin examples. docs/clients.md has plugins for other languages.
 version: v2
 clean: true
 inputs:

@@ -30,7 +30,7 @@ spec:
             matchLabels: {app: askless}
       containers:
         - name: askless
-          image: askless:0.1.0
+          image: askless:0.2.0
           env:
             - name: ASKLESS_REDIS_URL
               valueFrom:

@@ -8,7 +8,7 @@ from google.protobuf import descriptor_pb2 as pb
 HEADER = """# API reference
 
 Generated from `protos/askless/v1` by `make protos`. All names are in the package `askless.v1`.
-Errors, retries and limits are in [backend.md](backend.md).
+See also [errors and retries](clients.md#errors-and-retries), and the [limits](polls.md#limits).
 """
 
 # The numbers of FileDescriptorProto's fields, by which comments are found.

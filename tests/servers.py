@@ -17,7 +17,7 @@ from redis.backoff import NoBackoff
 from redis.crc import key_slot
 from redis.retry import Retry
 
-# The least that the service needs. A test holds docs/stores.md to it.
+# The least that the service needs. A test holds docs/operating.md to it.
 ACL = (
     "~askless:* +ping +select +info +wait +eval +evalsha +hget +hmget +hexists +hset +hdel "
     "+hincrby +zadd +zrem +zrangebylex +rpush +lrange +pexpire +unlink +hscan"

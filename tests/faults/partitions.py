@@ -1,4 +1,4 @@
-"""Real network partitions, held to the table of losses in docs/stores.md.
+"""Real network partitions, held to the table of losses in docs/operating.md.
 
 They take minutes, and a namespace of their own, so `make check-partitions` runs them.
 """

@@ -77,7 +77,7 @@ def test_a_bad_url_is_refused_without_being_shown(url):
 
 
 def test_the_manual_gives_the_acl_that_is_tested():
-    manual = (Path(__file__).parents[2] / "docs/stores.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
     for rules in (servers.ACL, servers.CLUSTER_ACL, servers.SENTINEL_ACL):
         assert rules in re.sub(r"[\s\\]+", " ", manual)
 
