@@ -72,22 +72,24 @@ def tally(client: Client, server: Server) -> None:
     print(f"FitPrior: {clock_seconds(lambda: client.fit_prior('million')):.1f} s")
 
 
-def _alternatives(values: Floats) -> list[Alternative]:
+def described(values: Floats) -> list[Alternative]:
     rows = enumerate(values.tolist())
     return [
         Alternative(id=str(at), numbers=dict(zip(_NAMES, row, strict=True))) for at, row in rows
     ]
 
 
-def _electorate(client: Client, voters: int) -> None:
+def electorate(client: Client, voters: int) -> None:
     """Fills the poll "voters", each with 20 answers."""
     rng = np.random.default_rng(0)
     world = ReferencePopulation.of(len(_NAMES), rng)
     pairs = [Choice(offered_ids=[str(n), str(n + 1)], chosen_ids=[str(n)]) for n in range(0, 40, 2)]
 
     def ballots(first: int) -> Iterator[Ballot]:
-        for at, answers in enumerate(world.random_answers(world.voters(1000, rng), 20, rng), first):
-            extras = _alternatives(answers.reshape(-1, len(_NAMES)))
+        for at, answers in enumerate(
+            world.random_answers(world.voters(min(voters - first, 1000), rng), 20, rng), first
+        ):
+            extras = described(answers.reshape(-1, len(_NAMES)))
             yield Ballot(
                 voter_id=f"voter {at}", choices=pairs, extra_alternatives=extras, fallible=True
             )
@@ -99,7 +101,7 @@ def _electorate(client: Client, voters: int) -> None:
 
 
 def refit(client: Client, server: Server) -> None:
-    _electorate(client, 100_000)
+    electorate(client, 100_000)
     seconds = clock_seconds(lambda: client.fit_prior("voters"))
     print(f"FitPrior for 100,000 voters: {seconds:.1f} s, {server.peak_megabytes():.0f} MB")
 

@@ -150,10 +150,7 @@ def refits(url: str, poll_id: str) -> None:
 
 async def answers(url: str, poll_ids: list[str]) -> None:
     with service(url) as server, Client(server.address) as client:
-        for poll_id in [*poll_ids, *poll_ids]:
-            medians = serving.latencies(client, poll_id)
-            shown = ", ".join(f"{name} {median:.2f}" for name, median in medians.items())
-            print(f"Median ms with {client.get_poll(poll_id).ballot_count:,} voters: {shown}")
+        serving.print_latencies(client, *poll_ids)
         before = _redis_seconds(url)
         questions = await serving.drive(serving.streamed(server.address, poll_ids[-1]), 1000)
         each = (_redis_seconds(url) - before) / questions

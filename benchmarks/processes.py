@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,9 @@ class Server(NamedTuple):
 
     def all_cpu_seconds(self) -> float:
         """With that of its workers."""
-        return self.cpu_seconds() + sum(sum(one.cpu_times()[:2]) for one in self.process.children())
+        processes = self.process, *self.process.children()
+        # Linux's clock of a process's CPU, which unlike psutil counts less than 10 ms.
+        return sum(time.clock_gettime(~one.pid << 3 | 2) for one in processes)
 
     def peak_megabytes(self) -> float:
         """The most that any one of its processes has held. Needs Linux."""
@@ -47,8 +50,10 @@ def server(module: str, *arguments: str) -> Iterator[Server]:
 
 
 @contextmanager
-def service(redis_url: str) -> Iterator[Server]:
-    with server("askless_service", "serve", "--port", "0", "--redis-url", redis_url) as started:
+def service(redis_url: str, *flags: str) -> Iterator[Server]:
+    with server(
+        "askless_service", "serve", "--port", "0", "--redis-url", redis_url, *flags
+    ) as started:
         yield started
 
 

@@ -8,10 +8,10 @@ import statistics
 import sys
 import time
 import uuid
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 import grpc
@@ -191,29 +191,30 @@ async def memory(url: str) -> None:
         )
 
 
-def latencies(client: Client, poll_id: str) -> dict[str, float]:
-    taken: dict[str, list[float]] = {"StartSession": [], "Answer": [], "GetPoll": []}
+def print_latencies(client: Client, *poll_ids: str) -> None:
+    """One caller's, with the polls taking turns."""
+    taken = {poll_id: defaultdict[str, list[float]](list) for poll_id in poll_ids}
 
     def timed(name: str, call: Callable[..., Any], *arguments: Any) -> Any:
         began, result = time.perf_counter(), call(*arguments)
-        taken[name].append(time.perf_counter() - began)
+        taken[poll_id][name].append(time.perf_counter() - began)
         return result
 
-    for order in crowd.rankings(200, seed=3):
+    for order, poll_id in product(crowd.rankings(200, seed=3), poll_ids):
         now = timed("StartSession", client.start_session, poll_id, uuid.uuid4().hex).session
         while now.HasField("query"):
             now = timed("Answer", client.answer, now, best(order, now.query))
         timed("GetPoll", client.get_poll, poll_id)
-    return {name: statistics.median(seconds) * 1e3 for name, seconds in taken.items()}
+    for poll_id, own in taken.items():
+        medians = ", ".join(f"{k} {statistics.median(one) * 1e3:.2f}" for k, one in own.items())
+        print(f"Median ms with {client.get_poll(poll_id).ballot_count:,} ballots: {medians}")
 
 
 async def size(url: str) -> None:
     with service(url) as ours, Client(ours.address) as client:
         for poll_id, ballots in (("small", 1000), ("large", 1_000_000)):
             crowd.fill(client, poll_id, ballots)
-        for poll_id in ("small", "large"):
-            medians = ", ".join(f"{k} {ms:.2f}" for k, ms in latencies(client, poll_id).items())
-            print(f"Median ms with {client.get_poll(poll_id).ballot_count:,} ballots: {medians}")
+        print_latencies(client, "small", "large")
         began, questions = time.perf_counter(), await drive(unary(ours.address, "large"), 500)
         round_trip = AT_ONCE * (time.perf_counter() - began) / questions
         print(f"Full load is {AT_ONCE / round_trip:,.0f} answers a second.")
