@@ -21,6 +21,8 @@ from benchmarks import populations, processes
 from benchmarks.tables import heading, row
 
 _TIMED_VOTERS = 100
+# While the ballots are made up, the aim moves only for so many voters.
+_AIMING_VOTERS = 300
 
 
 def _poll(size: int, voters: int, questions: int) -> tuple[Sizing, AimedPoll]:
@@ -28,7 +30,9 @@ def _poll(size: int, voters: int, questions: int) -> tuple[Sizing, AimedPoll]:
     rankings = populations.long_list(rng, voters + _TIMED_VOTERS, size).rankings
     sizing = Sizing(rankings, Target(top_k), Method(Goal(max_questions=questions)))
     poll = sizing.aimed(rng)
-    poll.visit(range(voters))
+    poll.visit(range(min(voters, _AIMING_VOTERS)))
+    poll.stop_refitting()
+    poll.visit(range(poll.visits, voters))
     return sizing, poll
 
 
@@ -44,7 +48,6 @@ def measure(size: int, voters: int, questions: int) -> None:
     sizing, poll = _poll(size, voters, questions)
     ballots, name = _ballots(poll), f"{size:,}"
     places = np.argsort(sizing.rankings[voters:])
-    poll.stop_refitting()
     began, before = time.process_time(), poll.questions
     poll.visit(range(voters, voters + _TIMED_VOTERS))
     choosing = (time.process_time() - began) / (poll.questions - before)
@@ -95,7 +98,7 @@ def main() -> None:
     heading("Polls with a target", columns)
     measure(12, 1000, default_questions(12, population=True))
     measure(100, 10_000, 15)
-    measure(5000, 2000, default_questions(5000, population=True))
+    measure(5000, 1000, default_questions(5000, population=True))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints
 from askless_service.engine.evidence import (
@@ -28,7 +27,7 @@ from askless_service.engine.inference.draws import draw, rankings_within
 from askless_service.engine.inference.posterior import Dense
 from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.strategies import aimed
-from askless_service.engine.targets.stakes import Effect, Stakes
+from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.voters.blocs import UNPREDICTABLE, Moments, Voters
 from askless_service.engine.voters.models import Singles
 from askless_service.engine.voters.stated import obeying
@@ -140,7 +139,9 @@ class CaseBelief:
         among, others = np.ix_(window, window), self._size - len(window)
         is_open = ((self.evidence.order == OPEN) & self._limits_alike)[among]
         lasting, passing = (
-            _values(stakes, part.marginal(window), is_open, others)
+            aimed.values(
+                stakes.effect, stakes.block, part.marginal(window), is_open, TRUSTED, others=others
+            )
             for part in (self._lasting, self._passing)
         )
         # A passing error blurs the answer, and is not in the real vote either.
@@ -150,24 +151,6 @@ class CaseBelief:
         return (
             (window[list(best)].tolist(), float(values[best])) if values[best] >= 0 else ([], 0.0)
         )
-
-
-def _values(stakes: Stakes, voter: Dense, is_open: Bools, others: int) -> Floats:
-    """`aimed.values` among the contenders, with an answer's effect on its own pair made exact.
-
-    That moves the pair's vote with the deviation √(p q), of which a linear effect has only
-    φ² / √(p q): a fifth, at odds of 19 to 1. A close decision turns on just such pairs.
-    """
-    matrix = stakes.block
-    linear = aimed.values(stakes.effect, matrix, voter, is_open, TRUSTED, others=others)
-    chances = voter.probabilities(*np.indices(matrix.shape).reshape(2, -1)).reshape(matrix.shape)
-    upsets = np.maximum(np.minimum(chances, 1 - chances), _TINY)
-    deviations = np.sqrt(upsets * (1 - upsets))
-    missed = deviations - np.exp(-np.square(ndtri(upsets))) / (2 * math.pi * deviations)
-    at_stake = -matrix
-    if stakes.effect is Effect.OWN_SCORES:
-        at_stake = matrix.diagonal() + matrix.diagonal()[:, None] - 2 * matrix
-    return np.asarray(np.square(np.sqrt(linear) + missed * np.sqrt(np.maximum(at_stake, 0))))
 
 
 def _nearest_tiers(expected: Floats, order: Bytes) -> Floats:
