@@ -16,9 +16,11 @@ from askless_service.api.methods import METHODS
 from askless_service.app.records import from_text
 from tests.servers import redis_server
 from tests.service.voters import complete, prefers, ranked, spelt
+from tests.stored.record_format import CASE
 
 # These are worked out afresh from what is stored, so a release may improve them.
-DERIVED = {"model", "averageVoter", "winProbabilities"}
+DERIVED = {"model", "averageVoter", "winProbabilities", "utilities", "reliability"}
+DUMPS = sorted(Path(__file__).parent.glob("*.sql"))
 
 
 def holds(actual, recorded):
@@ -42,8 +44,39 @@ def copy_to_redis(db, url):
             client.rpush(f"askless:{{{space}}}:log", value)
 
 
+def check_targets_tags_and_decisions(client, recorded):
+    """The stored ones, and those of their backups, are the same, and their sessions go on."""
+    for name, data in recorded["backups"].items():
+        copy = f"{name} again"
+        client.call(RestorePollRequest(poll_id=copy, request_id="1", data=from_text(data)))
+        events, copied = (
+            [(one.type, one.voter_id, one.time) for one in client.each_event(poll_id)]
+            for poll_id in (name, copy)
+        )
+        assert events == copied[:-1] != []
+        ballots, copied = client.list_ballots(name), client.list_ballots(copy)
+        for ballot in ballots + copied:
+            ballot.ClearField("session_id")  # It names the poll.
+        assert ballots == copied
+    for again in ("", " again"):
+        assert client.tally(f"target{again}").progress.settled
+        groups = client.tally(f"tags{again}", group_by="side").groups
+        assert (groups["north"].voter_count, groups["south"].winner_ids) == (31, ["d"])
+        (vote,) = client.decide(f"models{again}", CASE, weights={"v1": 1}, explain=True).predictions
+        assert vote.stated and vote.refused_ids == ["8"]
+        assert client.get_decision(f"models{again}", "kept", recount=True).outcome.voter_count == 10
+    assert client.get_decision("models again", "kept") == client.get_decision("models", "kept")
+    for name, session_id in recorded["open"].items():
+        count = client.get_poll(name).ballot_count
+        done = complete(client, client.next_query(session_id), prefers("abcde"))
+        if name == "tags":
+            assert spelt(done.ranking) == "abcde" and done.questions_answered <= 4
+        else:
+            assert client.get_poll(name).ballot_count == count + 1
+
+
 @pytest.mark.parametrize("store", ["sqlite", "redis"])
-@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda p: p.stem)
 def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
     recorded = json.loads(dump.with_suffix(".json").read_text())
     with ExitStack() as stack:
@@ -79,3 +112,5 @@ def test_a_recorded_store_reads_the_same_and_goes_on(dump, store, tmp_path):
         assert cast.session_id in recorded["tokens"]
         assert cast.time == session.update_time and session.update_time.seconds
         assert session.HasField("create_time") == (dump.stem != "format-1")
+        if dump.stem != "format-1":
+            check_targets_tags_and_decisions(client, recorded)
