@@ -145,7 +145,7 @@ def _measure(client: Client, server: Server, size: Size) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         for cases in (_polls, _decisions):
             for name, call in cases(client, size, run, Path(folder)):
-                began = time.process_time() + server.all_cpu_seconds()
+                began = server.all_cpu_seconds() + time.process_time()
                 call()
                 found[name] = time.process_time() + server.all_cpu_seconds() - began
     for poll in list(client.list_polls()):
