@@ -33,7 +33,7 @@ _MOST_STATEMENTS = 200
 def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
     """A pair on which the voter's own answers are clear, if a check is due, and else none."""
     number = _statements(tokens) + 1
-    if number % _EVERY and not checking:
+    if (number % _EVERY and not checking) or not len(tokens):
         return []
     prior, noise = aim.prior, aim.noise
     answers = strict_pairs(stated_pairs(tokens))

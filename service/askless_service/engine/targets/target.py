@@ -35,7 +35,7 @@ class Target:
 
     def rivals(self, order: Ints) -> tuple[Ints, Ints]:
         """The pairs, as firsts and seconds, that must not swap if `order` is to meet the target."""
-        size, k = len(order), self.top_k
+        size, k = len(order), min(self.top_k, len(order))
         if k:
             near_in, near_out = max(k - _RIVALS, 0), min(k + _RIVALS, size)
             blocks = np.mgrid[near_in:k, k:size], np.mgrid[:near_in, k:near_out]

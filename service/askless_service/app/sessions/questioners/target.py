@@ -144,7 +144,11 @@ class TargetQuestioner(Questioner):
 
             def build() -> _Asker:
                 offered = np.array(roster.renumbering(roster.offered))[session.members]
-                names, own = np.flatnonzero(offered >= 0), np.full(session.size, -1)
+                # If all are withdrawn, one stands in, about which there is nothing to ask.
+                names = (
+                    np.flatnonzero(offered >= 0) if offered.max() >= 0 else np.zeros(1, np.int64)
+                )
+                own = np.full(session.size, -1)
                 own[names], polls = np.arange(len(names)), np.full(len(roster), -1)
                 polls[session.members] = own
                 narrowed = aim if len(names) == aim.prior.size else aim.reindexed(offered[names])
