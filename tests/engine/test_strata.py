@@ -60,3 +60,35 @@ def test_a_reweighted_population_is_as_unsure_as_its_small_heavy_group(size, que
         hits.append(covered(strata.weighted(), truth, 1))
     # Intervals for 420 equal voters would be under half as wide, and hold about half of these.
     assert 0.75 < np.mean(hits) < 1
+
+
+def following(share, rng):
+    """Groups in which this share puts the least liked alternative first, and all their answers."""
+    means = np.linspace(0.8, -0.8, SIZE)
+    lifts = np.outer(np.arange(4000) % SMALL < share * SMALL, np.arange(SIZE) == SIZE - 1) * 100
+    population = np.argsort(-(means + lifts + rng.standard_normal(lifts.shape)))
+    groups = np.split(population[: 8 * SMALL], 8)
+    answers = random_answers(np.vstack([*groups, rankings(means, 300, rng)]), 5, rng)
+    return population, groups, in_pairs(SIZE, answers)
+
+
+@pytest.mark.parametrize("population", [False, True])
+@pytest.mark.parametrize("share", [1, 0.8])
+def test_a_group_that_shares_a_favourite_has_an_honest_interval_for_it(share, population):
+    everyone, groups, ballots = following(share, np.random.default_rng(0))
+    strata, hits, errors = Strata(Rule.BORDA, ballots, ballots, None, Inquiry(population)), [], []
+    for at, orders in enumerate(groups):
+        _, result = strata.group(np.arange(SMALL) + at * SMALL)
+        truth = borda(everyone if population else orders)
+        hits.append(covered(result, truth, SMALL)[-1])
+        errors.append(result.outcome.scores[-1] / SMALL - truth[-1])
+    assert np.mean(hits) >= 0.75
+    assert abs(np.mean(errors)) < 0.05 * (SIZE - 1) * (1 if share == 1 else 2)
+
+
+@pytest.mark.parametrize("rule", [Rule.PLURALITY, Rule.INSTANT_RUNOFF, Rule.STV])
+def test_a_shared_favourite_may_have_every_first_choice(rule):
+    ballots = following(1, np.random.default_rng(0))[2]
+    _, result = Strata(rule, ballots, ballots, None, Inquiry()).group(np.arange(SMALL))
+    assert result.standings.high[-1] == pytest.approx(SMALL, abs=0.01)
+    assert result.win_probabilities[-1] > 0.9

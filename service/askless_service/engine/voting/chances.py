@@ -80,7 +80,7 @@ def possible_counts(
     recounts = _Recounts(orders, weights.reshape(COUNTS, -1))
     if whole is not None:
         picked = picks * len(panel) + np.arange(len(panel))
-        recounts = recounts.resampled(picked, panel.counts, whole, rng, effort)
+        recounts = recounts.resampled(picked, panel.counts, whole, rng, effort, fit.favourite)
     return recounts.added_to(settled if few else estimate, estimate.voters)
 
 
@@ -123,17 +123,25 @@ class _Recounts:
         self._firsts = LRUCache[bytes, NDArray[np.float32]](_CACHED_BYTES, lambda a: a.nbytes)
 
     def resampled(
-        self, picked: Ints, counts: Floats, whole: Profile, rng: np.random.Generator, effort: float
+        self,
+        picked: Ints,
+        counts: Floats,
+        whole: Profile,
+        rng: np.random.Generator,
+        effort: float,
+        favourite: int | None = None,
     ) -> "_Recounts":
         """These weights, plus the departures of a Bayesian bootstrap (Rubin 1981).
 
         It is over the `whole` ballots and over `counts[i]` voters with the order `picked[row, i]`.
+        The unseen voters too put any `favourite` first.
         """
         size, voters = self.size, counts.sum() + whole.voters
         most = int(effort * min(_MOST_RESAMPLED, _MOST_CELLS // size**2))
         sample = sampling.of_ballots(whole, most, rng).ballots
-        rankings = np.argsort(rng.random((_UNSEEN_RANKINGS // 2, size)), axis=1)
-        unseen = Profile.of_rankings(size, np.vstack((rankings, rankings[:, ::-1])))
+        lots = rng.random((_UNSEEN_RANKINGS // 2, size))
+        lots = np.where(np.arange(size) == favourite, -np.inf, np.vstack((lots, -lots)))
+        unseen = Profile.of_rankings(size, np.argsort(lots, axis=1))
         shapes = np.concatenate(
             (counts, sample.counts, unseen.counts * UNSEEN_VOTERS / len(unseen))
         )

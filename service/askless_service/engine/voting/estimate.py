@@ -1,6 +1,7 @@
 """An outcome and its scenarios. An estimate fills unasked pairs from a fresh fit's posteriors."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,14 +71,41 @@ def estimate(
             f"an estimated count by plurality, instant runoff or STV takes at most {WHOLE_LIST} "
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
-    fit = GroupFit(said, part.whole(), rng) if part.whole else part.fit(said, rng)
+    under = partial(_under, rule, counted, population, seats, part.effort, rng)
+    if not part.whole:
+        return under(part.fit(said, rng), count)
+    fit = GroupFit(said, part.whole(), rng)
+    found = under(fit, count)
+    if not (following := fit.following(said)):
+        return found
+    # Bayesian model averaging, over the group's being a following or not.
+    chance, other = following.chance, Count(rule, counted, estimating=True)
+    led = under(following.fit, other)
+    count.wins += chance * (other.wins - count.wins)
+    votes = pairwise = count.pairwise()
+    if not rule.is_pairwise:
+        votes = Blend(size, counted.voters, [(1 - chance, found.votes), (chance, led.votes)])
+    scenarios = standings.mixed(found.scenarios, led.scenarios, chance, rng)
+    return Estimate(pairwise, votes, apply(rule, votes, seats=seats), scenarios, fit)
+
+
+def _under(
+    rule: Rule,
+    counted: Profile,
+    population: bool,
+    seats: int,
+    effort: float,
+    rng: np.random.Generator,
+    fit: FreshFit,
+    count: Count,
+) -> Estimate:
+    """As `estimate`, under one fit."""
+    size = counted.size
     asked = count.pairwise() if size <= WHOLE_LIST else None
     incomplete = add_unasked(counted, count, fit, rng)
     pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
     if not rule.is_pairwise:
-        found = _by_first_choices(
-            rule, counted, count, incomplete, whole, fit, rng, seats, part.effort
-        )
+        found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng, seats, effort)
         return Estimate(pairwise, *found, fit)
     outcome = apply(rule, pairwise)
     if asked is None:
@@ -86,9 +114,7 @@ def estimate(
     else:
         unsettled = Count(rule, incomplete.ballots, estimating=True).pairwise()
         settled = Blend(size, counted.voters, [(1, asked), (-1, unsettled)])
-        counts = chances.possible_counts(
-            pairwise, settled, incomplete, fit, rng, whole, part.effort
-        )
+        counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng, whole, effort)
         scenarios = standings.recounted(rule, counts)
     return Estimate(pairwise, pairwise, outcome, scenarios, fit)
 

@@ -44,6 +44,9 @@ class FreshFit:
     one Gaussian, and may go on from an earlier one's prior and shares of noise.
     """
 
+    # The alternative that is everyone's favourite, in a fit that supposes one.
+    favourite: int | None = None
+
     def __init__(
         self,
         said: Profile,

@@ -1,9 +1,10 @@
 """Intervals for each score and place, from the outcomes of counts that might be the true one."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.voting.rules import Outcome, Rule, apply
@@ -59,6 +60,28 @@ def of_outcomes(outcomes: Sequence[Outcome], counts: Sequence[Votes] = ()) -> Sc
     ahead, level = np.stack([_places(outcome) for outcome in outcomes], axis=1)
     wins = np.mean([outcome.win_shares for outcome in outcomes], axis=0)
     return Scenarios(np.array([outcome.scores for outcome in outcomes]), ahead, level, wins, counts)
+
+
+def mixed(first: Scenarios, second: Scenarios, share: float, rng: np.random.Generator) -> Scenarios:
+    """The first's scenarios, with a random `share` of them replaced by the second's."""
+    rows = max(len(first.scores), len(first.counts))
+    replaced = rng.permutation(rows) < round(share * rows)
+
+    def either(own: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
+        count = min(len(own), len(other))
+        return np.where(replaced[:count, None], other[:count], own[:count])
+
+    proxies = None
+    if first.proxies is not None and second.proxies is not None:
+        proxies = either(first.proxies, second.proxies)
+    return Scenarios(
+        either(first.scores, second.scores),
+        either(first.ahead, second.ahead),
+        either(first.level, second.level),
+        (1 - share) * first.win_probabilities + share * second.win_probabilities,
+        [b if lot else a for lot, a, b in zip(replaced, first.counts, second.counts, strict=False)],
+        proxies,
+    )
 
 
 def recounted(rule: Rule, counts: Sequence[Votes], seats: int = 1) -> Scenarios:
