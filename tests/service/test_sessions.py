@@ -251,3 +251,18 @@ def test_a_session_token_continues_its_own_session_and_sees_no_estimate(client, 
     open_ = client.start_session(poll, settings=Settings(show_estimates=True))
     with Client(addresses[1], key=open_.session_token) as app:
         assert app.finish_session(open_.session).HasField("ranking")
+
+
+@pytest.mark.parametrize("choices", [2, 4])
+def test_undo_after_the_end_shows_each_question_as_it_was_shown(client, poll_id, choices):
+    client.create_poll(poll_id, list("abcdefghij"), settings={"choices_per_question": choices})
+    session, seen = client.start_session(poll_id).session, []
+    while session.HasField("query"):
+        seen.append(ids(session.query))
+        session = client.answer(session, min(seen[-1]))
+    assert any(one != sorted(one) for one in seen)
+    for turn, shown in enumerate(reversed(seen)):
+        session = client.undo(session)
+        assert ids(session.query) == shown
+        if turn % 3 == 1 and session.questions_answered:
+            session = client.finish_session(session)

@@ -74,10 +74,10 @@ async def undo(
         if _position(session, request.query_id) != last:
             raise AbortedError("STALE_QUERY", "query_id: is not the last one answered")
         await turns.reopen(session)
-        question, nonce = session.question_at(last), stored.query_nonces[last]
+        session.drop_pending()
+        question, nonce = session.question_at(last), stored.query_nonces.pop()
         del ballot.statements[-len(question) :], ballot.reviewed[:], stored.result[:]
-        del stored.query_nonces[last:], stored.undone[: 1 - _REMEMBERED_UNDOS]
-        del stored.answer_ticks[-1:]
+        del stored.undone[: 1 - _REMEMBERED_UNDOS], stored.answer_ticks[-1:]
         stored.undone.append(request.query_id)
         stored.exact = False
         stored.ClearField("consistency")

@@ -24,9 +24,12 @@ from askless_service.engine import statements as say
 # A session without a poll is forgotten after this long without a change.
 IDLE_SECONDS = 7 * 24 * 3600
 
-# The low bits of a query's nonce are random, and pick the order in which it is shown. There are
-# enough for each of the 720 orders of six to be about as likely as another.
+# The low bits of a query's nonce pick the order in which it is shown. There are enough for each of
+# the 720 orders of six to be about as likely as another.
 ORDER_BITS = 14
+# They are random for the first query, and then follow a Lehmer generator of full period. That runs
+# backwards too, so the one nonce that a done session keeps gives the order of all its questions.
+_MODULUS, _MULTIPLIER = 2**ORDER_BITS - 3, 572
 # A larger session is not cached for its next answer, as the engine takes longer than the read.
 _MOST_CACHED_BYTES = 4096
 # Nor is one that would keep a poll this large in memory, at the cost of all other sessions.
@@ -111,13 +114,15 @@ class SessionState:
         return position if self.query_id(position) == query_id else None
 
     def pose(self, question: Sequence[int], shown_as: int = times.FORGOTTEN) -> None:
-        """Makes a question pending, in the order of the nonce `shown_as` or in a random one."""
-        nonce = shown_as % 2**ORDER_BITS or random.randrange(1, 2**ORDER_BITS)
+        """Makes a question pending, in the order of the nonce `shown_as` or in the next one."""
+        nonces = self.stored.query_nonces
+        nonce = shown_as % 2**ORDER_BITS or (_stepped(nonces[-1], 1) if nonces else 0)
+        nonce = nonce or random.randrange(1, _MODULUS)
         if self.stored.undone:
             # Positions now repeat, so the nonce must not.
             nonce |= (self.stored.revision << 16 | random.getrandbits(16)) << ORDER_BITS
         self.stored.pending[:] = sorted(question)
-        self.stored.query_nonces.append(nonce)
+        nonces.append(nonce)
         self.stored.state = pb.SESSION_STATE_ASKING
 
     @property
@@ -141,8 +146,13 @@ class SessionState:
             self.stored.ClearField("insertion")
 
     def drop_pending(self) -> None:
+        """Forgets the pending question. The last nonce is then known, as it always is."""
         if self.stored.pending:
-            del self.stored.pending[:], self.stored.query_nonces[-1]
+            nonces = self.stored.query_nonces
+            del self.stored.pending[:]
+            dropped = nonces.pop()
+            if nonces and nonces[-1] == times.FORGOTTEN:
+                nonces[-1] = _stepped(dropped, -1)
 
     def put(self) -> None:
         times.touch(self.entry, self.transaction.now)
@@ -179,6 +189,11 @@ class SessionState:
             position = self.answered
             self._awaited = (query_id := self.query_id(position)), position
             recent.put((self.id, query_id), self, 4000 + 4 * size, shared)
+
+
+def _stepped(nonce: int, steps: int) -> int:
+    """The order bits of the query so many positions later."""
+    return nonce % 2**ORDER_BITS * pow(_MULTIPLIER, steps, _MODULUS) % _MODULUS
 
 
 # By the ids of the session and of its pending query.

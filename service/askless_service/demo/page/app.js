@@ -11,8 +11,8 @@ const currentToken = () => linked || localStorage.getItem("askless-token");
 
 const connection = { token: currentToken(), onRetry: () => tell("No connection. Trying again…") };
 let poll, session;
-// The cards on the screen, and the best of them while the worst is asked for.
-let shown, best;
+// The best of the cards, while the worst is asked for.
+let best;
 
 // Steps
 
@@ -38,14 +38,6 @@ async function open() {
   });
 }
 
-/** A finished session forgets which side each card was on, so Undo would swap them. */
-function asFirstShown({ id, questionsAnswered, query: { alternatives } }) {
-  const ids = alternatives.map((one) => one.id);
-  const key = JSON.stringify([id, questionsAnswered, [...ids].sort()]);
-  const order = JSON.parse((sessionStorage[key] ??= JSON.stringify(ids)));
-  return order.map((first) => alternatives.find((one) => one.id === first));
-}
-
 function explain(error) {
   if (error.code === "unavailable") {
     tell("The server does not answer. Your last tap may not have counted.", { retry: true });
@@ -67,7 +59,7 @@ async function step(action) {
     if (session !== before) best = undefined;
     tell("");
     if (session.query) {
-      drawQuery(session, (shown = asFirstShown(session)), best);
+      drawQuery(session, best);
     } else {
       drawResult(session);
       if (poll.madeUp) {
@@ -95,7 +87,7 @@ const undo = () => (best ? setBest(undefined) : send("Undo", { queryId: session.
 
 // Taps and keys
 
-all(".choice").forEach((button, at) => onPress(button, () => choose(shown[at])));
+all(".choice").forEach((button, at) => onPress(button, () => choose(session.query.alternatives[at])));
 all(".undo").forEach((button) => onPress(button, undo));
 onPress($("#tie"), () => answer({ tie: true }));
 onPress($("#skip"), () => answer({ skip: true }));

@@ -39,8 +39,9 @@ function details({ numbers = {}, categories = {} }) {
   return values.map(([name, value]) => `${name}: ${value}`).sort();
 }
 
-/** Draws `shown` on the cards. Once the voter has named the `best`, it asks for the worst. */
-export function drawQuery(session, shown, best) {
+/** Draws the query on the cards. Once the voter has named the `best`, it asks for the worst. */
+export function drawQuery(session, best) {
+  const shown = session.query.alternatives;
   const answered = session.questionsAnswered ?? 0;
   const left = Math.max(1, session.expectedQuestionsLeft ?? 0);
   const prompt = best ? "And which is the worst?" : shown.length > 2 ? `Which of these ${shown.length} is the best?` : "";
