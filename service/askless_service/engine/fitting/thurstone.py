@@ -35,17 +35,23 @@ _SAMPLE_SIZES = (20_000, 400_000)
 
 
 def fit_thurstone(
-    profile: Profile, *, components: int = 0, start: Thurstone | None = None, finish: bool = True
+    profile: Profile,
+    *,
+    components: int = 0,
+    start: Thurstone | None = None,
+    finish: bool = True,
+    rough: bool = False,
 ) -> Fit[Thurstone]:
     """`components` of zero lets the mixture grow with the voters. A long list always has one.
 
     `start` is an earlier result of this function, which the fit then needs only to adjust.
-    Without `finish`, the Newton steps for a long list's means are left to the caller.
+    Without `finish`, the Newton steps for a long list's means are left to the caller. A
+    `rough` fit reads only a small sample of many ballots.
     """
     rng, size = np.random.default_rng(0), profile.size
     if size < 2:
         return Fit(Thurstone.independent(np.zeros(size)), 0.0, 0, True)
-    samples = _samples(profile.merged(), rng)
+    samples = _samples(profile.merged(), rng)[: 1 if rough else None]
     if start is not None and start.size != size:
         start = None
     if size > SHORT_LIST:

@@ -101,7 +101,7 @@ def _shares_told(ballots: Profile) -> Floats:
 def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Fit[Thurstone]:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
     if quick or ballots.size > SHORT_LIST:
-        return fit_thurstone(ballots, components=1, start=start, finish=False)
+        return fit_thurstone(ballots, components=1, start=start, finish=False, rough=quick)
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
     voters = float(ballots.counts @ np.square(_shares_told(ballots)))
