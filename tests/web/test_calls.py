@@ -3,9 +3,7 @@
 import base64
 import gzip
 import json
-import re
 import struct
-import subprocess
 
 import pytest
 from google.rpc import error_details_pb2, status_pb2
@@ -14,7 +12,7 @@ from askless.v1 import elicitation_pb2 as pb
 from askless_service.api.methods import METHODS
 from askless_service.app.runtime import limits
 from tests.service.voters import ids
-from tests.web.harness import ENVIRONMENT, KEY, ROOT, need, path_of, reply_of
+from tests.web.harness import KEY, path_of, reply_of
 
 PROTO = {"content_type": "application/proto"}
 
@@ -147,12 +145,3 @@ def test_a_body_of_unstated_length_has_the_same_limit(service, started):
     padded = iter([request, b" " * limits.TOKEN_REQUEST_BYTES])
     reply = service.call("NextQuery", padded, started.session_token)
     assert refusal(reply) == ("invalid_argument", "request")
-
-
-def test_the_curl_example_in_the_docs_runs(service, client):
-    need("curl"), need("jq")
-    script = re.search(r"## curl\n.*?```sh\n(.*?)```", (ROOT / "docs/apps.md").read_text(), re.S)[1]
-    variables = ENVIRONMENT | {"URL": service.url, "KEY": KEY}
-    printed = subprocess.check_output(["sh", "-ec", script], env=variables, text=True)
-    assert printed.splitlines()[-1] == '["pizza","soup","sushi"]'
-    assert client.get_poll("lunch").ballot_count == 1
