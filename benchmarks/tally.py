@@ -16,6 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from askless_service.engine.arrays import Ints
+from askless_service.engine.census import Census
 from askless_service.engine.elicitation import Method
 from askless_service.engine.fitting.thurstone import fit_thurstone
 from askless_service.engine.goal import Goal
@@ -23,8 +24,9 @@ from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.simulation import replay
+from askless_service.engine.voting.large import tally_census
 from askless_service.engine.voting.rules import Rule
-from askless_service.engine.voting.tally import tally
+from askless_service.engine.voting.tally import Inquiry, tally
 from askless_service.engine.voting.votes import TooLargeError
 from benchmarks import polls
 from benchmarks.meters import peak_megabytes
@@ -103,6 +105,11 @@ def ten_of_5000(voters: int, rng: np.random.Generator) -> Profile:
     return Profile.of_rankings(5000, np.take_along_axis(shown, np.argsort(-utilities), axis=1))
 
 
+def _first_tally(rule: Rule, profile: Profile, estimated: bool) -> None:
+    census = Census.of(profile, [str(number) for number in range(profile.size)])
+    tally_census(rule, census, census if estimated else None, Inquiry())
+
+
 def time_rules(make: Callable[[int, np.random.Generator], Profile], voters: int) -> None:
     threadpool_limits(1)
     rng = np.random.default_rng(0)
@@ -110,12 +117,13 @@ def time_rules(make: Callable[[int, np.random.Generator], Profile], voters: int)
     for size, rule in ((12, Rule.INSTANT_RUNOFF), (12, Rule.SCHULZE), (101, Rule.KEMENY)):
         warm_up = replace(cut_short(3, rng), size=size)
         tally(rule, warm_up, warm_up)
-    for name, said in (("stated", None), ("estimated", profile)):
+    _first_tally(Rule.PLURALITY, cut_short(1001, rng), True)
+    for name in ("stated", "estimated"):
         row = []
-        for rule in Rule:
+        for rule in (Rule.BORDA, Rule.PLURALITY, Rule.INSTANT_RUNOFF):
             began = time.process_time()
             try:
-                tally(rule, profile, said)
+                _first_tally(rule, profile, name == "estimated")
                 row.append(f"{rule.name} {time.process_time() - began:.1f}")
             except TooLargeError:
                 row.append(f"{rule.name} refused")

@@ -18,14 +18,20 @@ from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
 from askless_service.engine.profile import Profile
 
-# Up to this many voters, nothing is gained by sampling or by keeping sums.
-FEW_VOTERS = 1000
+# Up to this many voters, nothing is gained by sampling or by keeping sums. Nor is it past this many
+# alternatives, where the squares of the list outweigh the ballots.
+_FEW_VOTERS, _MOST_ALTERNATIVES = 1000, 1000
 # A threshold is a power of this root of two, so that it seldom moves as a poll grows.
 _STEPS_IN_A_DOUBLING = 4
 # However long the ballots are, a sample has about this many.
 _FEWEST_FORMS = 200
 # These bound the memory that sampling and merging take on top of the forms' own.
 _FORMS_AT_ONCE, _MOST_UNMERGED = 2**18, 2**20
+
+
+def is_large(census: Census) -> bool:
+    """Whether it is better summed up and sampled than read whole."""
+    return census.voters > _FEW_VOTERS and census.size <= _MOST_ALTERNATIVES
 
 
 class Sample(NamedTuple):

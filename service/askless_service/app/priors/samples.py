@@ -11,7 +11,7 @@ from askless.v1.prior_pb2 import (
 )
 from askless_service.engine.arrays import Ints
 from askless_service.engine.census import Census
-from askless_service.engine.forms import FEW_VOTERS, Forms
+from askless_service.engine.forms import Forms, is_large
 from askless_service.engine.profile import Profile
 
 # The fits of the others are exact, and so read every ballot.
@@ -36,7 +36,7 @@ class Exposure:
 
 def to_fit(census: Census, family: int) -> Profile:
     """The ballots that compare anything or, where that serves the family as well, a sample."""
-    if family not in SAMPLING_FAMILIES or census.voters <= FEW_VOTERS:
+    if family not in SAMPLING_FAMILIES or not is_large(census):
         return census.profile().informative()
     ballots, unit = census.summary(Forms).sample(_MOST_TOKENS)
     if unit == 1 or not len(ballots := ballots.informative()):

@@ -147,6 +147,8 @@ def _by_first_choices(
     """Counts each incomplete ballot as many draws, which share its weight."""
     size, settled = counted.size, count.choosers()
     budget = int(effort * min(_MOST_DRAWS, _MOST_DRAWN_CELLS // size**2))
+    # More draws than a sample's worth of voters would add little to it.
+    budget = int(min(budget, max(count.worth, _ENOUGH_DRAWS)))
     voters = sampling.of_voters(incomplete.ballots, budget, rng)
     repeats = min(max(min(budget, int(effort * _ENOUGH_DRAWS)) // len(voters), 1), _MOST_ROUNDS)
     rounds, _ = complete(fit.prior, voters, repeats, rng)

@@ -13,7 +13,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Ints
 from askless_service.engine.canonical import canonical, canonical_order
 from askless_service.engine.census import Census
-from askless_service.engine.forms import FEW_VOTERS, Forms
+from askless_service.engine.forms import Forms, is_large
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting import totals
 from askless_service.engine.voting.counting import Count
@@ -33,7 +33,7 @@ def tally_census(rule: Rule, counted: Census, said: Census | None, inquiry: Inqu
     compared = turnout.compared()
     reads_ballots = rule.reads not in (Reads.MARGINS, Reads.FIRST_ROUND)
     if (
-        counted.voters <= FEW_VOTERS
+        not is_large(counted)
         or not compared.any()
         or not (rule.is_pairwise or compared.all())
         or (reads_ballots and not estimating)
