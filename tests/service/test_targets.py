@@ -266,3 +266,46 @@ def test_erasing_a_voter_who_never_finished_drops_the_aim_that_they_shaped(clien
     assert client.get_prior(poll_id).version == 1
     client.delete_voter(poll_id, "v")
     assert client.get_prior(poll_id).version == 0
+
+
+@redis_only
+@pytest.mark.parametrize("fallible", [False, True])
+@pytest.mark.parametrize("screens", [{}, {"choices_per_question": 4, "ask_worst": True}])
+def test_each_question_of_several_visits_is_shown_once(client, poll_id, screens, fallible):
+    settings = visit(3 if screens else 6, tolerate_mistakes=fallible, **screens)
+    target = {"scope": "voters"}
+    client.create_poll(poll_id, range(10), target=target, settings=settings, refit=MANUAL)
+    orders, asked = opinions([0] * 10, 2), {"0": [], "1": []}
+
+    def assert_shown(standings, questions):
+        shown = {one.alternative_id: one.times_shown for one in standings}
+        assert shown == {id_: sum(id_ in one for one in questions) for id_ in shown}
+
+    for voter in "01001":
+        choose, note = prefers(orders[int(voter)]), asked[voter].append
+        answer = lambda query, choose=choose, note=note: note(ids(query)) or choose(query)  # noqa: E731
+        client.rank(answer, poll_id, voter, tags={"desk": voter})
+        assert_shown(client.tally(poll_id).standings, asked["0"] + asked["1"])
+    result = client.tally(poll_id, group_by="desk")
+    assert_shown(result.standings, asked["0"] + asked["1"])
+    assert_shown(result.group_details["0"].standings, asked["0"])
+    assert_shown(client.tally(poll_id, where={"desk": "1"}).standings, asked["1"])
+
+
+@redis_only
+def test_a_poll_with_a_target_is_tallied_by_groups(client, poll_id):
+    client.create_poll(poll_id, range(5), target={"top_k": 1}, refit=MANUAL)
+    wards = {"north": opinions([3, 0, 0, 0, 0], 45), "south": opinions([-3, 0, 0, 0, 3], 15)}
+    for ward, orders in wards.items():
+        for order in orders:
+            client.rank(prefers(order), poll_id, tags={"ward": ward})
+    whole, by_ward = client.tally(poll_id), client.tally(poll_id, group_by="ward")
+    assert (by_ward.outcome, by_ward.progress) == (whole.outcome, whole.progress)
+    winners = {ward: outcome.winner_ids[:] for ward, outcome in by_ward.groups.items()}
+    assert winners == {"north": ["0"], "south": ["4"]}
+    south = client.tally(poll_id, where={"ward": "south"})
+    assert (south.outcome, south.scope) == (by_ward.groups["south"], SCOPE_POPULATION)
+    weighted = client.tally(poll_id, group_by="ward", group_weights={"north": 1, "south": 3})
+    assert weighted.outcome.winner_ids == ["4"]
+    # Progress is that of the poll's own target, whoever is counted.
+    assert south.progress == weighted.progress == whole.progress

@@ -1,7 +1,8 @@
 """The end of every ballot's path: one row for each voter, over the alternatives on offer."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,14 @@ from askless_service.app.runtime.errors import InvalidError
 from askless_service.engine.arrays import Ints
 from askless_service.engine.canonical import normal_form
 from askless_service.engine.profile import Profile, ProfileBuilder
-from askless_service.engine.statements import ABSENT
+from askless_service.engine.statements import ABSENT, split
+
+
+class Joined(NamedTuple):
+    """The `rows` that join several ballots, and all that those were `asked`, as it was asked."""
+
+    rows: Ints
+    asked: Profile
 
 
 class Profiles(NamedTuple):
@@ -36,6 +44,7 @@ class Profiles(NamedTuple):
     counted: Profile
     tags: TagColumn | None = None
     unfinished: Ints | None = None
+    joined: Joined | None = None
 
 
 class Collector:
@@ -48,10 +57,13 @@ class Collector:
         self._numbers[roster.offered] = np.arange(self._size)
         self.said, self._reviewed = ProfileBuilder(self._size), ProfileBuilder(self._size)
         self._reviewed_rows: list[int] = []
+        self._asked, self._joined_rows = ProfileBuilder(self._size), list[int]()
         self.tags = TagColumnBuilder()
         self._unfinished: dict[int, int] | None = {} if unfinished else None
 
     def add(self, ballots: list[Cast]) -> None:
+        if len(ballots) > 1:
+            ballots = [one for at, one in enumerate(ballots) if not self._went_on(ballots, at)]
         (first, said), count = ballots[0], ballots[0][0].count or 1
         if self._unfinished is not None and (first.unfinished or len(ballots) > 1):
             self._unfinished[len(self.said)] = count * sum(one.unfinished for one, _ in ballots)
@@ -66,12 +78,29 @@ class Collector:
             self.said.add(tokens, count, first.fallible, first.elicited)
             return
         elicited = any(ballot.elicited for ballot, _ in ballots)
+        if len(ballots) > 1:
+            asked = (in_numbers(*_as_reviewed(*cast), self._numbers) for cast in ballots)
+            self._joined_rows.append(len(self.said))
+            self._asked.add(list(chain.from_iterable(asked)), count)
         if any(ballot.reviewed for ballot, _ in ballots):
             tokens, fallible = self._joined([_as_reviewed(*cast) for cast in ballots])
             self._reviewed_rows.append(len(self.said))
             self._reviewed.add(tokens, count, fallible, elicited)
         tokens, fallible = self._joined(ballots)
         self.said.add(tokens, count, fallible, elicited)
+
+    def _went_on(self, ballots: list[Cast], at: int) -> bool:
+        """Whether a ballot is fallible and unfinished, and the next cast one has all its answers.
+
+        That is one session, added before and after it ended, and repeats would pass for checks.
+        """
+        if not (ballots[at][0].unfinished and ballots[at][0].fallible):
+            return False
+        cast = next((one for one in ballots[at + 1 :] if not one[0].unfinished), None)
+        return cast is not None and self._answers(ballots[at]) <= self._answers(cast)
+
+    def _answers(self, cast: Cast) -> Counter[tuple[int, ...]]:
+        return Counter(map(tuple, split(in_numbers(*cast, self._numbers))))
 
     def _joined(self, ballots: list[Cast]) -> tuple[list[int], bool]:
         # It needs the posteriors, which no other source of a profile should wait for.
@@ -92,7 +121,11 @@ class Collector:
         if self._unfinished and any(self._unfinished.values()):
             unfinished = np.zeros(len(said), np.int64)
             unfinished[list(self._unfinished)] = list(self._unfinished.values())
-        return Profiles(self._roster.offered_ids, said, counted, self.tags.build(), unfinished)
+        joined = None
+        if self._joined_rows:
+            joined = Joined(np.array(self._joined_rows), without_absent(self._asked.build()))
+        tags = self.tags.build()
+        return Profiles(self._roster.offered_ids, said, counted, tags, unfinished, joined)
 
 
 def without_absent(stored: Profile) -> Profile:

@@ -7,7 +7,7 @@ import numpy as np
 
 from askless_service.app.ballots.groups import TagColumn
 from askless_service.app.ballots.profiles import Profiles
-from askless_service.engine.arrays import Ints
+from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
 
@@ -23,6 +23,7 @@ class BallotTable:
         self.said = self.counted = Census(ids)
         self._tags, self._unfinished = Column(np.int32), dict[int, int]()
         self._distinct_tags, self._tags_bytes = dict[bytes, int](), 0
+        self._asked, self._joined_rows = Census(ids), Column(np.int64)
 
     @classmethod
     def of(cls, profiles: Profiles) -> Self:
@@ -35,7 +36,8 @@ class BallotTable:
 
     @property
     def nbytes(self) -> int:
-        ballots = sum(census.nbytes for census in {self.said, self.counted})
+        ballots = sum(census.nbytes for census in {self.said, self.counted, self._asked})
+        ballots += self._joined_rows.values.nbytes
         others = self._tags.values.nbytes + self._tags_bytes + 100 * len(self._unfinished)
         return ballots + others
 
@@ -54,6 +56,9 @@ class BallotTable:
             sessions = profiles.unfinished[rows].tolist()
             self._unfinished.update(zip((first + rows).tolist(), sessions, strict=True))
             self.unfinished_sessions += sum(sessions)
+        if profiles.joined:
+            self._asked.add(profiles.joined.asked)
+            self._joined_rows.extend(first + profiles.joined.rows)
 
     def _number(self, tags: bytes) -> int:
         if tags not in self._distinct_tags:
@@ -66,6 +71,21 @@ class BallotTable:
             census.remove(rows)
         if self._unfinished:
             self.unfinished_sessions -= sum(self._unfinished.pop(row, 0) for row in rows.tolist())
+
+    def shown_before_joining(self, among: Ints | Bools | None = None) -> Floats:
+        """What `counted` lacks of the times shown, as joining a voter's ballots restates them.
+
+        It is for all voters, or for those that `among` picks of the rows that are alive.
+        """
+        rows, lacking = self._joined_rows.values, np.zeros(len(self.ids))
+        wanted = self.said.alive.values[rows]
+        if among is not None and wanted.any():
+            wanted &= np.isin(rows, self.said.living()[among])
+        for _, asked in self._asked.batches(np.flatnonzero(wanted)):
+            lacking += asked.times_shown()[0]
+        for _, counted in self.counted.batches(rows[wanted]):
+            lacking -= counted.times_shown()[0]
+        return lacking
 
     def profiles(self, rows: Ints | None = None) -> Profiles:
         """Those of these rows, which ascend, or of all that are alive."""

@@ -25,6 +25,7 @@ from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import BusyError, InvalidError, PreconditionError
+from askless_service.engine.arrays import Floats
 from askless_service.engine.profile import Shown
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.rules import Reads
@@ -162,9 +163,10 @@ def _tally(
                 continue
             ballots, result = strata.group(rows, weight or float(summed))
             if value:
-                describe(response.groups[value], response.group_details[value], result, ballots)
+                details, lacking = response.group_details[value], table.shown_before_joining(rows)
+                describe(response.groups[value], details, result, ballots, lacking)
                 if weighted:
-                    response.group_details[value].voter_weight = weight
+                    details.voter_weight = weight
         if weighted or summed:
             ballots = table.counted.summary(Turnout) if chosen.all() else counted.where(chosen)
             result = strata.weighted()
@@ -179,7 +181,8 @@ def _tally(
             result = tally_census(rule, table.counted, table.said if estimating else None, inquiry)
         else:
             ballots, result = strata.group(np.flatnonzero(chosen))
-    describe(response.outcome, response, result, ballots)
+    lacking = table.shown_before_joining(None if chosen.all() else chosen)
+    describe(response.outcome, response, result, ballots, lacking)
     leading = [member for tier in result.outcome.tiers for member in tier][:_MOST_COMPARED]
     for a, b in combinations(sorted(leading), 2):
         shares = {"share": result.shares[a, b], "reverse_share": result.shares[b, a]}
@@ -192,12 +195,13 @@ def _describe(
     details: pb.TallyResponse | pb.GroupDetails,
     result: "Tally",
     ballots: Shown,
+    lacking: Floats,
     *,
     ids: Sequence[str],
     chances: bool,
     population: bool,
 ) -> None:
-    """Fills in the messages for the result of these ballots."""
+    """Fills in the messages for the result of these ballots, `lacking` some times shown."""
     # One count whose search may have missed a winner says nothing of its own chances.
     chances &= result.outcome.proved or population or result.estimated_share > 0
     outcome.CopyFrom(to_outcome(result.outcome, result.win_probabilities, ids, ballots.voters))
@@ -207,4 +211,5 @@ def _describe(
     if result.condorcet_winner is not None:
         details.condorcet_winner_id = ids[result.condorcet_winner]
     details.uncompared_ids.extend(ids[number] for number in result.uncompared)
-    details.standings.extend(to_standings(result, ids, ballots.times_shown()[0], chances=chances))
+    shown = ballots.times_shown()[0] + lacking
+    details.standings.extend(to_standings(result, ids, shown, chances=chances))
