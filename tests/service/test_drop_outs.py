@@ -193,3 +193,42 @@ def test_counting_those_who_leave_brings_the_shares_nearer_the_truth(replicas):
     with askless.Client(replicas[0]) as client:
         counted, ignored = drop_outs.run(client, voters, drop_outs.by_opinion, BUDGET, 0)
     assert counted.share_error < 12 and ignored.share_error > 18
+
+
+def test_a_drop_out_keeps_their_group(client, poll):
+    client.add_ballots(poll, [ranked(ORDER, voter_id="ann", tags={"ward": "north"})])
+    client.add_ballots(poll, [ranked(ORDER, tags={"ward": "south"})])
+    leave(client, poll, "ann", ORDER, 2)
+    leave(client, poll, "bo", ORDER, 2, tags={"ward": "north"})
+    leave(client, poll, "cy", ORDER, 2, tags={"ward": "east"})
+    assert counts(client, poll, where={"ward": "north"}) == (2, 2)
+    assert counts(client, poll, where={"ward": "south"}) == (1, 0)
+
+
+@pytest.mark.parametrize("addresses", ["redis"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "voter", "fallible"),
+    [
+        ("all.jsonl", "ann", True),
+        ("questions.csv", "ann", True),
+        ("all.jsonl", "", True),
+        ("questions.csv", "", False),
+    ],
+)
+def test_a_session_that_went_on_between_exports_counts_once(
+    run, client, poll, tmp_path, name, voter, fallible
+):
+    client.add_ballots(poll, [ranked(ORDER, count=2)])
+    leave(client, poll, "", ORDER, 1)
+    settings = {"tolerate_mistakes": fallible, **BUDGET}
+    session = leave(client, poll, voter, REVERSED, 0, settings=settings)
+    path, form = tmp_path / name, ["--format", "questions"] * name.endswith(".csv")
+    for _ in range(3):
+        for _ in range(2):
+            session = client.answer(session, prefers(REVERSED)(session.query))
+        run("export", "--poll", poll, "-o", path, *form)
+        run("import", path, "--poll", poll + "2", "--overlap", "skip")
+        original, imported = client.tally(poll), client.tally(poll + "2")
+        assert imported.outcome.voter_count == original.outcome.voter_count == 4
+        assert dict(imported.outcome.scores) == pytest.approx(dict(original.outcome.scores))
+    assert counts(client, poll + "2") == counts(client, poll) == (4, 1)

@@ -17,7 +17,7 @@ from askless_service.cli.connection import with_client
 from askless_service.cli.file_options import file_options
 from askless_service.cli.flags import FILE
 from askless_service.cli.output import progress_bar
-from askless_service.cli.overlap import Overlap
+from askless_service.cli.overlap import Overlap, with_stand_ins
 from askless_service.formats.reading import BallotFile, Options, read_alternatives
 
 
@@ -81,11 +81,20 @@ def import_file(
             f"The poll has no alternative {strays[0]!r}, which the file has."
         )
     ballots, count = _as_offered(read, existing), existing.ballot_count
+    outdated, origin = list[str](), ""
     if count and (overlap or ("add" if import_id else "")) != "add":
-        ballots = _overlap(client, existing, read, skip=bool(overlap)).removed_from(ballots)
+        repeated = _overlap(client, existing, read, skip=bool(overlap))
+        ballots, origin = repeated.removed_from(ballots), repeated.origin
+        # A file with nothing new may only have left its unfinished sessions out.
+        outdated = repeated.outdated if overlap and repeated.others else []
     if (first := next(ballots, None)) is not None:
-        with progress_bar("Sending", len(read.ballots), "ballots", chain([first], ballots)) as sent:
-            count = client.add_ballots(poll, sent, import_id=import_id or _fingerprint(read))
+        import_id = import_id or _fingerprint(read)
+        ballots = with_stand_ins(chain([first], ballots), import_id, origin)
+        with progress_bar("Sending", len(read.ballots), "ballots", ballots) as sent:
+            # First, so that running an interrupted import again finishes it.
+            for voter_id in outdated:
+                client.delete_voter(poll, voter_id)
+            count = client.add_ballots(poll, sent, import_id=import_id)
     new = count - existing.ballot_count
     click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from hashlib import sha256
 from itertools import groupby, pairwise
 from operator import itemgetter
 
@@ -10,8 +11,28 @@ from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, ListBallotsRequest
 
 _PAGE_SIZE = 2000
 
+# Only a voter's ballots can be taken out of a poll. So an anonymous unfinished ballot, which a
+# later export may outdate, is added under an id with this prefix, and is compared as anonymous.
+_STAND_IN = "unfinished-import-"
+
 # A hash, which takes a fraction of the memory. It is odd where the ballot is unfinished.
 _Item = int
+
+
+def with_stand_ins(ballots: Iterable[Ballot], import_id: str, origin: str) -> Iterator[Ballot]:
+    """The ballots, each unfinished one with a voter. The same import gives the same ids.
+
+    The ids end with the `origin` of the overlap, if there was one.
+    """
+    for at, ballot in enumerate(ballots):
+        if ballot.unfinished and _is_anonymous(ballot) and ballot.count <= 1:
+            name = sha256(f"{at} {import_id}".encode()).hexdigest()[:24]
+            ballot.voter_id = f"{_STAND_IN}{name}{origin}"
+        yield ballot
+
+
+def _is_anonymous(ballot: Ballot) -> bool:
+    return not ballot.voter_id or (ballot.unfinished and ballot.voter_id.startswith(_STAND_IN))
 
 
 class Overlap:
@@ -19,6 +40,8 @@ class Overlap:
 
     It compares anonymous ballots, and each fallible answer of a named voter. A named voter's
     other ballots do no harm if repeated. `size` counts the overlap, and `others` the rest.
+    `outdated` are the stand-in voters of those imports' sessions that have gone on since, and
+    `origin` names the first of those imports.
     """
 
     def __init__(
@@ -34,21 +57,37 @@ class Overlap:
             for ballot in (() if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else ballots)
             if not (ballot.fallible or ballot.amends)
         }
-        left, self._repeated = self._items(ballots), Counter[_Item]()
-        for earlier in map(self._items, _imports(client, poll.id) if left else ()):
+        left, self._repeated = self._items(ballots, {}), Counter[_Item]()
+        self.outdated: list[str] = []
+        self.origin = ""
+        for number, imported in _imports(client, poll.id) if left else ():
+            stand_ins: dict[str, _Item] = {}
+            earlier = self._items(imported, stand_ins)
             # An unfinished session may have gone on since, so cast ballots decide if there are any.
             deciding = [item for item in earlier if not item % 2] or earlier
-            if all(left[item] >= earlier[item] for item in deciding):
+            # An import of nothing else is known by the origin that it shares with this one.
+            akin = self.origin and any(one.endswith(self.origin) for one in stand_ins)
+            akin = akin and all(item % 2 for item in earlier)
+            if akin or all(left[item] >= earlier[item] for item in deciding):
+                self.origin = self.origin or f"-after-{number}"
                 repeated = earlier & left
                 left.subtract(repeated)
                 self._repeated.update(repeated)
+                repeated.subtract(earlier)
+                for voter_id, item in stand_ins.items():
+                    if repeated[item] < 0:
+                        repeated[item] += 1
+                        self.outdated.append(voter_id)
         self.size, self.others = self._repeated.total(), left.total()
 
-    def _items(self, ballots: Iterable[Ballot]) -> Counter[_Item]:
+    def _items(self, ballots: Iterable[Ballot], stand_ins: dict[str, _Item]) -> Counter[_Item]:
+        """What is compared of these ballots. Those with stand-in voters also go in `stand_ins`."""
         items = Counter[_Item]()
         for ballot in ballots:
-            if not ballot.voter_id:
-                items[self._whole(ballot)] += ballot.count or 1
+            if _is_anonymous(ballot):
+                items[item := self._whole(ballot)] += ballot.count or 1
+                if ballot.voter_id:
+                    stand_ins[ballot.voter_id] = item
                 self.tagged |= bool(ballot.tags)
             elif ballot.fallible and ballot.voter_id not in self._replaced:
                 items.update(_answer(ballot, one) for one in _statements(ballot))
@@ -59,7 +98,7 @@ class Overlap:
         for ballot in ballots:
             if not self.size:
                 yield ballot
-            elif not ballot.voter_id:
+            elif _is_anonymous(ballot):
                 count = ballot.count or 1
                 ballot.count = count - self._take(self._whole(ballot), count)
                 if ballot.count:
@@ -106,10 +145,10 @@ def _item(ballot: Ballot, *parts: Hashable) -> _Item:
     return hash(parts) & ~1 | ballot.unfinished
 
 
-def _imports(client: Client, poll_id: str) -> Iterator[Iterator[Ballot]]:
-    """The ballots that still count of each import into a poll."""
+def _imports(client: Client, poll_id: str) -> Iterator[tuple[int, Iterator[Ballot]]]:
+    """Each import into a poll: its number, and its ballots that still count."""
     numbered = groupby(_numbered(client, poll_id), itemgetter(0))
-    return (map(itemgetter(1), ballots) for _, ballots in numbered)
+    return ((number, map(itemgetter(1), ballots)) for number, ballots in numbered)
 
 
 def _numbered(client: Client, poll_id: str) -> Iterator[tuple[int, Ballot]]:
