@@ -17,9 +17,11 @@ def local_service(*flags: str) -> Iterator[str]:
     environment = {k: v for k, v in os.environ.items() if not k.startswith("ASKLESS_")}
     with tempfile.TemporaryDirectory(prefix="askless-") as folder:
         store = () if {"--redis-url", "--data-dir"} & set(flags) else ("--data-dir", folder)
-        command = [sys.executable, "-m", "askless_service", "serve", "--port", "0", *store, *flags]
+        command = [sys.executable, "-m", "askless_service", "serve", "--port", "0", *store]
+        # However this process ends, the pipe closes, and the service stops.
+        command += ["--until-stdin-closes", *flags]
         with subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=environment
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         ) as server:
             try:
                 assert server.stdout
@@ -28,3 +30,4 @@ def local_service(*flags: str) -> Iterator[str]:
                 yield line.split()[-1]
             finally:
                 server.terminate()
+                server.wait()

@@ -1,3 +1,4 @@
+import re
 import secrets
 
 import pytest
@@ -54,6 +55,18 @@ def page(browser):
         context.on("weberror", lambda failure: errors.append(failure.error))
         yield context.new_page()
         assert not errors
+
+
+@pytest.fixture
+def quick_reader(page):
+    """Spares a test the voting page's pause after each screen, which has tests of its own."""
+
+    def without_pause(route):
+        script, found = re.subn(r"READING_MS = \d+", "READING_MS = 0", route.fetch().text())
+        assert found
+        route.fulfill(body=script, content_type="text/javascript")
+
+    page.context.route("**/input.js", without_pause)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from subprocess import STDOUT
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -38,6 +39,7 @@ def url(browser):
         assert process.wait() == 0
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_tapping_gives_ones_own_ranking_and_the_groups(page, url):
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
@@ -98,6 +100,7 @@ def test_a_press_that_began_before_the_question_was_drawn_is_no_answer(page, url
     assert number(page) == 3
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_skipping_everything_marks_every_place_as_a_guess(page, url):
     page.goto(url)
     hurry(page, "() => ({ skip: true })")
@@ -110,6 +113,7 @@ def test_skipping_everything_marks_every_place_as_a_guess(page, url):
 @pytest.mark.parametrize(
     ("reply", "places", "mark"), [("tie", ["=1", "=1"], "tie"), ("skip", ["1?", "2?"], "guess")]
 )
+@pytest.mark.usefixtures("quick_reader")
 def test_just_the_tied_or_guessed_places_are_marked(page, url, reply, places, mark):
     page.goto(url)
     hurry(page, f"(a, b) => b === 'Forest camping' ? {{ {reply}: true }} : {{ bestId: a }}")
@@ -117,6 +121,7 @@ def test_just_the_tied_or_guessed_places_are_marked(page, url, reply, places, ma
     assert page.locator("#own mark").all_inner_texts() == [mark] * 2
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_undo_after_the_end_keeps_left_and_right(page, url):
     page.goto(url)
     hurry(page, ALPHABETICAL, leave=4)
@@ -130,6 +135,7 @@ def test_undo_after_the_end_keeps_left_and_right(page, url):
         assert shown(page) == cards
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_a_leftover_tab_cannot_undo_the_last_voters_ballot(page, url):
     page.goto(url)
     hurry(page, ALPHABETICAL)
@@ -147,6 +153,7 @@ def test_a_leftover_tab_cannot_undo_the_last_voters_ballot(page, url):
 
 
 @pytest.mark.parametrize("size", [(320, 568), (390, 664), (667, 320), (844, 340), (568, 260)])
+@pytest.mark.usefixtures("quick_reader")
 def test_every_button_is_on_the_screen(page, url, size):
     page.set_viewport_size({"width": size[0], "height": size[1]})
     page.goto(url)
@@ -196,6 +203,7 @@ def test_the_simulated_voters_save_about_what_real_ones_do(client):
     assert 0.03 < 1 - mean(one.questions_answered for one in asked) / log2(factorial(10)) < 0.15
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_the_keyboard_answers_ties_skips_and_undoes_across_a_reload(page, url):
     page.goto(url)
     first = shown(page)
@@ -226,6 +234,7 @@ def test_a_lost_reply_and_a_double_tap_count_once(page, url):
     expect(page.locator("#problem")).to_be_hidden()
 
 
+@pytest.mark.usefixtures("quick_reader")
 def test_a_second_tab_catches_up(page, url):
     page.goto(url)
     settle(page)
@@ -243,3 +252,25 @@ def test_a_used_port_is_named():
         running("demo", "--no-open", "--port", taken.getsockname()[1], stderr=STDOUT) as process,
     ):
         assert "Cannot listen on port" in process.stdout.read()
+
+
+def test_a_killed_demo_leaves_no_service():
+    with demo() as (process, _):
+        children = psutil.Process(process.pid).children()
+        process.kill()
+    alive = children
+    for _ in range(600):
+        if not (alive := [one for one in alive if is_running(one)]):
+            break
+        time.sleep(0.1)
+    for one in alive:
+        one.terminate()
+    assert children
+    assert not alive
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,5 +1,8 @@
 """`askless serve`."""
 
+import os
+import signal
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +49,11 @@ _PORT = click.IntRange(0, 65535)
     help="Ask clients to connect anew this often, so that replicas share the load.",
 )
 @option("--refits/--no-refits", default=True, help="Do due refits here, or leave them to `worker`.")
-def serve(**values: Any) -> None:
+@click.option("--until-stdin-closes", is_flag=True, hidden=True, allow_from_autoenv=False)
+def serve(until_stdin_closes: bool, **values: Any) -> None:
     """Run the service."""
+    if until_stdin_closes:
+        threading.Thread(target=_stop_with_stdin, daemon=True).start()
     for kind in ("api_key", "session_key", "prefix_key", "prefix_session_key"):
         values[f"{kind}s"] = _keys(values.pop(kind), values.pop(f"{kind}_file"))
     config = Config(cors_origins=words(values.pop("cors_origin")), **values)
@@ -55,6 +61,13 @@ def serve(**values: Any) -> None:
         processes.run(config, _announce)
     except StartError as error:
         raise click.ClickException(str(error)) from None
+
+
+def _stop_with_stdin() -> None:
+    # Unbuffered, as a daemon thread that holds the buffer's lock aborts the interpreter's exit.
+    while os.read(0, 4096):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _keys(given: tuple[str, ...], file: Path | None) -> tuple[str, ...]:
