@@ -11,6 +11,7 @@ from askless_service.app.ballots import imports, voters
 from askless_service.app.polls import lifecycle, refit_schedule
 from askless_service.app.polls.state import open_poll
 from askless_service.app.priors.refits import run_refits
+from askless_service.app.records import CHANGES
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.workers import Workers
 from askless_service.store.location import Location
@@ -47,10 +48,17 @@ class Replicas(Workers):
         request = pb.AddBallotsRequest(poll_id="poll", ballots=ballots)
         await imports.add_ballots(self.contexts[0], request)
 
+    async def _is_due(self):
+        """The schedule alone does not tell: a replica removes an item before it lists the next."""
+        poll, transaction = await open_poll(self.contexts[0], "poll", CHANGES)
+        time = refit_schedule.refit_time(poll, transaction.counters[CHANGES])
+        due = time is not None and time <= self.now
+        return due or await refit_schedule.due_items(self.contexts[0], 1)
+
     async def settled_poll(self):
         """The poll, once nothing is due."""
         async with asyncio.timeout(300):
-            while await refit_schedule.due_items(self.contexts[0], 1):
+            while await self._is_due():
                 for context in self.contexts:
                     context.refit_due.set()
                 await asyncio.sleep(0.02)

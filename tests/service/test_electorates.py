@@ -151,5 +151,6 @@ async def test_a_busy_poll_decides_through_ballots_a_refit_and_an_erasure(embedd
         assert (decision.prior_version, decision.outcome.voter_count) == (2, voters)
         await client.delete_voter(poll_id, "v0")
         decision = await client.decide(poll_id, CASE)
-        assert decision.prior_version in (0, 3)
+        # Among so many voters the prior serves until the refit that the erasure starts.
+        assert decision.prior_version in (2, 3)
         assert decision.outcome.voter_count == voters - 1

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from askless import Client, Goal, Reply, Settings
+from tests.seeding import reseed
 from tests.service.test_command_line import run
 from tests.service.voters import beats, ids, prefers, ranked
 
@@ -24,6 +25,7 @@ PARTIAL = [
 
 @pytest.fixture
 def client(embedded):
+    reseed(embedded)
     with Client(embedded) as client:
         yield client
 
@@ -36,11 +38,17 @@ def at(embedded):
 
 
 def tallied(*arguments):
-    """With the shares by pair, as they are listed in the order of the alternatives."""
+    """Without the order of the alternatives, in which shares and the members of a tie come."""
     result = json.loads(run("tally", *arguments, "--json"))
     # An export holds what stands of a session's answers, and not always each question.
     for standing in result["standings"]:
         del standing["times_shown"]
+    result["standings"].sort(key=lambda standing: standing["alternative_id"])
+    outcome = result["outcome"]
+    ranking = outcome["ranking"]
+    ranks = ranking.get("ranks") or range(len(ranking["alternative_ids"]))
+    outcome["ranking"] = sorted(zip(ranks, ranking["alternative_ids"], strict=True))
+    outcome["winner_ids"].sort()
     shares = [
         list(map(one.get, ("first_id", "second_id", "share", "reverse_share")))
         for one in result["shares"]
