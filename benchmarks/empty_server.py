@@ -11,7 +11,8 @@ async def _nothing(_request: bytes, _call: Any) -> bytes:
 
 
 async def _serve() -> None:
-    server, handlers = grpc.aio.server(), {"Answer": grpc.unary_unary_rpc_method_handler(_nothing)}
+    server = grpc.aio.server()
+    handlers: dict[str, Any] = {"Answer": grpc.unary_unary_rpc_method_handler(_nothing)}
     service = grpc.method_handlers_generic_handler("askless.v1.ElicitationService", handlers)
     server.add_generic_rpc_handlers([service])
     port = server.add_insecure_port("127.0.0.1:0")

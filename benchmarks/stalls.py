@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def _many_ballots(client: Client) -> Iterator[Case]:
     yield "A session of that voter", lambda: _answer(client, "poll", "busy")
     for kind in ("Ballots", "Sessions", "Voters", "Events"):
         request = getattr(poll_pb2, f"List{kind}Request")(poll_id="poll", page_size=10_000)
-        yield f"List{kind}, the largest page", lambda request=request: client.call(request)
+        yield f"List{kind}, the largest page", partial(client.call, request)
     yield "ExportPoll and RestorePoll", lambda: _restore(client, "poll")
     yield "DeleteVoter with 4,000 ballots", lambda: client.delete_voter("poll", "busy")
     yield "Tally", lambda: client.tally("poll")

@@ -4,11 +4,12 @@ python -m benchmarks.target_timing
 """
 
 import time
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from askless import Ballot, Choice, Client
+from askless import Ballot, Choice, Client, Query
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import Method
 from askless_service.engine.goal import Goal
@@ -44,6 +45,10 @@ def _ballots(poll: AimedPoll) -> list[Ballot]:
     return [Ballot(voter_id=str(voter), choices=choices(said)) for voter, said in poll.said.items()]
 
 
+def _best(places: list[int], query: Query) -> str:
+    return min((one.id for one in query.alternatives), key=lambda id_: places[int(id_)])
+
+
 def measure(size: int, voters: int, questions: int) -> None:
     sizing, poll = _poll(size, voters, questions)
     ballots, name = _ballots(poll), f"{size:,}"
@@ -71,9 +76,7 @@ def measure(size: int, voters: int, questions: int) -> None:
         memory, began = service.peak_megabytes(), service.cpu_seconds()
         for voter, own_places in enumerate(places.tolist()):
             client.rank(
-                lambda query, at=own_places: min(
-                    query.alternatives, key=lambda one: at[int(one.id)]
-                ),
+                partial(_best, own_places),
                 name,
                 f"new {voter}",
             )

@@ -62,6 +62,7 @@ async def _outline(transaction: Transaction) -> PollState | None:
         if not (poll := await read_poll(transaction, VOTERS, CHANGES)):
             return None
         fields = {field.name: value for field, value in poll.config.ListFields()}
-        head, outline = poll.head, Definition(poll=pb.Poll(**fields | {"alternatives": []}))
+        fields.pop("alternatives", None)
+        head, outline = poll.head, Definition(poll=pb.Poll(**fields))
         outlines.put((head.incarnation, head.revision), outline, 1000 + 3 * outline.ByteSize())
     return PollState(transaction.space, head, outline, _NO_ROSTER)

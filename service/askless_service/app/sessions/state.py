@@ -29,7 +29,7 @@ IDLE_SECONDS = 7 * 24 * 3600
 ORDER_BITS = 14
 # They are random for the first query, and then follow a Lehmer generator of full period. That runs
 # backwards too, so the one nonce that a done session keeps gives the order of all its questions.
-_MODULUS, _MULTIPLIER = 2**ORDER_BITS - 3, 572
+_MODULUS, _MULTIPLIER = (1 << ORDER_BITS) - 3, 572
 # A larger session is not cached for its next answer, as the engine takes longer than the read.
 _MOST_CACHED_BYTES = 4096
 # Nor is one that would keep a poll this large in memory, at the cost of all other sessions.
@@ -193,7 +193,7 @@ class SessionState:
 
 def _stepped(nonce: int, steps: int) -> int:
     """The order bits of the query so many positions later."""
-    return nonce % 2**ORDER_BITS * pow(_MULTIPLIER, steps, _MODULUS) % _MODULUS
+    return nonce % (1 << ORDER_BITS) * pow(_MULTIPLIER, steps, _MODULUS) % _MODULUS
 
 
 # By the ids of the session and of its pending query.

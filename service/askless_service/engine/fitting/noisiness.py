@@ -75,7 +75,7 @@ def _shares(likelihoods: Floats, counts: Floats, usual: Floats) -> Floats:
     for _ in range(_EM_STEPS):
         voters = shares * (counts / (likelihoods @ shares) @ likelihoods)
         shares = (voters + usual) / (counts.sum() + usual.sum())
-    return shares
+    return np.asarray(shares)
 
 
 def with_noisiness(prior: Thurstone, shares: Floats, ballots: Profile) -> Profile:

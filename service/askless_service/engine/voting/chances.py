@@ -73,7 +73,7 @@ def possible_counts(
         # To first order, which does not fail as the errors of many alternatives add up.
         picks = rng.integers(rounds, size=(COUNTS, len(panel)))
         scale = math.sqrt(min(len(panel) / incomplete.worth, 1.0))
-        weights = tilts / max(rounds - 1, 1) - scale / rounds
+        weights = np.asarray(tilts / max(rounds - 1, 1) - scale / rounds, np.float32)
     weights[np.arange(COUNTS)[:, None], picks, np.arange(len(panel))] += scale
     weights *= panel.counts.astype(np.float32)
     orders = np.concatenate([one.cells for one in cells]).reshape(-1, size, size)
