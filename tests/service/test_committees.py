@@ -142,3 +142,27 @@ def test_a_poll_with_a_target_can_be_counted_by_stv(client, board):
     client.update_poll(board, target={"top_k": 1})
     result = client.tally(board, rule="stv", seats=2)
     assert (result.outcome.winner_ids, result.top_k) == (["a", "c"], 2)
+
+
+@pytest.mark.parametrize("counting", ["stated", "estimated"])
+def test_each_group_elects_its_own_committee(client, poll_id, counting):
+    client.create_poll(poll_id, list("dcba"))
+    wards = {"north": CAST, "south": {"db": 6, "bd": 5, "a": 2}}
+    ballots = {
+        ward: [ranked(o, "UNRANKED_WORSE", count=n, tags={"ward": ward}) for o, n in cast.items()]
+        for ward, cast in wards.items()
+    }
+    client.add_ballots(poll_id, ballots["north"] + ballots["south"])
+    how = {"rule": "stv", "seats": 2, "counting": counting}
+    result = client.tally(poll_id, group_by="ward", **how)
+    assert result.outcome == client.tally(poll_id, **how).outcome
+    for ward, winners in ("north", ["a", "c"]), ("south", ["d", "b"]):
+        client.create_poll(poll_id + ward, list("dcba"))
+        client.add_ballots(poll_id + ward, ballots[ward])
+        alone = client.tally(poll_id + ward, **how).outcome
+        assert (result.groups[ward].winner_ids, result.groups[ward].rounds) == (
+            winners,
+            alone.rounds,
+        )
+    weighted = client.tally(poll_id, group_by="ward", group_weights={"north": 1, "south": 9}, **how)
+    assert sorted(weighted.outcome.winner_ids) == ["b", "d"]
