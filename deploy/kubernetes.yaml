@@ -59,8 +59,10 @@ spec:
             preStop:
               exec: {command: [sleep, "5"]}
           resources:
-            requests: {cpu: "1", memory: 1Gi}
-            limits: {memory: 2Gi}
+            # The server and up to five workers take about 250 MB each, or 1.4 GiB. Full caches
+            # and large requests add about 2 GiB. The rest is for a fit of a very large poll.
+            requests: {cpu: "1", memory: 2Gi}
+            limits: {memory: 5Gi}
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
