@@ -149,6 +149,10 @@ def test_a_backup_moves_a_whole_poll_from_sqlite_to_redis(here, replicas, tmp_pa
         assert (new.get_poll(poll).ballot_count, counted(new, poll).count("dceba")) == (1509, 1)
 
 
+def test_tally_refuses_a_top_that_no_request_can_hold(ballots):
+    assert "'--top'" in run("tally", ballots, "--top", 2**31, fails=True)
+
+
 def test_health_and_an_absent_server(embedded):
     assert run("health", "--server", embedded) == "SERVING\n"
     assert "There is no poll 'none'" in run(

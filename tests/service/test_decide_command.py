@@ -61,6 +61,10 @@ def test_a_case_is_read_from_a_file_explained_kept_and_recounted(here, tmp_path)
     assert "no value for the attribute 'minutes'" in run("decide", case, *here, fails=True)
 
 
+def test_a_flag_for_ballot_files_is_refused_and_not_ignored():
+    assert "No such option" in run("decide", "--poll", "p", "--voter", "ann", fails=True)
+
+
 def test_a_doubtful_case_names_voters_whom_ask_can_question(here, tmp_path):
     (case := tmp_path / "case.csv").write_text(
         "id,minutes,people,kind\na,9,9,pantry\nb,9,9,pantry\n"

@@ -11,7 +11,7 @@ from askless.v1.decision_pb2 import DecideResponse, ListDecisionsResponse, Rule
 from askless_service.cli.ballot_files import echo_notes
 from askless_service.cli.connection import with_client
 from askless_service.cli.explanation import explained, made_at
-from askless_service.cli.file_options import file_options
+from askless_service.cli.file_options import table_options
 from askless_service.cli.flags import FILE, json_flag, named_numbers
 from askless_service.cli.output import echo_json
 from askless_service.cli.settings_options import RULES
@@ -48,7 +48,7 @@ from askless_service.formats.reading import Options, read_alternatives
 @click.option("--votes", is_flag=True, help="Also show every voter's ranking.")
 @click.option("--brief", is_flag=True, help="Give no reasons, which is quicker with many voters.")
 @json_flag
-@file_options
+@table_options
 @with_client
 def decide(
     client: Client,

@@ -10,6 +10,8 @@ Result = TypeVar("Result")
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+# What an int32 of a request can hold.
+COUNT = click.IntRange(1, 2**31 - 1)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -11,7 +11,7 @@ from askless.names import short_names
 from askless.v1.decision_pb2 import Rule
 from askless.v1.elicitation_pb2 import Strategy
 from askless.v1.prior_pb2 import PriorFamily
-from askless_service.cli.flags import Result, with_flags
+from askless_service.cli.flags import COUNT, Result, with_flags
 
 FAMILIES = short_names(PriorFamily)
 RULES = short_names(Rule)
@@ -24,17 +24,16 @@ strategy_flag = click.option(
     help="How questions are chosen.",
 )
 
-_COUNT = click.IntRange(1, 2**31 - 1)
-seats_flag = click.option("--seats", type=_COUNT, metavar="N", help="How many the rule stv elects.")
+seats_flag = click.option("--seats", type=COUNT, metavar="N", help="How many the rule stv elects.")
 
 _FLAGS = (
-    click.option("--top", type=_COUNT, metavar="K", help="Stop once the best K are known."),
+    click.option("--top", type=COUNT, metavar="K", help="Stop once the best K are known."),
     click.option(
         "--accuracy",
         type=click.FloatRange(0, 1),
         help="Stop once this share of pairs is expected to be right.",
     ),
-    click.option("--max-questions", type=_COUNT, metavar="N", help="Stop after N questions."),
+    click.option("--max-questions", type=COUNT, metavar="N", help="Stop after N questions."),
     click.option("--choices", type=click.IntRange(2, 6), help="Show this many at once."),
     click.option("--worst", is_flag=True, help="With more than two shown, ask for the worst too."),
     click.option("--tolerate-mistakes", is_flag=True, help="Check doubtful answers."),

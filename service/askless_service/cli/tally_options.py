@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from askless_service.cli.flags import Result, with_flags
+from askless_service.cli.flags import COUNT, Result, named_numbers, with_flags
 from askless_service.cli.settings_options import RULES, seats_flag
 
 
@@ -13,19 +13,6 @@ def _pairs(_context: click.Context, _flag: click.Parameter, given: Sequence[str]
     if any(len(pair) < 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
         raise click.BadParameter("each needs an =, with something else before it each time.")
     return dict(pairs)
-
-
-def _shares(
-    _context: click.Context, _flag: click.Parameter, given: Sequence[str]
-) -> dict[str, float]:
-    """A value may hold an = itself, so the share is what follows the last."""
-    try:
-        shares = {value: float(share) for value, share in (one.rsplit("=", 1) for one in given)}
-    except ValueError:
-        raise click.BadParameter("each must be like north=0.4.") from None
-    if len(shares) < len(given):
-        raise click.BadParameter("a value is given twice.")
-    return shares
 
 
 _FLAGS = (
@@ -47,7 +34,7 @@ _FLAGS = (
     click.option(
         "--top",
         "top_k",
-        type=click.IntRange(1),
+        type=COUNT,
         help="Give each one's chance of this many top places.",
     ),
     click.option(
@@ -65,7 +52,7 @@ _FLAGS = (
         "group_weights",
         metavar="VALUE=SHARE",
         multiple=True,
-        callback=_shares,
+        callback=named_numbers,
         help="A group's share of the whole result. Repeat it for each that is to count.",
     ),
 )
