@@ -12,6 +12,11 @@ def printable(text: str) -> str:
     return _STEERING.sub(" ", text)
 
 
+def counted(number: int, noun: str) -> str:
+    """As in "1 voter" and "1,200 voters"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Aligned columns. The first `left` are text, and the others numbers."""
     lines = [header, *([printable(cell) for cell in row] for row in rows)]

@@ -6,8 +6,8 @@ from typing import Any
 
 from askless.names import Id, places, short_name
 from askless.results.base import PrintableResult, abridged_list, abridged_table
-from askless.rounds import Round, described
-from askless.text import printable
+from askless.results.rounds import Round, described
+from askless.text import counted, printable
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, Counting, TallyResponse
 from askless.v1.target_pb2 import SCOPE_POPULATION
 
@@ -129,9 +129,9 @@ class TallyResult(PrintableResult):
             ending.append(
                 "The search was cut short, so other winners or another ranking may be right."
             )
-        opening = f"{self.voters:,} voter{'s' * (self.voters != 1)}, {self.rule}, {how}."
+        opening = f"{counted(self.voters, 'voter')}, {self.rule}, {how}."
         if self.seats:
-            opening += f" {self.seats:,} seat{'s' * (self.seats != 1)}, quota {self.quota:,}."
+            opening += f" {counted(self.seats, 'seat')}, quota {self.quota:,}."
         rounds = "" if most_rows else described(self.rounds)
         if self._reweighted:
             opening += " Groups are reweighted."

@@ -12,7 +12,7 @@ from click.core import ParameterSource
 from askless import Alternative, Client, Reply, Session, Settings, local
 from askless.names import places
 from askless.operations import Pick
-from askless.text import printable
+from askless.text import counted, printable
 from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
 from askless_service.cli.connection import with_client
 from askless_service.cli.settings_options import settings_options, strategy_flag
@@ -139,12 +139,12 @@ def _choose(prompt: str, shown: Sequence[Alternative]) -> Alternative | Reply:
 
 
 def _show_result(session: Session) -> None:
-    count = session.questions_answered
+    questions = counted(session.questions_answered, "question")
     if not session.HasField("ranking"):
-        click.echo(f"\nDone, after {count} question{'s' * (count != 1)}.")
+        click.echo(f"\nDone, after {questions}.")
         return
     guessed = "" if session.exact else f", partly estimated ({session.accuracy:.0%} of pairs right)"
-    click.echo(f"\nYour ranking after {count} question{'s' * (count != 1)}{guessed}:")
+    click.echo(f"\nYour ranking after {questions}{guessed}:")
     some_guessed = len(session.guessed_ids) < len(session.alternatives)
     for place, alternative in zip(places(session.ranking), session.alternatives, strict=True):
         mark = " (a guess)" if some_guessed and alternative.id in session.guessed_ids else ""

@@ -7,6 +7,7 @@ import click
 
 from askless.text import printable
 from askless_service.cli.output import progress_bar
+from askless_service.formats.file_ballots import blank_note
 from askless_service.formats.reading import BallotFile, Options, read_ballots
 
 
@@ -15,9 +16,7 @@ def read_with_progress(path: Path, options: Options) -> BallotFile:
     with progress_bar("Reading", path.stat().st_size, "B") as bar:
         read = read_ballots(path, options, bar.update)
     click.echo(printable(read.summary), err=True)
-    echo_notes(
-        [*read.notes, *([f"{read.blank:,} blank ballots were left out."] if read.blank else [])]
-    )
+    echo_notes([*read.notes, *blank_note(read.blank)])
     if not len(read.ballots):
         raise click.ClickException(f"{path} holds no ballots.")
     return read

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from askless import Alternative
 from askless.names import places, short_name
-from askless.text import printable, table
+from askless.text import counted, printable, table
 from askless.v1 import decision_pb2 as pb
 
 # Voters are named up to this many, and then counted.
@@ -16,12 +16,9 @@ _SOURCES = {pb.SOURCE_SESSION: "own ranking", pb.SOURCE_ANSWERS: "model and answ
 
 def explained(decision: pb.DecideResponse, *, votes: bool) -> str:
     """The outcome, why the winner leads the next, what to beware of, and perhaps each vote."""
-    outcome, labels = (
-        decision.outcome,
-        {one.id: one.label or one.id for one in decision.alternatives},
-    )
-    opening = f"{outcome.voter_count:,} voter{'s' * (outcome.voter_count != 1)}, "
-    opening += f"{short_name(pb.Rule, decision.rule)}."
+    outcome = decision.outcome
+    labels = {one.id: one.label or one.id for one in decision.alternatives}
+    opening = f"{counted(outcome.voter_count, 'voter')}, {short_name(pb.Rule, decision.rule)}."
     if decision.recount_of:
         opening += f" A recount of {decision.recount_of}."
     if decision.decision_id not in ("", decision.recount_of):

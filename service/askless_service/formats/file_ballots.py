@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from askless.text import counted
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Alternative, Ballot
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE, Attribute, BallotMode
 from askless_service.app.runtime.limits import LUCE_ALTERNATIVES
@@ -140,10 +141,10 @@ def parts_record(parts: str, rest: Ballot) -> Record:
     return f"{PARTS}{chr(len(parts))}{parts}{serialised}"
 
 
+def blank_note(count: int) -> list[str]:
+    return [f"{count:,} blank ballots were left out."] if count else []
+
+
 def summary_line(ballots: int, alternatives: int, how: str) -> str:
     """The line that says how a file or a frame was read."""
     return f"Read {counted(ballots, 'ballot')} on {counted(alternatives, 'alternative')} {how}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

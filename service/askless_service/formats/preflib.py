@@ -10,7 +10,7 @@ from askless_service.formats.errors import quoted
 from askless_service.formats.json_text import parse_json
 from askless_service.formats.names import clean
 from askless_service.formats.options import ENDS
-from askless_service.formats.orders import TIE
+from askless_service.formats.orders import level
 from askless_service.formats.source import Source
 
 _TIER = r"\s*(?:\d+|\{[\d\s,]*\})\s*"
@@ -106,7 +106,7 @@ def _tiered_order(text: str, codes: dict[str, str]) -> str:
         raise ValueError(f"expected an order like '7,{{4,5}},1', not {quoted(text)}")
     tiers = [tier.replace(",", " ").split() for tier in re.findall(r"(?<=\{)[^}]*|\d+", text)]
     try:
-        return "".join([TIE.join(sorted([codes[number] for number in tier])) for tier in tiers])
+        return "".join([level([codes[number] for number in tier]) for tier in tiers])
     except KeyError as error:
         raise ValueError(f"{error.args[0]} is not one of the {len(codes)} alternatives") from None
 

@@ -11,11 +11,12 @@ import narwhals as nw
 import numpy as np
 
 from askless.names import Id
+from askless.text import counted
 from askless_service.app.ballots.profiles import Profiles
 from askless_service.app.runtime import limits
 from askless_service.engine.arrays import Ints
 from askless_service.engine.statements import BELOW, TIED
-from askless_service.formats.file_ballots import counted, summary_line
+from askless_service.formats.file_ballots import summary_line
 from askless_service.formats.names import clean, folded
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.layout import AnyRole, how_read

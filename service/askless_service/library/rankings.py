@@ -18,8 +18,9 @@ from askless_service.engine.ragged import starts_of
 from askless_service.engine.statements import BELOW, LINK_BITS, RANKING, REST
 from askless_service.formats.ballot_box import LEFT_OUT_UNSAID
 from askless_service.formats.errors import FileError
+from askless_service.formats.file_ballots import blank_note
 from askless_service.formats.options import LeftOut
-from askless_service.library.read_ballots import ReadBallots, blank_note
+from askless_service.library.read_ballots import ReadBallots
 
 _RANKINGS = (list, tuple, np.ndarray, range)
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from askless.names import Id
 from askless_service.app.ballots.profiles import Profiles
-from askless_service.formats.reading import BallotFile
+from askless_service.formats.file_ballots import BallotFile, blank_note
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,3 @@ class ReadBallots:
         if isinstance(self.ballots, BallotFile):
             return self.ballots.profiles(may_conflict=may_conflict, unfinished=unfinished)
         return self.ballots
-
-
-def blank_note(count: int) -> list[str]:
-    return [f"{count:,} blank ballots were left out."] if count else []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from askless import Poll
+from askless.text import counted
 from askless.v1.poll_pb2 import Effect, Interaction, VoterModel
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.report.markup import (
@@ -17,7 +18,7 @@ from askless_service.report.markup import (
     table,
     tag,
 )
-from askless_service.report.wording import counted, interval, listed, quantities
+from askless_service.report.wording import interval, listed, quantities
 
 # An attribute is named with the most important one if it has this share of its importance.
 _ABOUT_AS_MUCH = 0.8

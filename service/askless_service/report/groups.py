@@ -3,6 +3,7 @@
 from itertools import islice
 
 from askless.names import places
+from askless.text import counted
 from askless.v1.decision_pb2 import TallyResponse
 from askless_service.report.headline import headline, in_doubt
 from askless_service.report.markup import (
@@ -17,7 +18,6 @@ from askless_service.report.markup import (
     tag,
 )
 from askless_service.report.standings import place_range
-from askless_service.report.wording import counted
 
 _MOST_ROWS = 10
 # So many groups fit side by side on paper.

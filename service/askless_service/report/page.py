@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from askless import AsklessError, Client, Poll
+from askless.text import counted
 from askless.v1.decision_pb2 import TallyResponse
 from askless.v1.elicitation_pb2 import FitPriorResponse
 from askless.v1.poll_pb2 import GetPriorRequest
@@ -20,7 +21,6 @@ from askless_service.report.questions import questions
 from askless_service.report.rounds import rounds
 from askless_service.report.standings import result
 from askless_service.report.taste_map import taste_map
-from askless_service.report.wording import counted
 
 
 def report_page(client: Client, poll_id: str, **how: Any) -> str:

@@ -2,10 +2,11 @@
 
 from askless import Poll
 from askless.names import short_name
+from askless.text import counted
 from askless.v1.decision_pb2 import Progress
 from askless.v1.target_pb2 import RULE_BORDA, SCOPE_POPULATION, Rule, Target
 from askless_service.report.markup import Html, paragraph, tag
-from askless_service.report.wording import chance, counted
+from askless_service.report.wording import chance
 
 
 def progress(found: Progress, poll: Poll) -> Html:

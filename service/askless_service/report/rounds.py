@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+from askless.text import counted
 from askless.v1.decision_pb2 import Round, TallyResponse
 from askless_service.report.markup import (
     Html,
@@ -14,7 +15,7 @@ from askless_service.report.markup import (
     table,
     tag,
 )
-from askless_service.report.wording import amounts, counted, listed
+from askless_service.report.wording import amounts, listed
 
 _MOST_ROWS = 25
 # So many rounds fit side by side on paper.

@@ -1,6 +1,7 @@
 """The report's first section: the headline, and each alternative's score, place and chance."""
 
 from askless.names import places, short_name
+from askless.text import counted
 from askless.v1.decision_pb2 import Standing, TallyResponse
 from askless.v1.target_pb2 import SCOPE_POPULATION, Rule
 from askless_service.report.headline import chances_of, headline, in_doubt
@@ -16,7 +17,7 @@ from askless_service.report.markup import (
     table,
     tag,
 )
-from askless_service.report.wording import amounts, chance, counted, interval
+from askless_service.report.wording import amounts, chance, interval
 
 # As in report.css, which folds the rest away on a screen.
 _ROWS_IN_VIEW = 25

@@ -9,6 +9,7 @@ import numpy as np
 
 from askless import Ballot, Prior
 from askless.names import places
+from askless.text import counted
 from askless.v1.elicitation_pb2 import FitPriorResponse
 from askless_service.engine.arrays import Bools, Floats
 from askless_service.report.markup import (
@@ -21,7 +22,6 @@ from askless_service.report.markup import (
     section,
     tag,
 )
-from askless_service.report.wording import counted
 
 _MOST_SHOWN, _PAIRS_NAMED = 20, 5
 # A correlation under this is of no interest, however sure.

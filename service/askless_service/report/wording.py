@@ -10,10 +10,6 @@ _MOST_NAMED = 5
 _LARGE = ((1e12, " trillion"), (1e9, " billion"), (1e6, " million"))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def chance(probability: float) -> str:
     """A percentage, which never rounds to a certainty."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"

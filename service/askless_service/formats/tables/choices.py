@@ -5,10 +5,10 @@ from functools import lru_cache
 from itertools import takewhile, zip_longest
 from operator import itemgetter
 
+from askless.text import counted
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.file_ballots import counted
 from askless_service.formats.names import clean, folded
 from askless_service.formats.orders import RANKED, level, picked
 from askless_service.formats.tables import cells, lists

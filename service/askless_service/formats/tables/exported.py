@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from askless.text import counted
 from askless.v1.ballot_pb2 import (
     UNRANKED_UNKNOWN,
     UNRANKED_WORSE,
@@ -13,7 +14,7 @@ from askless.v1.ballot_pb2 import (
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE
 from askless_service.formats.ballot_box import BallotBox
 from askless_service.formats.errors import quoted
-from askless_service.formats.file_ballots import counted, parts_record
+from askless_service.formats.file_ballots import parts_record
 from askless_service.formats.tables import cells
 from askless_service.formats.tables.layout import AnyRole, Layout, tags_reader
 from askless_service.formats.tables.table import Table
