@@ -34,11 +34,17 @@ _METHODS = {
     if not method.client_streaming
 }
 # These may read every ballot of a poll, so they get this many times the usual deadline.
-_SLOW, _SLOWER_BY = (
-    {"FitPrior", "GetPrior", "Tally", "Decide", "GetDecision"}
-    | {"CommitImport", "DeletePoll", "DeleteVoter"},
-    20,
-)
+_SLOWER_BY = 20
+_SLOW = {
+    "FitPrior",
+    "GetPrior",
+    "Tally",
+    "Decide",
+    "GetDecision",
+    "CommitImport",
+    "DeletePoll",
+    "DeleteVoter",
+}
 # A call's wait is added to its deadline, up to this. The service refuses far shorter ones.
 _LONGEST_WAIT = 3600
 

@@ -98,11 +98,8 @@ def simulate(
     if plot and not find_spec("matplotlib"):
         raise click.UsageError("--plot needs matplotlib: pip install matplotlib")
     if target is not None:
-        if len(files) > 1 or (*families, *strategies, count_as_paper) != (
-            "thurstone",
-            "default",
-            False,
-        ):
+        usual = families == ("thurstone",) and strategies == ("default",) and not count_as_paper
+        if len(files) > 1 or not usual:
             raise click.UsageError("--target-top takes one file, and no family or strategy.")
         sizing = simulate_target.sizing_for(
             _rankings(files[0], options), target, settings, mistakes

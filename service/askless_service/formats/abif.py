@@ -18,6 +18,8 @@ _BALLOT = re.compile(r"(\d+)\s*[:*]\s*(.*)")
 # Any text up to the next mark, where marks and "#" count only outside brackets and quotes.
 _ENTRY = re.compile(r'((?:[^>=,#\["]+|\[[^\]]*\]|"[^"]*"|[\["])++|(?=[>=,]))([>=,]|#.*|)')
 _SCORED_NAME = re.compile(rf"({_NAME})\s*(?:/\s*(-?\d+(?:\.\d+)?))?")
+# Entries repeat from ballot to ballot: there is one for each name and score.
+_CACHED_ENTRIES = 100_000
 
 
 def read(source: Source, box: BallotBox) -> None:
@@ -32,7 +34,7 @@ def read(source: Source, box: BallotBox) -> None:
             if token not in declared:
                 declared[token] = box.declare(Alternative(id=name or token))
 
-    @lru_cache(maxsize=100_000)
+    @lru_cache(_CACHED_ENTRIES)
     def entry(text: str) -> tuple[str, float | None]:
         if not (found := _SCORED_NAME.fullmatch(text.strip())):
             raise ValueError(f"expected a name like 'A', '[Sue Ye]' or 'A/5', not {quoted(text)}")

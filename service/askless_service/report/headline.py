@@ -8,6 +8,7 @@ from askless.v1.target_pb2 import SCOPE_POPULATION
 from askless_service.report.markup import Html, Names, fill, joined
 from askless_service.report.wording import chance, listed
 
+# The least chances for "very likely", which is a target's usual confidence, and for "probably".
 _VERY_LIKELY, _PROBABLE = 0.95, 0.75
 
 Details = TallyResponse | GroupDetails

@@ -23,12 +23,15 @@ Row = tuple[int, list[str]]
 
 # Arena files hold whole conversations, and the csv module stops at 128 KiB.
 csv.field_size_limit(max(csv.field_size_limit(), 2**26))
+# Silencing openpyxl's warnings for each row would be slow.
 _SHEET_ROWS_AT_ONCE = 1024
+# Enough to get well past any titles and notes above a table.
+_LINES_FOR_DELIMITER, _ROWS_FOR_SHEET = 500, 100
 
 
 def find_delimiter(source: Source) -> str:
     """The delimiter that splits most of the first rows into equally many cells."""
-    head = list(islice(source.lines(), 500))
+    head = list(islice(source.lines(), _LINES_FOR_DELIMITER))
     if head and (stated := re.fullmatch(r'"?sep=(.)"?[\r\n]+', head[0])):
         return stated[1]
 
@@ -89,7 +92,7 @@ def _sheet_name(workbook: "Workbook", source: Source) -> str:
         if wanted and folded(sheet.title) == folded(wanted):
             return sheet.title
         if sheet.sheet_state == "visible":
-            rows = islice(sheet.iter_rows(values_only=True), 100)
+            rows = islice(sheet.iter_rows(values_only=True), _ROWS_FOR_SHEET)
             width = max((len(row) - row.count(None) for row in rows), default=0)
             if width:
                 (tables if width > 1 else lists).append(sheet.title)

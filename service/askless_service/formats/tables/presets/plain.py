@@ -44,6 +44,7 @@ def _holds_numbers(table: Table, at: int) -> bool:
 
 
 def find_plain(table: Table) -> Layout | None:
+    """The alternatives' columns as `labels`, or None if under two. A doubt is a ValueError."""
     numeric = numeric_columns(table)
     reserved = [at for at in numeric if headings.is_reserved(table.headings[at])]
     chosen = [at for at in numeric if at not in reserved]
