@@ -72,7 +72,7 @@ def flags_of(name):
     command = askless.get_command(click.Context(askless), name)
     assert command, f"there is no command {name}"
     commands = command.commands.values() if isinstance(command, click.Group) else [command]
-    parameters = [parameter for one in commands for parameter in one.params]
+    parameters = [p for one in commands for p in one.params if not getattr(p, "hidden", False)]
     return {flag for parameter in parameters for flag in parameter.opts + parameter.secondary_opts}
 
 
