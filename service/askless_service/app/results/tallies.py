@@ -26,7 +26,7 @@ from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import BusyError, InvalidError, PreconditionError
 from askless_service.engine.arrays import Floats
-from askless_service.engine.profile import Shown
+from askless_service.engine.exposure import Shown
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.rules import Reads
 from askless_service.store.base import StoreError

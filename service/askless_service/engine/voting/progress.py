@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from askless_service.engine.arrays import Bools, Floats, Ints
-from askless_service.engine.profile import Shown
+from askless_service.engine.exposure import Shown
 from askless_service.engine.targets.target import FAIR_TRIAL, Contests, Target
 from askless_service.engine.voting.rules import Outcome, Rule, apply
 from askless_service.engine.voting.standings import Scenarios

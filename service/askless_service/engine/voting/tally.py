@@ -8,8 +8,9 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.canonical import canonical, canonical_order, numbering
+from askless_service.engine.exposure import Shown
 from askless_service.engine.priors.thurstone import Thurstone
-from askless_service.engine.profile import Profile, Shown
+from askless_service.engine.profile import Profile
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.counting import Count, check_widths
 from askless_service.engine.voting.estimate import ALL, Estimate, Part, estimate, stated
