@@ -12,8 +12,8 @@ import numpy as np
 from askless import Client, Refit
 from askless.v1.decision_pb2 import Outcome
 from askless_service.engine.arrays import Floats
+from askless_service.engine.voting.rankings import Scores
 from askless_service.engine.voting.rules import Rule, apply, elect
-from askless_service.engine.voting.votes import Scores
 from benchmarks import tables
 from benchmarks.charity import ATTRIBUTES, afresh, ballots, case_of, steadily
 from benchmarks.processes import redis_server, service

@@ -8,10 +8,10 @@ import pytest
 from askless_service.engine import statements
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting import runoff
+from askless_service.engine.voting.rankings import Rankings, Scores
 from askless_service.engine.voting.rules import Rule, apply, elect
 from askless_service.engine.voting.runoff import instant_runoff
 from askless_service.engine.voting.tally import tally
-from askless_service.engine.voting.votes import Rankings, Scores
 
 
 class Counted(Rankings):

@@ -10,7 +10,7 @@ from askless_service.engine.evidence import Evidence
 from askless_service.engine.voters.answers import Answers, CaseBelief, repeats, steadiness
 from askless_service.engine.voters.blocs import Known, Moments
 from askless_service.engine.voters.stated import Stated, Word
-from askless_service.engine.voting.votes import own_net_wins
+from askless_service.engine.voting.rankings import own_net_wins
 
 ANSWERS = [(3, 0), (1, 2)]
 SAID = [token for pair in ANSWERS for token in say.order(pair)]

@@ -14,8 +14,8 @@ from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.models import Models, voter_models
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.shelf import Shelf
+from askless_service.engine.voting.rankings import Scores
 from askless_service.engine.voting.rules import Rule, elect
-from askless_service.engine.voting.votes import Scores
 from benchmarks.reference_population import ReferencePopulation
 
 TRUTH = ReferencePopulation.of(2, np.random.default_rng(0), shared=0)

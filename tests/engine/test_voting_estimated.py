@@ -10,9 +10,10 @@ from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import add_expected_wins
+from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
-from askless_service.engine.voting.votes import Rankings, TooLargeError
+from askless_service.engine.voting.votes import TooLargeError
 from benchmarks.populations import close_race, judges
 from benchmarks.tally import population
 

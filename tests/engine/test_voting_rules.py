@@ -11,9 +11,10 @@ from pref_voting.scoring_methods import borda, plurality
 
 from askless_service.engine import statements
 from askless_service.engine.profile import Profile
+from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rules import Rule, apply, elect
 from askless_service.engine.voting.tally import tally
-from askless_service.engine.voting.votes import Rankings, TooLargeError
+from askless_service.engine.voting.votes import TooLargeError
 
 METHODS = {
     Rule.BORDA: borda,

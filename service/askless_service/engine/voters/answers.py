@@ -31,7 +31,7 @@ from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.voters.blocs import UNPREDICTABLE, Moments, Voters
 from askless_service.engine.voters.models import Singles
 from askless_service.engine.voters.stated import obeying
-from askless_service.engine.voting.votes import own_net_wins
+from askless_service.engine.voting.rankings import own_net_wins
 
 # Before any check, the chance that what a voter's model misses is lasting.
 _LASTING = 0.8

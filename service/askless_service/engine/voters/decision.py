@@ -9,8 +9,8 @@ from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.blocs import Bloc, Modelled
 from askless_service.engine.voters.draws import Elections, Panel, Totals
 from askless_service.engine.voters.models import Models
+from askless_service.engine.voting.rankings import Scores
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
-from askless_service.engine.voting.votes import Scores
 
 # This many elections give a probability to within 0.03.
 ELECTIONS = 300

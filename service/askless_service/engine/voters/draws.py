@@ -9,15 +9,9 @@ from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.sampling import sample
 from askless_service.engine.voters.blocs import Bloc, Voters
+from askless_service.engine.voting.rankings import Scores, Shorts, own_net_wins
 from askless_service.engine.voting.rules import Reads, Rule, apply
-from askless_service.engine.voting.votes import (
-    ROUNDING,
-    Scores,
-    Shorts,
-    Sum,
-    Votes,
-    own_net_wins,
-)
+from askless_service.engine.voting.votes import ROUNDING, Sum, Votes
 
 # This many voters are drawn anew for each election, and stand for the others. They give the
 # variance of all to within about a tenth.

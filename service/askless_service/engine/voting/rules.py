@@ -12,10 +12,11 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.voting.kemeny import ITERATIONS, consensus
+from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rounds import Round
 from askless_service.engine.voting.runoff import instant_runoff
 from askless_service.engine.voting.stv import scottish_stv
-from askless_service.engine.voting.votes import ROUNDING, Rankings, TooLargeError, Votes
+from askless_service.engine.voting.votes import ROUNDING, TooLargeError, Votes
 
 
 @dataclass(frozen=True)
