@@ -17,6 +17,7 @@ from askless_service.engine.goal import Goal
 from askless_service.engine.subsets import least_certain
 from askless_service.engine.targets.aim import Aim
 from askless_service.engine.targets.elicitation import AimedElicitor, Visit
+from askless_service.engine.targets.guess import guess_ranking
 from askless_service.engine.targets.stakes import Effect
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voters.attributes import Attribute, Schema
@@ -60,7 +61,7 @@ def every_kind_of_session():
         for _ in range(14):
             if question := elicitor.ask(said, visit, rng):
                 said += say.order(rng.permutation(question).tolist())
-        elicitor.guess(np.arange(size), np.array(said + say.order([0, 1])), fallible)
+        guess_ranking(aim.prior, np.arange(size), np.array(said + say.order([0, 1])), fallible)
     translate(np.array(say.tiers([[0], [1, 2]]) + say.order([2, 3])), np.arange(4) - 1, False)
     population = Population.default(Schema((Attribute(low=0.0, high=1.0), Attribute(2))))
     for answers in (1, 3, 250):

@@ -19,6 +19,7 @@ from askless_service.engine.simulation import interview
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.targets.aim import Aim
 from askless_service.engine.targets.elicitation import AimedElicitor, Visit
+from askless_service.engine.targets.guess import guess_ranking
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voters.attributes import Attribute, Schema
 from askless_service.engine.voters.comparisons import Comparisons
@@ -71,7 +72,7 @@ def _visit(rng: np.random.Generator) -> None:
         elicitor = AimedElicitor(aim, Method())
         for tokens in (said, said[:2]):
             elicitor.ask(tokens, Visit(fallible=True), rng)
-        elicitor.guess(np.arange(12), said, True)
+        guess_ranking(aim.prior, np.arange(12), said, True)
         statements.renumber(said, np.arange(size))
 
 

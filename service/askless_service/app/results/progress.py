@@ -13,6 +13,7 @@ from askless_service.app.polls.state import PollState
 from askless_service.app.priors.settling import claim_of
 from askless_service.app.runtime.context import Context
 from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.callbacks import most_useful
 from askless_service.engine.targets.elicitation import AimedElicitor
 from askless_service.engine.targets.target import Target
 
@@ -51,11 +52,13 @@ async def progress_of(
         if result.prior:
             aim = Aim.of_voters(target, result.prior, found.contests)
         elicitor = AimedElicitor(aim, method_of(poll.config.settings))
-        progress.voters_to_ask.extend(await _most_useful(context, poll, elicitor, found.confidence))
+        progress.voters_to_ask.extend(
+            await _voters_to_ask(context, poll, elicitor, found.confidence)
+        )
     return progress, b""
 
 
-async def _most_useful(
+async def _voters_to_ask(
     context: Context, poll: PollState, elicitor: AimedElicitor, confidence: float
 ) -> list[str]:
     """The named voters whose next question is worth most, best first."""
@@ -69,4 +72,4 @@ async def _most_useful(
                 keep = heapq.heappush if voters < _MOST_WEIGHED else heapq.heappushpop
                 keep(kept, (-len(tokens), voter_id, tokens, fallible))
                 voters += 1
-    return elicitor.most_useful(sorted(voter[1:] for voter in kept), voters, confidence)
+    return most_useful(elicitor, sorted(voter[1:] for voter in kept), voters, confidence)

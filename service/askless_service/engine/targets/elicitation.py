@@ -1,29 +1,27 @@
 """One voter's questions in a poll with a target."""
 
-import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine import statements
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.belief import Belief
 from askless_service.engine.elicitation import Method
 from askless_service.engine.evidence import BETTER, OPEN, WORSE, Evidence
 from askless_service.engine.inference import factored
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.posterior import Utilities, posterior
 from askless_service.engine.inference.sites import TRUSTED
-from askless_service.engine.priors.uniform import SAFEGUARD_FOR_ACCURACY, safeguarded
 from askless_service.engine.ragged import mixed
-from askless_service.engine.statements import LINK_BITS, LINK_MASK, SKIP, statement_end
+from askless_service.engine.statements import LINK_BITS, statement_end
 from askless_service.engine.strategies import aimed
 from askless_service.engine.targets import scrutiny
 from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.recall import with_recalled
 from askless_service.engine.targets.stakes import Effect
 
 # On a long list a question is chosen among this many alternatives, drawn by what is at stake.
@@ -31,14 +29,8 @@ _WINDOW = 20
 # The share of questions in which an alternative drawn by lot meets a contender, whatever the aim
 # says of it. They let the poll find out that it is wrong about what it is sure of.
 _NEUTRAL_SHARE = 0.06
-# A voter's posterior rests on their latest answers, as far as those mention no more alternatives.
-_MOST_RECALLED = 400
 # A long visit moves the aim as it goes: so many answers bring a refit as near as a ballot does.
 ANSWERS_IN_A_CHANGE = 10
-# Calling back a quarter of the voters at a time takes few rounds. Near the end it would overshoot.
-_SHARE_TO_ASK, _LAST_SHARE_TO_ASK, _NEARLY_SETTLED, _MOST_TO_ASK = 0.25, 0.15, 0.8, 100
-
-_Name = TypeVar("_Name")
 
 
 def default_questions(size: int, *, population: bool) -> int:
@@ -63,14 +55,6 @@ class Visit:
     lanes: int = 1
     pending: list[int] = field(default_factory=list)
     checking: bool = False
-
-
-class Guess(NamedTuple):
-    """A ranking of a few alternatives, its expected accuracy, and those whose place is certain."""
-
-    tiers: list[list[int]]
-    accuracy: float
-    established: list[int]
 
 
 class AimedElicitor:
@@ -113,42 +97,6 @@ class AimedElicitor:
         window = self._window(tokens, -1, 1.0, None)
         values, askable, _ = self._weigh(tokens, window, fallible)
         return float(values.max(initial=0, where=askable))
-
-    def most_useful(
-        self, voters: Iterable[tuple[_Name, Sequence[int], bool]], everyone: int, confidence: float
-    ) -> list[_Name]:
-        """Of voters with their tokens and fallibility, the few whose next question is worth most.
-
-        They are a share of `everyone`, which is smaller once the `confidence` is high.
-        """
-        worths = [
-            (self.worth(np.array(said, np.int64), fallible), name)
-            for name, said, fallible in voters
-        ]
-        share = _SHARE_TO_ASK if confidence < _NEARLY_SETTLED else _LAST_SHARE_TO_ASK
-        best = heapq.nlargest(
-            min(math.ceil(share * everyone), _MOST_TO_ASK), worths, lambda one: one[0]
-        )
-        return [name for worth, name in best if worth > 0]
-
-    def guess(self, shown: Ints, said: Ints, fallible: bool) -> Guess:
-        """The voter's own ranking of those `shown`, or of as many as their latest answers have."""
-        members, tokens = _with_recalled(shown[:0], statements.spell_out(said), len(self._everyone))
-        prior = safeguarded(self.aim.prior.reindexed(members), SAFEGUARD_FOR_ACCURACY)
-        belief, wanted = (
-            Belief(prior, Evidence(len(members), tokens, fallible)),
-            np.isin(members, shown),
-        )
-        tiers = [kept for tier in belief.ranking() if (kept := [at for at in tier if wanted[at]])]
-        ranked = np.concatenate(tiers)
-        upper, lower = ranked[np.array(np.triu_indices(len(ranked), 1))]
-        order = belief.evidence.order
-        right = np.where(order[upper, lower] == OPEN, belief.probabilities(upper, lower), 1.0)
-        established = ranked[(order[ranked[:, None], ranked] != OPEN).all(1)]
-        named = [members[tier].tolist() for tier in tiers]
-        return Guess(
-            named, float(right.mean()) if len(right) else 1.0, members[established].tolist()
-        )
 
     @cached_property
     def _neglect(self) -> Floats:
@@ -196,7 +144,7 @@ class AimedElicitor:
         prior: Utilities = aim.prior
         at, members, noise = window, window, aim.noise if fallible else TRUSTED
         if size > SHORT_LIST:
-            members, tokens = _with_recalled(window, tokens, size)
+            members, tokens = with_recalled(window, tokens, size)
             prior, at = _among(prior, members), np.searchsorted(members, window)
         evidence = Evidence(len(members), tokens, fallible)
         voter = posterior(prior, evidence.constraints(), noise).marginal(at)
@@ -242,23 +190,6 @@ class _Marginal(NamedTuple):
 def _among(prior: Utilities, members: Ints) -> _Marginal:
     means, factors = prior.means.take(members, 1), prior.factors.take(members, 1)
     return _Marginal(prior.weights, means, factors, prior.variances.take(members, 1))
-
-
-@kernel
-def _with_recalled(window: Ints, tokens: Ints, size: int) -> tuple[Ints, Ints]:
-    """The window and what the latest statements mention, ascending; and those, renumbered."""
-    positions, start, count = np.zeros(size, np.int64), len(tokens), 0
-    positions[window] = 1
-    while start and (count < _MOST_RECALLED or tokens[start] & LINK_MASK > SKIP):
-        start -= 1
-        count += 1 - positions[tokens[start] >> LINK_BITS]
-        positions[tokens[start] >> LINK_BITS] = 1
-    members, local = np.flatnonzero(positions), tokens[start:].copy()
-    for position, member in enumerate(members):
-        positions[member] = position
-    for at, token in enumerate(local):
-        local[at] = positions[token >> LINK_BITS] << LINK_BITS | token & LINK_MASK
-    return members, local
 
 
 @kernel

@@ -11,6 +11,7 @@ from askless_service.engine.elicitation import Method, answer
 from askless_service.engine.fitting.schedule import changes_until_refit
 from askless_service.engine.profile import Profile
 from askless_service.engine.targets.aim import Aim
+from askless_service.engine.targets.callbacks import most_useful
 from askless_service.engine.targets.elicitation import ANSWERS_IN_A_CHANGE, AimedElicitor, Visit
 from askless_service.engine.targets.fit import expected_count, take_aim
 from askless_service.engine.targets.target import Target
@@ -82,7 +83,7 @@ class AimedPoll:
         aim = Aim.of_voters(self.target, result.prior, result.progress.contests)
         voters = [(voter, said, self.method.fallible) for voter, said in self.said.items()]
         elicitor = AimedElicitor(aim, self.method)
-        return elicitor.most_useful(voters, len(voters), result.progress.confidence)
+        return most_useful(elicitor, voters, len(voters), result.progress.confidence)
 
     def _change(self) -> None:
         self._changes += 1

@@ -24,6 +24,7 @@ from askless_service.engine.evidence import Evidence, localised
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.strategies.checks import consistency
 from askless_service.engine.targets.elicitation import ANSWERS_IN_A_CHANGE, AimedElicitor, Visit
+from askless_service.engine.targets.guess import guess_ranking
 
 # This many of a voter's latest entries are recalled, which bounds what a visit reads.
 _RECALLED_ENTRIES = 500
@@ -125,7 +126,8 @@ class TargetQuestioner(Questioner):
         stored.checking = False
         if not len(own):
             return
-        guess = asker.elicitor.guess(np.unique(own >> say.LINK_BITS), tokens, visit.fallible)
+        shown = np.unique(own >> say.LINK_BITS)
+        guess = guess_ranking(asker.elicitor.aim.prior, shown, tokens, visit.fallible)
         tiers = [asker.names[tier].tolist() for tier in guess.tiers]
         stored.result[:], stored.accuracy = say.tiers(tiers), guess.accuracy
         stored.established[:] = asker.names[guess.established].tolist()
