@@ -8,6 +8,7 @@ from askless import Client
 from askless.v1.poll_pb2 import StageBallotsRequest
 from tests.faults.proxy import Proxy
 from tests.servers import eventually
+from tests.service.charity import CASE, charity, large, near
 from tests.service.voters import complete, counted, prefers, ranked, refused
 
 VOTER = prefers("dbca")
@@ -77,6 +78,17 @@ def test_a_full_redis_still_erases_and_closes(redis, serve):
         assert sorted(ballot.voter_id for ballot in client.list_ballots("poll")) == ["", "cy"]
         client.delete_poll("poll")
         assert redis.admin.keys() == []
+
+
+def test_a_full_redis_still_erases_a_voter_from_kept_decisions(redis, serve):
+    (service,) = serve(redis.url)
+    with Client(service.address) as client:
+        charity(client, "poll", ann=near, bo=large)
+        client.decide("poll", CASE, decision_id="monday")
+        redis.call("CONFIG", "SET", "maxmemory", 1)
+        client.delete_voter("poll", "ann")
+        kept = client.get_decision("poll", "monday")
+        assert [line.voter_id for line in kept.predictions] == ["", "bo"]
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -15,6 +15,7 @@ from askless_service.app.runtime.errors import NotFoundError, quote
 from askless_service.app.sessions.state import session_in
 from askless_service.app.sessions.view import view
 from askless_service.app.voter_models import kept, models
+from askless_service.store.overdraft import even_if_full
 
 
 async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVoterResponse:
@@ -46,6 +47,7 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
     return response
 
 
+@even_if_full
 async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.DeleteVoterResponse:
     response = await voters.delete_voter(context, request)
     # Afterwards, as a decision that is being made until then may still count the voter.
