@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from askless import Goal, Refit, Settings
+from askless import Goal, Refit, Reply, Settings
 from askless.v1.poll_pb2 import ExportPollRequest, RestorePollRequest
 from tests.service.voters import beats, complete, prefers, ranked
 
@@ -68,6 +68,18 @@ def test_after_every_kind_of_change(client, other, poll_id, mode):
     assert client.tally(poll, group_by="side", counting="stated") == client.tally(
         f"{poll} erasures from a closed poll", group_by="side", counting="stated"
     )
+
+
+def test_a_session_that_ended_with_nothing_said_and_is_taken_up_again(client, poll_id):
+    client.create_poll(poll_id, list("abcd"), refit=MANUAL)
+    client.add_ballots(poll_id, [ranked("abcd")])
+    budget = Settings(goal=Goal(max_questions=5))
+    session = client.start_session(poll_id, settings=budget).session
+    session = client.finish_session(client.answer(session, Reply.SKIP))
+    assert client.tally(poll_id).unfinished_sessions == 0
+    session = client.undo(session)
+    client.answer(session, prefers("dcba")(session.query))
+    assert client.tally(poll_id).unfinished_sessions == 1
 
 
 def test_whoever_asks_at_once_sees_their_own_ballot_and_none_is_turned_away(client, poll):

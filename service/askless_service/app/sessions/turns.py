@@ -8,6 +8,7 @@ from askless.v1.elicitation_pb2 import SESSION_STATE_DONE, SESSION_STATE_SUPERSE
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import compares_any
+from askless_service.app.polls import events
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import AbortedError
@@ -90,6 +91,9 @@ async def reopen(session: SessionState) -> None:
         counts = session.stored.blank or session.key in casting.counted_keys(session.poll, voter)
         if session.key not in newest_keys(voter) or not counts:
             raise superseded()
+    if session.poll and session.stored.blank:
+        # No ballot is withdrawn, yet a ledger must learn that answers may come again.
+        events.note_change(session.transaction, session.key)
     await withdraw_if_cast(session)
 
 
