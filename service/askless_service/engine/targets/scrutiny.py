@@ -18,14 +18,15 @@ _EVERY = 6
 # A fallible one gets a routine check at every other look, until there were this many questions.
 _ROUTINE_UNTIL = 40
 # Disagreement is how much better a coin predicts the answers than the group does, in nats. A voter
-# like the group reaches the first amount with a chance under e^−3. Their own consistency must
-# then answer for a third of it, up to the second amount.
-_SUSPICIOUS, _MOST_TO_ANSWER_FOR = 3.0, 4.0
+# like the group seldom reaches the first amount, which is by whether they are fallible. Their own
+# consistency must then answer for a third of it, up to the second amount.
+_SUSPICIOUS, _MOST_TO_ANSWER_FOR = {False: 3.0, True: 2.5}, 4.0
 # Consistency below the first calls for checks in any case. Below the second they have said enough.
 _SHAKY, _PROVED_CARELESS = -2.5, -7.0
 # What a typical answer tells of a difference whose variance is one, and about how many of a
 # voter's answers the last fit has read.
-_INFORMATION, _SHARE_FITTED = 0.55, 0.5
+# For a fallible voter that is all, since a check too many costs less than a careless judge missed.
+_INFORMATION, _SHARE_FITTED = 0.55, {False: 0.5, True: 1.0}
 # Checks draw on this many of the latest answers.
 _MOST_STATEMENTS = 200
 
@@ -38,8 +39,8 @@ def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
     prior, noise = aim.prior, aim.noise
     answers = strict_pairs(stated_pairs(tokens))
     group = (prior.means[0], prior.factors[0], prior.variances[0], aim.shown)
-    disagreement = _disagreement(*group, answers, noise)
-    suspicious = disagreement > _SUSPICIOUS
+    disagreement = _disagreement(*group, answers, noise, _SHARE_FITTED[fallible])
+    suspicious = disagreement > _SUSPICIOUS[fallible]
     if not (suspicious or fallible):
         return []
     opens = np.flatnonzero(tokens & LINK_MASK <= SKIP)
@@ -64,7 +65,13 @@ def _statements(tokens: Ints) -> int:
 
 @kernel
 def _disagreement(
-    mean: Floats, factors: Floats, variances: Floats, shown: Floats, answers: Ints, noise: float
+    mean: Floats,
+    factors: Floats,
+    variances: Floats,
+    shown: Floats,
+    answers: Ints,
+    noise: float,
+    fitted: float,
 ) -> float:
     """Answers that were part of the fit flatter themselves, which one Newton step undoes."""
     total = 0.0
@@ -76,6 +83,6 @@ def _disagreement(
         doubt = (variance + noise) / _INFORMATION * (1 / (shown[a] + 4) + 1 / (shown[b] + 4))
         pull = slopes(mean[a] - mean[b], variance, noise)[0]
         total -= log_answer(
-            mean[a] - mean[b] - _SHARE_FITTED * pull * doubt, variance + doubt, noise
+            mean[a] - mean[b] - fitted * pull * doubt, variance + doubt, noise
         ) + math.log(2)
     return total
