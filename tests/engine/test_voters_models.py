@@ -14,7 +14,7 @@ from askless_service.engine.voters.attributes import MOST_COLUMNS, Attribute, Sc
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.effects import description
 from askless_service.engine.voters.fit import fit_population
-from askless_service.engine.voters.likelihood import Likelihood
+from askless_service.engine.voters.likelihood import CampLikelihood
 from askless_service.engine.voters.models import Models, voter_models
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.survey import survey
@@ -156,7 +156,7 @@ def test_the_gradient_matches_finite_differences() -> None:
     start = Population.default(truth.schema)
     means, errors = np.eye(2, 6), np.repeat(start.mean_covariances, 2, axis=0)
     start = replace(start, shares=np.array([0.5, 0.4]), means=means, mean_covariances=errors)
-    objective = climb._Objective(start, Likelihood(start, choices, survey(start, choices)[1]))
+    objective = climb._Objective(start, CampLikelihood(start, choices, survey(start, choices)[1]))
     point = np.random.default_rng(0).normal(0, 0.5, len(objective.errors))
     steps = 0.01 * np.eye(len(point))
     slopes = [(objective(point + step)[0] - objective(point - step)[0]) / 0.02 for step in steps]

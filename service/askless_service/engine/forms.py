@@ -34,7 +34,7 @@ def is_large(census: Census) -> bool:
     return census.voters > _FEW_VOTERS and census.size <= _MOST_ALTERNATIVES
 
 
-class Sample(NamedTuple):
+class FormSample(NamedTuple):
     """Each of the `ballots` stands for at least `unit` voters, which is one if none is left out."""
 
     ballots: Profile
@@ -80,7 +80,7 @@ class Forms:
         self._merge()
         return self._rows.values
 
-    def sample(self, tokens: float, wanted: Bools | None = None) -> Sample:
+    def sample(self, tokens: float, wanted: Bools | None = None) -> FormSample:
         """Of the `wanted` forms or of all, at most about so many tokens' worth."""
         self._merge()
         levels, counts = np.empty(len(self._counts), np.int16), self._counts.values
@@ -96,7 +96,7 @@ class Forms:
         least = max(min(too_long, enough - 1), 0)
         kept, unit = np.flatnonzero(levels > least), 2 ** (least / _STEPS_IN_A_DOUBLING)
         ballots = self._census.take(self._rows.values[kept])
-        return Sample(replace(ballots, counts=np.maximum(counts[kept], unit)), float(unit))
+        return FormSample(replace(ballots, counts=np.maximum(counts[kept], unit)), float(unit))
 
     def _merge(self) -> None:
         """Sorts the new forms in among the others, a column at a time to spare memory."""

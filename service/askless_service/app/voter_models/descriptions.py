@@ -7,7 +7,13 @@ from askless_service.app.polls.attributes import in_words
 from askless_service.app.polls.state import PollState
 from askless_service.app.records.records_pb2 import StoredPrior
 from askless_service.app.voter_models.population import population_of
-from askless_service.engine.voters.effects import Effect, Gain, Interaction, Stretch, description
+from askless_service.engine.voters.effects import (
+    AttributeEffect,
+    Gain,
+    Interaction,
+    Stretch,
+    description,
+)
 from askless_service.engine.voters.model import Model
 
 
@@ -29,7 +35,7 @@ def describe(poll: PollState, model: Model, version: int, comparisons: int = 0) 
     )
 
 
-def _effect(attribute: pb.Attribute, effect: Effect) -> pb.Effect:
+def _effect(attribute: pb.Attribute, effect: AttributeEffect) -> pb.Effect:
     message = pb.Effect(attribute=attribute.name, importance=effect.importance)
     words = []
     for value, points, margin in zip(effect.values, effect.points, effect.margins, strict=True):
@@ -49,7 +55,7 @@ def _effect(attribute: pb.Attribute, effect: Effect) -> pb.Effect:
     return message
 
 
-def _turn(attribute: pb.Attribute, effect: Effect) -> str:
+def _turn(attribute: pb.Attribute, effect: AttributeEffect) -> str:
     """Names a best or a worst value that lies between the ends, unless a threshold makes it."""
     turns = {each.end for each in effect.stretches[:-1]}
     turns -= {end for each in effect.stretches if each.is_threshold for end in each[:2]}

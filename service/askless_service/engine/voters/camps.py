@@ -6,7 +6,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.voters.climb import TIGHTER, Summit, climb
-from askless_service.engine.voters.likelihood import Likelihood
+from askless_service.engine.voters.likelihood import CampLikelihood
 from askless_service.engine.voters.population import LONERS, MOST_CAMPS
 from askless_service.engine.voters.survey import Habits
 
@@ -16,7 +16,7 @@ _FEWEST_MEMBERS = 4
 _TRIAL_STEPS, _SHARE_STEPS = 10, 15
 
 
-def split(whole: Summit, likelihood: Likelihood, habits: Habits) -> Summit:
+def split(whole: Summit, likelihood: CampLikelihood, habits: Habits) -> Summit:
     """The camps of greatest evidence, which may be the `whole` as one. They start from k-means."""
     from scipy.cluster.vq import kmeans  # Slow to import, and only a refit needs it.
 

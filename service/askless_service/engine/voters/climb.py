@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from askless_service.engine.arrays import Floats
-from askless_service.engine.voters.likelihood import Likelihood, Slopes
+from askless_service.engine.voters.likelihood import CampLikelihood, Slopes
 from askless_service.engine.voters.population import LONERS, Population
 
 # Prior precisions. Those of log κ and of B grow with the columns, because every parameter that is
@@ -54,7 +54,7 @@ class _Objective:
     logits of the shares.
     """
 
-    def __init__(self, start: Population, likelihood: Likelihood) -> None:
+    def __init__(self, start: Population, likelihood: CampLikelihood) -> None:
         self._start, self._likelihood, (camps, size) = start, likelihood, start.means.shape
         default = Population.default(start.schema, start.common)
         self._usual = default.covariance_root.diagonal() * (TIGHTER if camps > 1 else 1)
@@ -167,7 +167,7 @@ class _Objective:
         return Summit(population, at, evidence, costs / 2, iterations, converged)
 
 
-def climb(start: Population, likelihood: Likelihood, most: int) -> Summit:
+def climb(start: Population, likelihood: CampLikelihood, most: int) -> Summit:
     """The most probable camps near `start`, with their errors, after at most so many steps."""
     from scipy.optimize import minimize  # Slow to import, and only a refit needs it.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.voters.blocs import Bloc, Modelled
-from askless_service.engine.voters.draws import Elections, Panel, Totals
+from askless_service.engine.voters.draws import ElectionPanel, Elections, Totals
 from askless_service.engine.voters.models import Models
 from askless_service.engine.voting.rankings import Scores
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
@@ -55,7 +55,7 @@ def vote(
     voters = sum(len(bloc.rows) for bloc in blocs)
     most = max(_RUNOFF_CELLS // voters, _FEWEST_FINALISTS)
     among_few = rule.reads is Reads.EVERY_ROUND and most < size
-    panel = None if among_few else Panel(blocs, size, np.arange(size), rule, rng)
+    panel = None if among_few else ElectionPanel(blocs, size, np.arange(size), rule, rng)
     predicted = Totals(rule, size)
     for number, bloc in enumerate(blocs):
         for some, chunk in bloc.chunks(size * (panel.draws_each if panel else 1)):
@@ -67,7 +67,7 @@ def vote(
         return Decision(outcome, outcome.win_shares)
     if not panel:
         finalists = np.sort(np.concatenate(outcome.tiers)[:most])
-        panel = Panel(blocs, size, finalists, rule, rng)
+        panel = ElectionPanel(blocs, size, finalists, rule, rng)
         for number, bloc in enumerate(blocs):
             for some, chunk in bloc.chunks(size * panel.draws_each):
                 panel.add_others(number, some, chunk)

@@ -89,7 +89,7 @@ class Elections(NamedTuple):
         return self._replace(wins=wins, net=net, steady=steady)
 
 
-class Panel:
+class ElectionPanel:
     """A sample of the voters, whose draws stand for those of all.
 
     Each voter is on the panel with a chance p that follows their weight. Those with p = 1 are

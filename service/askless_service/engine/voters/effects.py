@@ -43,7 +43,7 @@ class Stretch(NamedTuple):
     is_threshold: bool
 
 
-class Effect(NamedTuple):
+class AttributeEffect(NamedTuple):
     """The value `values[i]` is worth `points[i]`, give or take `margins[i]` at 90%.
 
     A category stands against the average category, and a number against the low end of its range.
@@ -72,7 +72,7 @@ class Interaction(NamedTuple):
 class Description(NamedTuple):
     """All in points, of which about 100 lie between the best and the worst possible profile."""
 
-    effects: list[Effect]
+    effects: list[AttributeEffect]
     interactions: list[Interaction]
     utility_of_a_point: float
 
@@ -93,7 +93,7 @@ def description(model: Model) -> Description:
         features -= features.mean(0) if attribute.categories else features[0].copy()
         points, margins = np.array([_gain(model, row).per(unit) for row in features]).T
         stretches = [each._replace(gain=each.gain.per(unit)) for each in stretches]
-        effects.append(Effect(shown, points, margins, importances[j] / unit, stretches))
+        effects.append(AttributeEffect(shown, points, margins, importances[j] / unit, stretches))
     interactions.sort(key=lambda each: -abs(each.gain.points))
     return Description(effects, [e._replace(gain=e.gain.per(unit)) for e in interactions], unit)
 

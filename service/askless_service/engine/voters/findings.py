@@ -14,7 +14,7 @@ from askless_service.engine.voters.terms import regression, terms_of
 _NEGLIGIBLE = 3e-3
 
 
-class Moments(NamedTuple):
+class WeightMoments(NamedTuple):
     """For each voter, weights on the population's columns and then on their own `terms`.
 
     They have the mean `means[voter, c]` with the chance `camps[voter, c]`, and the `covariances`
@@ -84,7 +84,7 @@ class Findings:
             found += totals(each.who, search.size, own + chances[:, None] * centres[each.camps])
         return found
 
-    def moments(self, most_terms: int) -> Moments:
+    def moments(self, most_terms: int) -> WeightMoments:
         """Keeps the terms that have most weight. Others count by their regression on those."""
         search, population = self._search, self._search.population
         size, columns, camps = search.size, population.columns, population.camps
@@ -117,7 +117,7 @@ class Findings:
             seconds += totals(who, size, second)
         means, whole = firsts / np.maximum(shares, 1e-300)[..., None], shares.sum(1)[:, None]
         covariances = (seconds - firsts.mT @ means) / whole[..., None]
-        return Moments(terms, shares / whole, means, covariances, unexplained)
+        return WeightMoments(terms, shares / whole, means, covariances, unexplained)
 
     def _projections(self, most: int) -> tuple[Ints, Floats, Floats]:
         """The terms kept, [voter, weight kept, candidate], and the variance that is lost.

@@ -11,7 +11,7 @@ from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.camps import split
 from askless_service.engine.voters.climb import Summit, climb
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.likelihood import Likelihood
+from askless_service.engine.voters.likelihood import CampLikelihood
 from askless_service.engine.voters.misfit import misfit
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.ranges import asked_ranges
@@ -43,7 +43,7 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
         return PopulationFit(population, 0.0, 0, True)
     samples, steps = list(_samples(schema, comparisons.latest(_MOST_EACH))), 0
 
-    def climbed(start: Population, likelihood: Likelihood) -> Summit:
+    def climbed(start: Population, likelihood: CampLikelihood) -> Summit:
         nonlocal steps
         found = climb(start, likelihood, _MOST_ITERATIONS)
         steps += found.iterations
@@ -52,20 +52,20 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
     # At first nobody has terms of their own, so that what all share goes to the camps' weights.
     sample = samples[0]
     _, habits, _ = survey(replace(population, term_count_shares=np.ones(1)), sample)
-    population = climbed(population, Likelihood(population, sample, habits)).population
+    population = climbed(population, CampLikelihood(population, sample, habits)).population
     if len(common := misfit(population, sample, habits).common):
         wider = population.widened(schema, common)
-        population = climbed(wider, Likelihood(wider, sample, habits)).population
+        population = climbed(wider, CampLikelihood(wider, sample, habits)).population
     population, habits, _ = survey(population, sample)
-    likelihood = Likelihood(population, sample, habits)
+    likelihood = CampLikelihood(population, sample, habits)
     found = split(climbed(population, likelihood), likelihood, habits)
     steps, sample = steps + found.iterations, samples[-1]
     population, habits, log_likelihood = survey(found.population, sample)
-    found = climbed(population, Likelihood(population, sample, habits))
+    found = climbed(population, CampLikelihood(population, sample, habits))
     common, variance = misfit(found.population, sample, habits)
     if len(common) > len(population.common):
         wider = found.population.widened(schema, common)
-        found = climbed(wider, Likelihood(wider, sample, habits))
+        found = climbed(wider, CampLikelihood(wider, sample, habits))
         variance = misfit(found.population, sample, habits).variance
     population = replace(
         found.population,

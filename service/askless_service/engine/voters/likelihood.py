@@ -75,7 +75,7 @@ class Slopes(NamedTuple):
     log_evidence: Floats
 
 
-class Likelihood:
+class CampLikelihood:
     """Loners stay as they are in the population that it starts from."""
 
     def __init__(self, start: Population, comparisons: Comparisons, habits: Habits) -> None:

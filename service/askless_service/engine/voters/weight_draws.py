@@ -52,8 +52,8 @@ class Mixtures(NamedTuple):
         tilts = (gains * (tilts - tilts @ self.camps[..., None])).clip(-1, 1)
         camps, errors = self._own(self.camps[:, None] * (1 + tilts), count, rng)
         # A posterior has the error of its camp's mean in it already, which must not count twice.
-        doubt = np.average(population.mean_covariances, 0, shares[:-1]).astype(np.float32)
-        errors -= errors[..., :columns] @ (precisions @ doubt @ responses) / 2
+        mean_cov = np.average(population.mean_covariances, 0, shares[:-1]).astype(np.float32)
+        errors -= errors[..., :columns] @ (precisions @ mean_cov @ responses) / 2
 
         everyone = np.arange(len(camps))[:, None]
         levers = apart[everyone, camps] + errors[..., :columns] @ precisions / 2

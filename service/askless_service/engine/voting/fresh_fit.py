@@ -92,7 +92,7 @@ class FreshFit:
         return means + _MISFIT * rng.standard_normal(means.shape), covariance
 
 
-def _shares_told(ballots: Profile) -> Floats:
+def _completeness(ballots: Profile) -> Floats:
     """Roughly the share of a whole ranking that each ballot holds: its links, over log₂ m!."""
     links = np.concatenate(([0], np.cumsum(ballots.tokens & LINK_MASK > SKIP)))
     return np.minimum(np.diff(links[ballots.starts]) / max(log2_factorial(ballots.size), 1), 1)
@@ -104,7 +104,7 @@ def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Fit[Thurston
         return fit_thurstone(ballots, components=1, start=start, finish=False, rough=quick)
     work = ballots.length * ballots.size**2
     # Voters' types show only in how their answers go together, so short ballots count for little.
-    voters = float(ballots.counts @ np.square(_shares_told(ballots)))
+    voters = float(ballots.counts @ np.square(_completeness(ballots)))
     count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
     fit = fit_thurstone(ballots, components=count, start=start)
     for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):

@@ -113,10 +113,10 @@ class _AboutWhole(MeanPosterior):
     Arrays are [spread, alternative or axis].
     """
 
-    def __init__(self, whole: FreshFit, told: Information, at: Floats) -> None:
-        centre, curvature = whole.prior.weights @ whole.prior.means, told.mean
+    def __init__(self, whole: FreshFit, own: Information, at: Floats) -> None:
+        centre, curvature = whole.prior.weights @ whole.prior.means, own.mean
         centre -= centre.mean()
-        super().__init__(told, at - centre)
+        super().__init__(own, at - centre)
         # The share of any move of the prior's centre that the posterior follows.
         self._whole, self._kept = whole, self._variances / SPREADS[:, None] ** 2
         pulls = curvature.from_axes(self._centres / SPREADS[:, None] ** 2)

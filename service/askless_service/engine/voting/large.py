@@ -43,7 +43,7 @@ def tally_census(rule: Rule, counted: Census, said: Census | None, inquiry: Inqu
         own = ballots if said is counted else None if said is None else said.profile()
         return tally(rule, ballots, own, counted.ids, inquiry)
     rule.check_size(counted.size)
-    sums = counted.summary(totals.Asked if estimating else totals.Stated)
+    sums = counted.summary(totals.AskedWins if estimating else totals.StatedWins)
     sample, worth = _sample(counted, sums, inquiry.population, whole=reads_ballots)
     order = canonical_order(sample, counted.ids)
     order = order[compared[order]]
@@ -70,7 +70,7 @@ def _tokens(census: Census) -> float:
 
 
 def _sample(
-    census: Census, sums: totals.Stated, population: bool, *, whole: bool
+    census: Census, sums: totals.StatedWins, population: bool, *, whole: bool
 ) -> tuple[Profile, float]:
     """The ballots that a count needs beside its sums, and how many voters the incomplete are worth.
 

@@ -55,7 +55,7 @@ class Turnout:
         return False
 
 
-class Stated:
+class StatedWins:
     """The `wins` and `unasked` of a stated `Count`."""
 
     estimating = False
@@ -80,8 +80,8 @@ class Stated:
             self.incomplete_voters += float(ballots.counts @ count.incomplete)
 
 
-class Asked(Stated):
-    """Those of an estimating one."""
+class AskedWins(StatedWins):
+    """The `wins` and `unasked` of an estimating `Count`."""
 
     estimating = True
 
@@ -99,7 +99,7 @@ class Firsts:
 
     def add(self, rows: Ints, ballots: Profile) -> None:
         if self.estimating:
-            ballots = ballots.where(~self._census.summary(Asked).incomplete.values[rows])
+            ballots = ballots.where(~self._census.summary(AskedWins).incomplete.values[rows])
         self._voters += ballots.voters
         for batch in batches(ballots, widths(ballots)):
             orders = read(batch, trusting=not self.estimating)
@@ -112,7 +112,7 @@ class Firsts:
 
 
 class SettledFirsts(Firsts):
-    """That of an estimating one, which is of the ballots that leave no pair open."""
+    """The first round of an estimating `Count`: that of the ballots that leave no pair open."""
 
     estimating = True
 
