@@ -10,7 +10,7 @@ from askless_service.app.ballots.profiles import Profiles
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
 from askless_service.engine.arrays import Bools, Floats, Ints
-from askless_service.engine.voting.rules import Reads, Rule
+from askless_service.engine.voting.rules import Rule
 
 # Each group of an estimate or a population is fitted or resampled, which takes a while.
 _MOST_GROUPS_IN_DOUBT = 100
@@ -40,7 +40,7 @@ class Selection(NamedTuple):
         count = sum(bool(group.value) for group in self.groups)
         unit = "groups × alternatives"
         limits.check_size("group_by", count * alternatives, _MOST_GROUP_STANDINGS, unit)
-        if rule.reads in (Reads.EVERY_ROUND, Reads.PAPERS):
+        if rule.reads_ballots:
             unit = "groups × alternatives², under a rule with rounds,"
             limits.check_size("group_by", count * alternatives**2, _MOST_GROUP_ROUNDS, unit)
         if in_doubt:

@@ -17,6 +17,7 @@ from askless_service.engine.inference.posterior import posterior
 from askless_service.engine.priors.tagged import TagEffect, of_member, within_groups
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.ragged import totals
 from askless_service.engine.sampling import draw_voters
 
 # A tag that means nothing passes for one that does in about this share of fits.
@@ -117,9 +118,8 @@ def _priors(prior: Thurstone, effects: list[TagEffect], members: list[Ints]) -> 
 
 def _sums(values: Floats, members: Ints) -> Floats:
     """Each group's sum. The last row is for the voters who are in none."""
-    sums = np.zeros((members.max() + 2, values.shape[1]))
-    np.add.at(sums, members, values)
-    return sums
+    rows = int(members.max()) + 2
+    return totals(members % rows, rows, values)
 
 
 def _variance_ratio(values: Floats, members: Ints) -> tuple[float, int]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, Singles
 from askless_service.engine.evidence import (
     BETTER,
     EQUAL,
@@ -29,7 +29,6 @@ from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.strategies import aimed
 from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.voters.blocs import UNPREDICTABLE, Moments, Voters
-from askless_service.engine.voters.models import Singles
 from askless_service.engine.voters.stated import obeying
 from askless_service.engine.voting.rankings import own_net_wins
 

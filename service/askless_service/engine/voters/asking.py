@@ -55,7 +55,7 @@ class Doubt(NamedTuple):
 
     @classmethod
     def of(cls, winner: int, drawn: Elections, rule: Rule) -> "Doubt":
-        margins = rule.is_pairwise and rule is not Rule.BORDA
+        margins = rule.reads_each_margin
         leader = int(np.searchsorted(drawn.standing, winner))
         contests = _by_margins(drawn, leader) if margins else _by_wins(drawn, leader)
         kept = np.argsort(-contests.weights, kind="stable")[:_MOST_CONTESTS]
@@ -125,7 +125,7 @@ def whom_to_ask(
     }
     pairs = np.searchsorted(drawn.standing, contests[:2]).T.tolist()
     noise = [(squares * passing) @ _own_leads(drawn, a, b, doubt.margins).var(1) for a, b in pairs]
-    unit = np.bincount(np.concatenate(contests[:2]), np.tile(contests.weights, 2)).max()
+    unit = contests.degrees(int(drawn.standing[-1]) + 1).max()
     if sum(worths.values()) <= _FUTILE * (contests.weights @ noise) / unit:
         return [], 0.0
     least = _LEAST_SHARE * max(worths.values())

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Floats, Ints
+from askless_service.engine.arrays import Floats, Ints, Singles
 from askless_service.engine.voters import explanation
 from askless_service.engine.voters.model import Model
-from askless_service.engine.voters.models import Models, Singles
+from askless_service.engine.voters.models import Models
 
 # Voters are taken in chunks with up to this many bytes of models, and this many utilities. Smaller
 # ones spend more of their time in Python, and larger ones on fresh pages of memory.

@@ -37,7 +37,7 @@ class Totals(Votes):
 
     def __init__(self, rule: Rule, size: int) -> None:
         self.size, self.voters, self._rule = size, 0.0, rule
-        square = rule.is_pairwise and rule is not Rule.BORDA
+        square = rule.reads_each_margin
         self._total, self._parts = np.zeros((size, size) if square else size), list[Votes]()
 
     def add(self, votes: Votes) -> None:

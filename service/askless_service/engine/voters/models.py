@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.arrays import Bools, Floats, Ints, Singles
 from askless_service.engine.voters.changes import turning_points
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.findings import Findings
@@ -18,8 +18,6 @@ from askless_service.engine.voters.ranges import range_variances
 from askless_service.engine.voters.search import searches
 from askless_service.engine.voters.terms import terms_of
 from askless_service.engine.voters.weight_draws import Mixtures, normals
-
-Singles = NDArray[np.float32]
 
 # A model keeps so many own terms: room for the few that a voter has, and their likeliest rivals.
 KEPT_TERMS = 6

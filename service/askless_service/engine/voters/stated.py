@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, Singles, kernel
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.voters.blocs import Moments, Voters
-from askless_service.engine.voters.models import Singles
 
 # An alternative that breaks a limit is at least this many points below any that does not.
 _PENALTY_POINTS = 100

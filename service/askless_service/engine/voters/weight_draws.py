@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Ints
+from askless_service.engine.arrays import Ints, Singles
 from askless_service.engine.voters.population import Population
-
-Singles = NDArray[np.float32]
 
 # The errors of the covariance's root are many, so draws use the same few in turn.
 _ROOT_DRAWS = 50

@@ -31,12 +31,11 @@ def tally_census(rule: Rule, counted: Census, said: Census | None, inquiry: Inqu
     """As `tally`. The result depends on the ballots, and not on how the census came by them."""
     turnout, estimating = counted.summary(totals.Turnout), said is not None
     compared = turnout.compared()
-    reads_ballots = rule.reads not in (Reads.MARGINS, Reads.FIRST_ROUND)
     if (
         not is_large(counted)
         or not compared.any()
         or not (rule.is_pairwise or compared.all())
-        or (reads_ballots and not estimating)
+        or (rule.reads_ballots and not estimating)
         or (said is not None and not said.summary(totals.Turnout).compared().any())
     ):
         ballots = counted.profile()
@@ -44,7 +43,7 @@ def tally_census(rule: Rule, counted: Census, said: Census | None, inquiry: Inqu
         return tally(rule, ballots, own, counted.ids, inquiry)
     rule.check_size(counted.size)
     sums = counted.summary(totals.AskedWins if estimating else totals.StatedWins)
-    sample, worth = _sample(counted, sums, inquiry.population, whole=reads_ballots)
+    sample, worth = _sample(counted, sums, inquiry.population, whole=rule.reads_ballots)
     order = canonical_order(sample, counted.ids)
     order = order[compared[order]]
     ballots, among = canonical(sample, order), np.ix_(order, order)

@@ -140,6 +140,16 @@ class Rule(Enum):
         """Whether the margins alone decide the outcome."""
         return self.reads is Reads.MARGINS
 
+    @property
+    def reads_ballots(self) -> bool:
+        """Whether no sum over the voters is enough, so that a count must keep each ballot."""
+        return self.reads in (Reads.EVERY_ROUND, Reads.PAPERS)
+
+    @property
+    def reads_each_margin(self) -> bool:
+        """Whether it is pairwise and, unlike Borda, needs more than each alternative's net wins."""
+        return self.is_pairwise and self is not Rule.BORDA
+
     def check_size(self, size: int) -> None:
         """Raises TooLargeError if the rule cannot rank this many alternatives."""
         most = self.value.most_alternatives

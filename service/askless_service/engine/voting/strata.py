@@ -58,7 +58,7 @@ class Strata:
     ) -> None:
         self._rule, self._counted, self._said, self._ids = rule, counted, said, ids
         self._inquiry, self._effort = inquiry._replace(target=None), _EFFORT
-        if weighted_groups and rule.reads not in (Reads.MARGINS, Reads.FIRST_ROUND):
+        if weighted_groups and rule.reads_ballots:
             self._effort = float(np.clip(_KEPT_EFFORT / weighted_groups, _LEAST_EFFORT, _EFFORT))
         self._chosen = chosen if said is None else None
         self._plain = is_plain(rule, counted, said, inquiry)
