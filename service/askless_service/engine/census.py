@@ -13,8 +13,8 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.ragged import gather, starts_of
 from askless_service.engine.statements import LINK_BITS, LINK_MASK
 
-# Ballots are worked on in batches of at most so many tokens, and so many ballots × alternatives.
-_BATCH_TOKENS, _BATCH_CELLS = 500_000, 5_000_000
+# Ballots are worked on in batches of at most so many tokens, ballots × alternatives, and ballots.
+_BATCH_TOKENS, _BATCH_CELLS, _BATCH_BALLOTS = 500_000, 5_000_000, 50_000
 _FLAGS = ("fallible", "elicited")
 
 
@@ -114,7 +114,8 @@ class Census:
         return ((some, self.take(some)) for some in self._batches(rows))
 
     def _batches(self, rows: Ints) -> Iterator[Ints]:
-        starts, most = self._starts.values, max(min(_BATCH_CELLS // max(self.size, 1), 50_000), 1)
+        starts = self._starts.values
+        most = max(min(_BATCH_CELLS // max(self.size, 1), _BATCH_BALLOTS), 1)
         for first in range(0, len(rows), most):
             some = np.ascontiguousarray(rows[first : first + most], np.int64)
             parts = np.cumsum(starts[some + 1] - starts[some]) // _BATCH_TOKENS

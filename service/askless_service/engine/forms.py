@@ -23,6 +23,8 @@ from askless_service.engine.profile import Profile
 _FEW_VOTERS, _MOST_ALTERNATIVES = 1000, 1000
 # A threshold is a power of this root of two, so that it seldom moves as a poll grows.
 _STEPS_IN_A_DOUBLING = 4
+# More than any form reaches: its lot has 52 bits, and its count at most 64.
+_LEVELS = 2**10
 # However long the ballots are, a sample has about this many.
 _FEWEST_FORMS = 200
 # These bound the memory that sampling and merging take on top of the forms' own.
@@ -84,7 +86,7 @@ class Forms:
         """Of the `wanted` forms or of all, at most about so many tokens' worth."""
         self._merge()
         levels, counts = np.empty(len(self._counts), np.int16), self._counts.values
-        forms, lengths = np.zeros((2, 2**10))
+        forms, lengths = np.zeros((2, _LEVELS))
         for start in range(0, len(counts), _FORMS_AT_ONCE):
             some = slice(start, start + _FORMS_AT_ONCE)
             own = counts[some] if wanted is None else counts[some] * wanted[some]

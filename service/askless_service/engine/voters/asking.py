@@ -24,7 +24,8 @@ _LEAST_VALUE = 0.01
 # Nobody is named if a question to each would take away less variance than this share of the
 # noise that no answer removes.
 _FUTILE = 0.15
-_MOST_CONTESTS = 64
+# These bound the work: the closest contests kept, and the likeliest winners set against all others.
+_MOST_CONTESTS, _MOST_CONTENDERS = 64, 4
 
 
 def elections_for(confidence: float) -> int:
@@ -84,8 +85,8 @@ def _by_wins(drawn: Elections, leader: int) -> Contests:
 
 
 def _by_margins(drawn: Elections, leader: int) -> Contests:
-    """Each that ever wins against every other, as any of those majorities may decide."""
-    possible = np.union1d(np.argsort(-drawn.wins.sum(0))[:4], [leader])
+    """The likeliest winners against every other, as any of those majorities may decide."""
+    possible = np.union1d(np.argsort(-drawn.wins.sum(0))[:_MOST_CONTENDERS], [leader])
     possible = possible[(drawn.wins[:, possible].any(0)) | (possible == leader)].tolist()
     pairs = [
         (a, b) for a in possible for b in range(len(drawn.standing)) if b < a or b not in possible

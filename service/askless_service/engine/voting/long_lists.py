@@ -17,6 +17,8 @@ _FINALISTS = 16
 _WIDER_THAN_BORDA = 1.25
 # A margin moves by about this much for a unit of mean utility, at even odds: 2 φ(0) / √2.
 _SLOPE = 0.56
+# At other odds p it moves less, as φ(z) / φ(0) is close to 4 p (1 − p) raised to this.
+_DENSITY_POWER = 0.8
 
 
 def sensitivities(margins: Floats, unasked: Floats, voters: float, population: bool) -> Floats:
@@ -28,8 +30,8 @@ def sensitivities(margins: Floats, unasked: Floats, voters: float, population: b
     """
     evenness = np.maximum(1 - np.square(margins / voters), 0)
     if population:
-        return np.array([_SLOPE * voters * evenness**0.8, np.zeros_like(evenness)])
-    return np.array([_SLOPE * unasked * evenness**0.8, np.sqrt(unasked * evenness / 3)])
+        return np.array([_SLOPE * voters * evenness**_DENSITY_POWER, np.zeros_like(evenness)])
+    return np.array([_SLOPE * unasked * evenness**_DENSITY_POWER, np.sqrt(unasked * evenness / 3)])
 
 
 def estimated(

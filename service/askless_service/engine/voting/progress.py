@@ -24,8 +24,8 @@ _LEAST_LOOKS, _SHARE_OF_LOOKS, _LEAST_TOLERANCE = 0.3, 0.6, 0.002
 _ENOUGH_MISSES, _MOST_BEYOND_SCENARIOS = 15, 1.25
 # Less than any target asks for.
 _BEFORE_FAIR_TRIAL = 0.49
-# A forecast looks no further than this many times the questions so far.
-_FURTHEST_GROWTH = 100.0
+# A forecast ends within these multiples of the questions so far. It is the median of so many draws.
+_LEAST_GROWTH, _FURTHEST_GROWTH, _FORECAST_DRAWS = 1.1, 100.0, 101
 # The voters' own result gets surer much faster than a population's: so many times the questions
 # so far halve its variance.
 _HALVING = 0.27
@@ -97,10 +97,10 @@ def _growth(target: Target, contests: Contests) -> float:
     if not len(closest):
         return 0.0
     deviations = contests.deviations[closest]
-    lots = np.random.default_rng(0).standard_normal((101, len(closest)))
+    lots = np.random.default_rng(0).standard_normal((_FORECAST_DRAWS, len(closest)))
     gaps = np.abs(contests.leads[closest] - target.tolerance + deviations * lots)
     ratios = np.square(needed * deviations / (gaps + target.tolerance + ROUNDING)).max(1)
-    growth = float(np.clip(np.median(ratios), 1.1, _FURTHEST_GROWTH))
+    growth = float(np.clip(np.median(ratios), _LEAST_GROWTH, _FURTHEST_GROWTH))
     return growth - 1 if target.population else _HALVING * float(np.log2(growth))
 
 
