@@ -15,7 +15,7 @@ from askless.v1.decision_pb2 import Rule, TallyRequest
 from askless.v1.elicitation_pb2 import FitPriorRequest
 from askless.v1.prior_pb2 import PRIOR_FAMILY_PLACKETT_LUCE
 from askless_service.app.priors.fits import fit_profile
-from askless_service.app.results.tallies import takes_unfinished, tally_profiles
+from askless_service.app.results.counting import takes_unfinished, tally_profiles
 from askless_service.app.runtime.errors import RefusalError
 from askless_service.formats.errors import FileError
 from askless_service.formats.options import ROLES, as_texts
