@@ -16,7 +16,11 @@ def local_service(*flags: str) -> Iterator[str]:
     """
     environment = {k: v for k, v in os.environ.items() if not k.startswith("ASKLESS_")}
     with tempfile.TemporaryDirectory(prefix="askless-") as folder:
-        store = () if {"--redis-url", "--data-dir"} & set(flags) else ("--data-dir", folder)
+        store = (
+            ()
+            if any(flag.startswith(("--redis-url", "--data-dir")) for flag in flags)
+            else ("--data-dir", folder)
+        )
         command = [sys.executable, "-m", "askless_service", "serve", "--port", "0", *store]
         # However this process ends, the pipe closes, and the service stops.
         command += ["--until-stdin-closes", *flags]
