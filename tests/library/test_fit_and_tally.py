@@ -176,3 +176,11 @@ def test_results_print_and_make_frames():
     long = askless.tally(rankings(50))
     assert "… and 30 more" in repr(long)
     assert len(str(long).splitlines()) > 50
+
+
+def test_a_doubtful_leader_is_not_printed_as_the_winner():
+    def printed(leading):
+        return str(askless.tally([("a", "b")] * leading + [("b", "a")] * 10, scope="population"))
+
+    assert "Ahead, but not sure to win: a" in printed(11)
+    assert "Winner: a" in printed(40)

@@ -13,6 +13,8 @@ from askless.v1.target_pb2 import SCOPE_POPULATION
 
 _WINNERS_IN_A_ROW = 5
 _STANDING = ("low", "high", "best_place", "worst_place", "top_probability", "times_shown")
+# With less chance than this, the first in a count that is in doubt is not called the winner.
+_SURE_ENOUGH = 0.95
 
 
 def _of_group(whole: TallyResponse, value: str) -> TallyResponse:
@@ -184,6 +186,9 @@ class TallyResult(PrintableResult):
 
     def _verdict(self, most: int | None) -> str:
         winners = abridged_list(self.winners, most) or "none"
+        chance = sum(self.win_probabilities.get(one, 0) for one in self.winners)
+        if self.winners and self._in_doubt and not self.seats and chance < _SURE_ENOUGH:
+            return f"Ahead, but not sure to win: {winners}"
         if not self.seats:
             return f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}"
         if len(self.winners) <= self.seats:

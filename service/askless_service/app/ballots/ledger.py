@@ -67,9 +67,10 @@ class Ledger:
             keys = await events.changed_since(context, self._poll, self._before, cursor)
             if keys is None or self._is_stale or not await self._is_intact(context, cursor):
                 return False
-            # Release 0.1.0 records no events, and may still be running beside this one.
-            if changes - self._changes > await events.changes_told(
-                context, self._poll, self._before, cursor
+            # Release 0.1.0 records no events, and may still be running beside this one. It cannot
+            # serve a target, whose long visits count as changes without an event.
+            if not self._poll.config.HasField("target") and changes - self._changes > (
+                await events.changes_told(context, self._poll, self._before, cursor)
             ):
                 return False
             changed = self._positions(keys)
