@@ -10,6 +10,7 @@ import numpy as np
 from askless import Alternative, AsyncClient, Attribute, Query, Reply, Session, Settings
 from askless.operations import Pick
 from askless.v1.decision_pb2 import COUNTING_ESTIMATED, TallyResponse
+from askless.v1.elicitation_pb2 import STRATEGY_LEARN_VOTER_MODEL
 from askless_service.engine.arrays import Floats
 from askless_service.engine.simulation import share_right
 from benchmarks.populations import Population
@@ -120,6 +121,9 @@ class KnownPoll:
             session, said = await self.client.answer(session, pick), said or pick != Reply.SKIP
         if cut_short := session.HasField("query"):
             if rng.random() < 0.5:
+                if said and self._counts_unfinished:
+                    utilities = self.population.utilities[voter].copy()
+                    self.cast[voter] = utilities, np.zeros((len(utilities), len(utilities)))
                 return
             session = await self.client.finish_session(session)
         utilities = self.population.utilities[voter].copy()
@@ -129,6 +133,13 @@ class KnownPoll:
         if not cut_short:
             right = share_right([ranked], np.argsort(-utilities))
             self.sessions.append((voter, forecast, session, right))
+
+    @property
+    def _counts_unfinished(self) -> bool:
+        settings = self.settings
+        learns = settings.strategy == STRATEGY_LEARN_VOTER_MODEL
+        stops_early = settings.goal.max_questions or settings.goal.accuracy
+        return bool(stops_early or settings.tolerate_mistakes or learns)
 
     def _pick(self, voter: int, query: Query, rng: np.random.Generator) -> Pick:
         shown = [int(alternative.id) for alternative in query.alternatives]

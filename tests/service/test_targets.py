@@ -201,7 +201,8 @@ def test_checks_mark_the_careless_and_clear_a_dissenting_fifth(client, poll_id, 
     orders[8:] = [order[::-1] for order in orders[8:]]
     vote(client, poll_id, orders, refit_every=4)
     rng = np.random.default_rng(0)
-    client.rank(lambda query: sorted(ids(query))[rng.integers(2)], poll_id, "careless")
+    for _ in range(2):
+        client.rank(lambda query: sorted(ids(query))[rng.integers(2)], poll_id, "careless")
     client.fit_prior(poll_id)
     reliabilities = {voter.id: voter.reliability for voter in client.list_voters(poll_id)}
     assert reliabilities.pop("careless") == client.get_voter(poll_id, "careless").reliability < 0.2

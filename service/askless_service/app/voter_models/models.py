@@ -86,11 +86,13 @@ async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:
     return builder
 
 
-async def own_ballots(context: Context, poll: PollState, voter_id: str) -> list[Cast]:
-    """The ballots that count for one voter, as they are now."""
+async def own_ballots(
+    context: Context, poll: PollState, voter_id: str, but: bytes = b""
+) -> list[Cast]:
+    """The ballots that count for one voter, as they are now, `but` that of one entry."""
     keys = [records.voter_key(voter_id)] if voter_id else []
     voters = decoded(Voter, await context.store.get(poll.space, keys))
-    counted = [key for voter in voters for key in casting.counted_keys(poll, voter)]
+    counted = [key for voter in voters for key in casting.counted_keys(poll, voter) if key != but]
     return casts_in(decoded(Entry, await context.store.get(poll.space, counted)))
 
 

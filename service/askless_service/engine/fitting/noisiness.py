@@ -25,6 +25,8 @@ _KINDS = np.array(
 _LOG_ODDS_OF_KINDS = np.array([0.0, -2.0, -2.0])
 _MOST_TOKENS_FOR_KIND = 8000
 _EM_STEPS = 30
+# With noise of this many times the variance of opinions, under two repeats in three agree.
+_AS_GOOD_AS_RANDOM = 2.0
 # A voter gets the level that they exceed with this chance. It is under a half, since too little
 # noise makes a result too sure, and too much only too cautious.
 _CHANCE_OF_MORE = 0.4
@@ -98,7 +100,8 @@ def _with_levels(ballots: Profile, odds: Floats) -> Profile:
 def reliabilities(prior: Thurstone, shares: Floats, ballots: Profile) -> Floats:
     """For each ballot, read as fallible, the chance that its voter does not answer at random."""
     odds = _likelihoods(prior, shares, ballots) * shares
-    return np.asarray(1 - odds[:, -1] / odds.sum(1))
+    careless = min(_AS_GOOD_AS_RANDOM * own_prior(prior, 1).variances.item(), NOISES[-2]) < NOISES
+    return np.asarray(1 - odds[:, careless].sum(1) / odds.sum(1))
 
 
 def own_prior(prior: Thurstone, size: int) -> Thurstone:

@@ -33,6 +33,8 @@ def first_guess(profile: Profile, start: Thurstone | None, rng: np.random.Genera
     telling = (np.diff(profile.starts) > 2) | (profile.links() & 1 << REST > 0)
     voters = profile.counts * np.where(profile.fallible, _WORTH_OF_FALLIBLE, 1)
     rank = int(min(MOST_FACTORS, np.sqrt(voters[telling].sum() / 4)))
+    # One factor is enough for a minority that disagrees, which would otherwise pass for noise.
+    rank = max(rank, int(profile.counts[telling].sum() >= 4))
     start = start or Thurstone.independent(np.zeros(profile.size))
     factors = rng.standard_normal((1, profile.size, rank)) * 0.15
     strength = np.square(start.factors[0]).mean(0)

@@ -45,9 +45,9 @@ def default_questions(size: int, *, population: bool) -> int:
 class Visit:
     """What a question depends on besides the voter's answers.
 
-    Sessions that one voter holds at once each keep to one of so many `lanes`, which share out the
-    pairs, and avoid those `pending` in the others. `checking` says that the last question was a
-    check, and is kept up to date by `ask`.
+    `parallel` sessions, which one voter holds at once, each keep to one of so many `lanes`, which
+    share out the pairs, and avoid those `pending` in the others. `checking` says that the last
+    question was a check, and is kept up to date by `ask`.
     """
 
     fallible: bool = False
@@ -55,6 +55,7 @@ class Visit:
     lanes: int = 1
     pending: list[int] = field(default_factory=list)
     checking: bool = False
+    parallel: bool = False
 
 
 class AimedElicitor:
@@ -73,7 +74,7 @@ class AimedElicitor:
     def ask(self, said: Sequence[int] | Ints, visit: Visit, rng: np.random.Generator) -> list[int]:
         """The alternatives to show a voter who has `said` this in all visits, or none."""
         tokens = statements.spell_out(np.asarray(said, np.int64))
-        pair = scrutiny.check(self.aim, tokens, visit.fallible, visit.checking)
+        pair = scrutiny.check(self.aim, tokens, visit.fallible, visit.checking, visit.parallel)
         if pair and visit.lanes > 1 and not self._unasked(tokens[:0], np.array(pair), visit)[0, 1]:
             pair = []
         visit.checking = bool(pair)

@@ -15,12 +15,13 @@ from askless_service.engine.targets.aim import Aim
 
 # A voter is looked at before every sixth question.
 _EVERY = 6
-# A fallible one gets a routine check at every other look, until there were this many questions.
-_ROUTINE_UNTIL = 40
+# A fallible one gets a routine check at every other look, and after so many questions at every
+# fourth, so that no run of luck clears a careless voter for good.
+_FREQUENT_UNTIL = 40
 # Disagreement is how much better a coin predicts the answers than the group does, in nats. A voter
 # like the group seldom reaches the first amount, which is by whether they are fallible. Their own
-# consistency must then answer for a third of it, up to the second amount.
-_SUSPICIOUS, _MOST_TO_ANSWER_FOR = {False: 3.0, True: 2.5}, 4.0
+# consistency must then answer for half of it, up to the second amount.
+_SUSPICIOUS, _MOST_TO_ANSWER_FOR = {False: 3.0, True: 2.5}, 5.0
 # Consistency below the first calls for checks in any case. Below the second they have said enough.
 _SHAKY, _PROVED_CARELESS = -2.5, -7.0
 # What a typical answer tells of a difference whose variance is one, and about how many of a
@@ -31,8 +32,13 @@ _INFORMATION, _SHARE_FITTED = 0.55, {False: 0.5, True: 1.0}
 _MOST_STATEMENTS = 200
 
 
-def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
-    """A pair on which the voter's own answers are clear, if a check is due, and else none."""
+def check(
+    aim: Aim, tokens: Ints, fallible: bool, checking: bool, parallel: bool = False
+) -> list[int]:
+    """A pair on which the voter's own answers are clear, if a check is due, and else none.
+
+    A judge with `parallel` sessions gets a pair again only once they have failed a check.
+    """
     number = _statements(tokens) + 1
     if (number % _EVERY and not checking) or not len(tokens):
         return []
@@ -46,12 +52,14 @@ def check(aim: Aim, tokens: Ints, fallible: bool, checking: bool) -> list[int]:
     opens = np.flatnonzero(tokens & LINK_MASK <= SKIP)
     members, local = localised(tokens[opens[-_MOST_STATEMENTS:][0] :])
     own = own_prior(prior, len(members))
-    owed = min(disagreement / 3, _MOST_TO_ANSWER_FOR) if suspicious else _SHAKY
-    in_doubt = _PROVED_CARELESS < log_odds_of_care(own, aim.noise_shares, local) < owed
-    routine = fallible and not number % (2 * _EVERY) and number < _ROUTINE_UNTIL
+    owed = min(disagreement / 2, _MOST_TO_ANSWER_FOR) if suspicious else _SHAKY
+    odds = log_odds_of_care(own, aim.noise_shares, local)
+    in_doubt = _PROVED_CARELESS < odds < owed
+    routine = fallible and not number % (_EVERY * (2 if number < _FREQUENT_UNTIL else 4))
     if not (in_doubt or routine):
         return []
-    pair = surest(Belief(own, Evidence(len(members), local, fallible=True)), repeating=in_doubt)
+    repeating = in_doubt and not (parallel and Evidence(len(members), local).consistent)
+    pair = surest(Belief(own, Evidence(len(members), local, fallible=True)), repeating=repeating)
     return [int(members[at]) for at in pair]
 
 

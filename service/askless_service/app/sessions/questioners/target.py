@@ -107,7 +107,9 @@ class TargetQuestioner(Questioner):
                 ballot.fallible = _contradicts(tokens, len(own))
             pending = say.renumber(np.array(earlier.pending, np.int64), asker.polls).tolist()
             fallible |= ballot.fallible
-            visit = Visit(fallible, earlier.lane, earlier.lanes, pending, stored.checking)
+            visit = Visit(
+                fallible, earlier.lane, earlier.lanes, pending, stored.checking, stored.parallel
+            )
             return step(asker, tokens, visit)
 
         said = len(ballot.statements) + sum(len(tokens) for _, tokens in earlier.ballots)

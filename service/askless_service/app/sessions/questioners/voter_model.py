@@ -39,9 +39,8 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
     async def read() -> tuple[tuple[Population, list[Cast]], int]:
         population = population_of(poll, await read_prior(context, poll, version))
         voter_id = "" if session.by_session_key else session.ballot.voter_id
-        ballots = await models.own_ballots(context, poll, voter_id)
-        # After an undo the store still has this session's own ballot, under its old number.
-        ballots = [cast for cast in ballots if cast[0].sequence != session.ballot.sequence]
+        # After an undo the store still has this session's own ballot.
+        ballots = await models.own_ballots(context, poll, voter_id, but=session.key)
         size = population.nbytes + sum(3 * ballot.ByteSize() for ballot, _ in ballots)
         return (population, ballots), size
 
