@@ -232,3 +232,35 @@ def test_a_session_that_went_on_between_exports_counts_once(
         assert imported.outcome.voter_count == original.outcome.voter_count == 4
         assert dict(imported.outcome.scores) == pytest.approx(dict(original.outcome.scores))
     assert counts(client, poll + "2") == counts(client, poll) == (4, 1)
+
+
+@pytest.mark.parametrize("addresses", ["redis"], indirect=True)
+@pytest.mark.parametrize("cut_off", ["add_ballots", "delete_voter"])
+def test_an_import_that_fails_loses_no_session_and_can_be_run_again(
+    run, client, poll, tmp_path, monkeypatch, cut_off
+):
+    def fail(*_, **__):
+        raise KeyboardInterrupt
+
+    def load(name):
+        run("import", tmp_path / name, "--poll", poll + "2", "--overlap", "skip")
+
+    def answers():
+        ballots = client.list_ballots(poll + "2", include_unfinished=True)
+        return [len(one.choices) + len(one.rankings) for one in ballots if one.unfinished]
+
+    client.add_ballots(poll, [ranked(ORDER, count=2)])
+    session = leave(client, poll, "", ORDER, 0, settings={"tolerate_mistakes": True})
+    for name in ("old.jsonl", "new.jsonl"):
+        session = client.answer(session, prefers(ORDER)(session.query))
+        run("export", "--poll", poll, "-o", tmp_path / name)
+    load("old.jsonl")
+    with monkeypatch.context() as patch, pytest.raises(AssertionError, match="Aborted"):
+        patch.setattr(askless.Client, cut_off, fail)
+        load("new.jsonl")
+    assert answers() == ([1] if cut_off == "add_ballots" else [1, 2])
+    # Nor does the older file, which adds nothing a second time, take the later state away.
+    for name in ("new.jsonl", "old.jsonl"):
+        load(name)
+        assert answers() == [2]
+    assert counts(client, poll + "2") == (3, 1)

@@ -81,20 +81,20 @@ def import_file(
             f"The poll has no alternative {strays[0]!r}, which the file has."
         )
     ballots, count = _as_offered(read, existing), existing.ballot_count
-    outdated, origin = list[str](), ""
+    replaces, origin = False, ""
     if count and (overlap or ("add" if import_id else "")) != "add":
         repeated = _overlap(client, existing, read, skip=bool(overlap))
         ballots, origin = repeated.removed_from(ballots), repeated.origin
-        # A file with nothing new may only have left its unfinished sessions out.
-        outdated = repeated.outdated if overlap and repeated.others else []
+        replaces = bool(overlap and repeated.outdated)
     if (first := next(ballots, None)) is not None:
         import_id = import_id or _fingerprint(read)
         ballots = with_stand_ins(chain([first], ballots), import_id, origin)
         with progress_bar("Sending", len(read.ballots), "ballots", ballots) as sent:
-            # First, so that running an interrupted import again finishes it.
-            for voter_id in outdated:
-                client.delete_voter(poll, voter_id)
             count = client.add_ballots(poll, sent, import_id=import_id)
+    # Only what the poll now has a later state of, so no failure loses a session, and a repeat
+    # finishes an interrupted run.
+    for voter_id in _overlap(client, existing, read, skip=True).replaced if replaces else ():
+        client.delete_voter(poll, voter_id)
     new = count - existing.ballot_count
     click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
 

@@ -40,8 +40,9 @@ class Overlap:
 
     It compares anonymous ballots, and each fallible answer of a named voter. A named voter's
     other ballots do no harm if repeated. `size` counts the overlap, and `others` the rest.
-    `outdated` are the stand-in voters of those imports' sessions that have gone on since, and
-    `origin` names the first of those imports.
+    `outdated` are the stand-in voters of those imports' sessions that the file does not have as
+    they are. Of those, `replaced` came before an import of which the file lacks nothing, and which
+    thus has their later states. `origin` names the first of those imports.
     """
 
     def __init__(
@@ -52,13 +53,14 @@ class Overlap:
         self.tagged = False
         """Whether any anonymous ballot, of the file or of an earlier import, has tags."""
         # These voters' ballots in the poll are about to be replaced, so all must be sent again.
-        self._replaced = {
+        self._revoting = {
             ballot.voter_id
             for ballot in (() if poll.ballot_mode == BALLOT_MODE_ACCUMULATE else ballots)
             if not (ballot.fallible or ballot.amends)
         }
         left, self._repeated = self._items(ballots, {}), Counter[_Item]()
         self.outdated: list[str] = []
+        self.replaced: list[str] = []
         self.origin = ""
         for number, imported in _imports(client, poll.id) if left else ():
             stand_ins: dict[str, _Item] = {}
@@ -71,6 +73,8 @@ class Overlap:
             if akin or all(left[item] >= earlier[item] for item in deciding):
                 self.origin = self.origin or f"-after-{number}"
                 repeated = earlier & left
+                if earlier and repeated == earlier:
+                    self.replaced = self.outdated.copy()
                 left.subtract(repeated)
                 self._repeated.update(repeated)
                 repeated.subtract(earlier)
@@ -89,7 +93,7 @@ class Overlap:
                 if ballot.voter_id:
                     stand_ins[ballot.voter_id] = item
                 self.tagged |= bool(ballot.tags)
-            elif ballot.fallible and ballot.voter_id not in self._replaced:
+            elif ballot.fallible and ballot.voter_id not in self._revoting:
                 items.update(_answer(ballot, one) for one in _statements(ballot))
         return items
 
@@ -103,7 +107,7 @@ class Overlap:
                 ballot.count = count - self._take(self._whole(ballot), count)
                 if ballot.count:
                     yield ballot
-            elif not ballot.fallible or ballot.voter_id in self._replaced or self._thin(ballot):
+            elif not ballot.fallible or ballot.voter_id in self._revoting or self._thin(ballot):
                 yield ballot
 
     def _thin(self, ballot: Ballot) -> bool:
