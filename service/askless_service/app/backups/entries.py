@@ -12,7 +12,7 @@ from askless_service.app.ballots.tags import checked_tags, unpacked
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.settings import MOST_SHOWN, check_settings
 from askless_service.app.priors import conversion
-from askless_service.app.records import session_ids, times
+from askless_service.app.records import digest, session_ids, times
 from askless_service.app.records.records_pb2 import (
     CaseAim,
     Entry,
@@ -22,6 +22,7 @@ from askless_service.app.records.records_pb2 import (
 )
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.sessions.turns import SALT_BYTES
 from askless_service.app.voter_models.asking import MOST_ALTERNATIVES
 from askless_service.app.voter_models.stated import checked
 from askless_service.engine import statements as say
@@ -45,6 +46,7 @@ def check_entry(key: bytes, entry: Entry, roster: Roster, stated: Prior | None) 
     """`stated` is the prior that the page holds for the entry's session."""
     alone = entry.HasField("session") or any(b.voter_id or b.erased_voter_id for b in entry.ballots)
     require(len(entry.ballots) == 1 or not alone, "entry.ballots")
+    require(len(entry.salt) in (0, SALT_BYTES), "entry.salt")
     require(entry.create_time < times.LONGEST, "entry.create_time")
     for ballot in entry.ballots:
         _check_ballot(ballot, roster)
@@ -52,6 +54,10 @@ def check_entry(key: bytes, entry: Entry, roster: Roster, stated: Prior | None) 
         word = checked(entry.stated.effects, entry.stated.limits, roster.attributes)
         word.voter_id = entry.stated.voter_id
         require(word.voter_id and entry == Entry(stated=word), "entry.stated")
+    require(len(entry.receipt) in (0, len(digest())), "entry.receipt")
+    if entry.HasField("deleted_turn"):
+        limits.check_id("entry.deleted_turn", entry.deleted_turn.voter_id)
+        require(not entry.ballots, "entry.deleted_turn")
     if entry.HasField("session"):
         session, ballot = entry.session, entry.ballots[0]
         require(key == session_ids.entry_key(session.secret), "session.secret")

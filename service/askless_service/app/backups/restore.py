@@ -99,7 +99,8 @@ async def _recount(transaction: Transaction, entries: dict[bytes, Entry]) -> Non
     """Rebuilds the counters and the voters' records."""
     named: dict[str, dict[bytes, Entry]] = {}
     for key, entry in entries.items():
-        if voter_id := entry.ballots[0].voter_id if entry.ballots else entry.stated.voter_id:
+        owner = entry.stated.voter_id or entry.deleted_turn.voter_id
+        if voter_id := entry.ballots[0].voter_id if entry.ballots else owner:
             named.setdefault(voter_id, {})[key] = entry
             continue
         for ballot, _ in cast_ballots(entry):
@@ -121,6 +122,10 @@ def _enrol(transaction: Transaction, voter_id: str, entries: dict[bytes, Entry])
         if entry.HasField("stated"):
             voter.entries.append(key)
             voter.stated = key
+            continue
+        if entry.HasField("deleted_turn"):
+            turns.list_as_newest(voter, key, by_session_key=entry.deleted_turn.by_session_key)
+            voter.sequence = max(voter.sequence, entry.deleted_turn.sequence)
             continue
         if any(cast_ballots(entry)):
             casting.enter(voter, len(voter.entries), entry.ballots[0])

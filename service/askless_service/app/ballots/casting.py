@@ -131,8 +131,13 @@ def _agree_and_say_more(earlier: list[Cast], top: Cast, roster: Roster) -> bool:
     return bool((known == OPEN).any() and ((known == OPEN) | (known == relation)).all())
 
 
-def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, StoredBallot]) -> None:
-    """Counts one voter's ballots, in entries that their record does not list yet."""
+def cast_new(
+    transaction: Transaction, voter_id: str, ballots: dict[bytes, StoredBallot], receipt: bytes
+) -> None:
+    """Counts one voter's ballots, in entries that their record does not list yet.
+
+    `receipt` names the receipt that holds a digest of them, if any does.
+    """
     voter = voter_of(transaction, voter_id)
     for key in in_casting_order(list(ballots), list(ballots.values())):
         if (ballot := ballots[key]).unfinished:
@@ -145,7 +150,7 @@ def cast_new(transaction: Transaction, voter_id: str, ballots: dict[bytes, Store
             events.record_of(transaction, EVENT_TYPE_BALLOT_CAST, key)
         voter.entries.append(key)
         ballot.sequence = voter.sequence
-        transaction.put(key, Entry(ballots=[ballot], create_time=transaction.now))
+        transaction.put(key, Entry(ballots=[ballot], create_time=transaction.now, receipt=receipt))
     transaction.put(records.voter_key(voter_id), voter)
 
 

@@ -45,9 +45,9 @@ async def add_ballots(context: Context, request: pb.AddBallotsRequest) -> pb.Add
 @retrying
 async def _add(context: Context, request: pb.AddBallotsRequest, name: bytes) -> int:
     poll, transaction = await open_poll(context, request.poll_id, RECEIPT + name, VOTERS, CHANGES)
-    receipt = Receipt(request=digest(request))
+    receipt = Receipt(request=digest(request) if request.request_id else b"")
     if earlier := transaction.get(Receipt, RECEIPT + name):
-        if earlier != receipt:
+        if earlier.request and earlier != receipt:
             raise InvalidError("request_id", "was used before, with other ballots")
         return await _repeat(poll, transaction)
     poll.check_open()
@@ -169,6 +169,9 @@ async def _admit(
     if anonymous := sum(batch.anonymous_voters for batch in batches):
         events.record(transaction, pb.EVENT_TYPE_BALLOTS_ADDED, anonymous)
 
+    # A digest of ballots would confirm a guess at one, so an erasure must be able to find it.
+    receipt = name if (transaction.get(Receipt, RECEIPT + name) or Receipt()).request else b""
+
     def cast_named() -> None:
         for batch in batches:
             for key in batch.entries:
@@ -179,7 +182,7 @@ async def _admit(
             by_voter.setdefault(ballot.voter_id, {})[key] = ballot
             transaction.append(key)
         for voter_id, ballots in by_voter.items():
-            casting.cast_new(transaction, voter_id, ballots)
+            casting.cast_new(transaction, voter_id, ballots, receipt)
 
     await asyncio.to_thread(cast_named)
     await refit_schedule.commit(transaction, poll)

@@ -9,7 +9,7 @@ from askless_service.app.ballots.reading import listed_casts
 from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import Transaction, retrying
-from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.records.records_pb2 import Entry, Receipt, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.store.overdraft import even_if_full
@@ -57,6 +57,8 @@ async def delete_voter(context: Context, request: pb.DeleteVoterRequest) -> pb.D
         transaction.delete(records.stated_prior_key(key))
         transaction.put(key, anonymous.get(key, Entry()))
         events.note_change(transaction, key)
+        if receipt := entries[key].receipt:
+            transaction.put(records.RECEIPT + receipt, Receipt())
     events.record(transaction, pb.EVENT_TYPE_VOTER_ERASED)
     transaction.delete(records.voter_key(request.voter_id))
     await tags.forget_voter(transaction, request.voter_id)

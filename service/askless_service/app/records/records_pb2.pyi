@@ -182,18 +182,34 @@ class StoredBallot(_message.Message):
     def __init__(self, voter_id: _Optional[str] = ..., count: _Optional[int] = ..., statements: _Optional[_Iterable[int]] = ..., reviewed: _Optional[_Iterable[int]] = ..., fallible: bool = ..., offered: _Optional[int] = ..., members: _Optional[_Iterable[int]] = ..., extras: _Optional[_Iterable[_Union[_ballot_pb2.Alternative, _Mapping]]] = ..., sequence: _Optional[int] = ..., erased_voter_id: _Optional[bytes] = ..., values: _Optional[bytes] = ..., elicited: bool = ..., amends: bool = ..., tags: _Optional[bytes] = ..., cast_time: _Optional[int] = ..., unfinished: bool = ...) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ("ballots", "session", "create_time", "deleted_session", "stated")
+    __slots__ = ("ballots", "session", "create_time", "deleted_session", "stated", "salt", "receipt", "deleted_turn")
     BALLOTS_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     DELETED_SESSION_FIELD_NUMBER: _ClassVar[int]
     STATED_FIELD_NUMBER: _ClassVar[int]
+    SALT_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    DELETED_TURN_FIELD_NUMBER: _ClassVar[int]
     ballots: _containers.RepeatedCompositeFieldContainer[StoredBallot]
     session: StoredSession
     create_time: int
     deleted_session: bool
     stated: StatedModel
-    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ..., create_time: _Optional[int] = ..., deleted_session: bool = ..., stated: _Optional[_Union[StatedModel, _Mapping]] = ...) -> None: ...
+    salt: bytes
+    receipt: bytes
+    deleted_turn: DeletedTurn
+    def __init__(self, ballots: _Optional[_Iterable[_Union[StoredBallot, _Mapping]]] = ..., session: _Optional[_Union[StoredSession, _Mapping]] = ..., create_time: _Optional[int] = ..., deleted_session: bool = ..., stated: _Optional[_Union[StatedModel, _Mapping]] = ..., salt: _Optional[bytes] = ..., receipt: _Optional[bytes] = ..., deleted_turn: _Optional[_Union[DeletedTurn, _Mapping]] = ...) -> None: ...
+
+class DeletedTurn(_message.Message):
+    __slots__ = ("voter_id", "sequence", "by_session_key")
+    VOTER_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    BY_SESSION_KEY_FIELD_NUMBER: _ClassVar[int]
+    voter_id: str
+    sequence: int
+    by_session_key: bool
+    def __init__(self, voter_id: _Optional[str] = ..., sequence: _Optional[int] = ..., by_session_key: bool = ...) -> None: ...
 
 class StatedModel(_message.Message):
     __slots__ = ("voter_id", "effects", "limits")

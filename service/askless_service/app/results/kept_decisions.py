@@ -28,6 +28,9 @@ async def decide(context: Context, request: pb.DecideRequest) -> pb.DecideRespon
         return await decisions.count(transaction, poll, request)
     stored = StoredDecision(request=_digest(request))
     if earlier := await _repeated(transaction, "decision_id", request.decision_id, stored):
+        names = await kept.read_names(context, poll, earlier)
+        if not await asyncio.to_thread(_names_all, request, names):
+            raise _another_decision("decision_id")
         return await kept.read(context, poll, earlier, predictions=request.explain)
     decision = await decisions.count(transaction, poll, request)
     await _keep(transaction, decision, stored)
@@ -138,10 +141,27 @@ async def _aim(context: Context, session: StartSessionRequest) -> tuple[list[Alt
 
 
 def _digest(request: pb.DecideRequest) -> bytes:
-    """Stands for all that bears on the outcome."""
+    """Stands for all that bears on the outcome, but of voters and sessions only for how many.
+
+    A digest of their ids would outlast their erasure, and confirm a guess at one.
+    """
     rule = pb.Rule.Name(request.rule or pb.RULE_BORDA) if request.rule in pb.Rule.values() else ""
-    overrides = sorted(request.override_session_ids)
-    return records.digest(rule, request.electorate, *request.alternatives, *overrides)
+    given = request.electorate
+    groups = pb.Electorate(group_by=given.group_by, group_weights=given.group_weights)
+    counts = f"{len(given.weights)} {len(request.override_session_ids)}"
+    return records.digest(rule, groups, counts, *request.alternatives)
+
+
+def _names_all(request: pb.DecideRequest, names: pb.DecideResponse) -> bool:
+    """Whether a request has each voter's weight and each override that a kept decision has."""
+    weights, overrides = request.electorate.weights, {"", *request.override_session_ids}
+    return all(line.session_id in overrides for line in names.predictions) and all(
+        weights.get(voter_id) == weight for voter_id, weight in names.electorate.weights.items()
+    )
+
+
+def _another_decision(field: str) -> InvalidError:
+    return InvalidError(field, "is that of another decision")
 
 
 async def _repeated(
@@ -150,7 +170,7 @@ async def _repeated(
     """The decision that an earlier request kept under this id, which must have been the same."""
     earlier = await kept.find(transaction, decision_id)
     if earlier and earlier.stored.request != wanted.request:
-        raise InvalidError(field, "is that of another decision")
+        raise _another_decision(field)
     return earlier
 
 

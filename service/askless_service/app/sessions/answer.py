@@ -8,7 +8,6 @@ from askless_service.app.ballots.checking import ranking_tokens
 from askless_service.app.polls import events, refit_schedule
 from askless_service.app.polls.roster import Roster
 from askless_service.app.records import retrying, times
-from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import AbortedError, InvalidError, quote
@@ -119,7 +118,7 @@ async def delete_session(
             session.poll.check_open()
             await turns.withdraw_if_cast(session)
             events.note_change(transaction, session.key)
-            transaction.put(session.key, Entry(deleted_session=True))
+            transaction.put(session.key, turns.deleted_entry(session))
             transaction.delete(session.stated_prior_key)
         else:
             transaction.drop_space()

@@ -71,19 +71,21 @@ async def _start(
 ) -> SessionState:
     """The new, resumed or repeated session. `name` stands for the voter and the request id."""
     request_digest = await off_loop_if_large(request, _digest_of, request)
-    poll, voter_id, receipt_key = None, request.voter_id, RECEIPT + name
+    poll, voter_id, salt = None, request.voter_id, b""
     if request.poll_id:
-        voter_keys = [records.voter_key(voter_id)] if voter_id else []
-        poll, transaction = await open_poll(context, request.poll_id, receipt_key, *voter_keys)
+        first_key = records.voter_key(voter_id) if voter_id else RECEIPT + name
+        poll, transaction = await open_poll(context, request.poll_id, first_key)
+        if voter_id and (salt := await turns.salt_of(transaction, voter_id)):
+            name = digest(name, salt, size=len(name))
         # The request itself leads to its session, so a repeat needs no record of its own.
         secret = hmac.digest(poll.head.secret, name, "sha256")[: session_ids.SECRET_BYTES]
     else:
         transaction = Transaction(context, "s" + records.to_text(name))
         secret = secrets.token_bytes(session_ids.SECRET_BYTES)
-        await transaction.read(receipt_key)
-    receipt = transaction.get(Receipt, receipt_key)
-    key = receipt.session if receipt else session_ids.entry_key(secret)
-    await transaction.read(key)
+    receipt_key, key = RECEIPT + name, session_ids.entry_key(secret)
+    await transaction.read(receipt_key, key)
+    if receipt := transaction.get(Receipt, receipt_key):
+        await transaction.read(key := receipt.session)
     if receipt or transaction.get(Entry, key):
         repeated = session_in(transaction, poll, key)
         return _checked_repeat(
@@ -97,6 +99,7 @@ async def _start(
         secret=secret, request=request_digest, starter=starter, restart=request.restart, case=case
     )
     session = await new_session(transaction, poll, request, stored)
+    session.entry.salt = salt
     if not poll:
         transaction.put(receipt_key, Receipt(session=key))
     elif voter_id and (resumed := await _resume_or_take_turn(poll, session, request)):
@@ -152,12 +155,15 @@ def _check_estimates(poll: PollState, settings: pb.Settings) -> None:
 async def _resume_or_take_turn(
     poll: PollState, session: SessionState, request: pb.StartSessionRequest
 ) -> SessionState | None:
-    """The voter's open session, if it is to be resumed. Otherwise the new one becomes theirs."""
+    """The voter's open session, if it is to be resumed. Otherwise the new one becomes theirs.
+
+    `turns.newest_keys` must have been read.
+    """
     transaction, stored = session.transaction, session.stored
     voter = casting.voter_of(transaction, session.ballot.voter_id)
     guided = request.keep_answers or not (session.by_session_key or stored.stated_prior)
     guiding = casting.counted_keys(poll, voter)[-_GUIDING_BALLOTS:] if guided else []
-    await transaction.read(*turns.newest_keys(voter), *guiding)
+    await transaction.read(*guiding)
     for earlier in () if stored.restart or stored.parallel else turns.displaced_by(session, voter):
         # Across kinds of key, one would come to hold a token that was given to the other.
         if (earlier.by_session_key, earlier.stored.request) == (

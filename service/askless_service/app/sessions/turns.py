@@ -4,15 +4,21 @@ A new session supersedes the voter's open ones, unless it is to run in parallel 
 session key can name any voter, so what it starts leaves alone the session that an API key started.
 """
 
+import secrets
+
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE, SESSION_STATE_SUPERSEDED
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import compares_any
 from askless_service.app.polls import events
-from askless_service.app.records.records_pb2 import Entry, Voter
+from askless_service.app.records import Transaction
+from askless_service.app.records.records_pb2 import DeletedTurn, Entry, Voter
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import AbortedError
 from askless_service.app.sessions.state import SessionState, session_in
+
+# Too many bits to try, and no more, as every session stores them.
+SALT_BYTES = 8
 
 
 def newest_keys(voter: Voter) -> list[bytes]:
@@ -20,6 +26,14 @@ def newest_keys(voter: Voter) -> list[bytes]:
     places = voter.newest_session, voter.newest_by_session_key
     positions = dict.fromkeys([*(place - 1 for place in places if place), *voter.parallel])
     return [voter.entries[at] for at in positions]
+
+
+async def salt_of(transaction: Transaction, voter_id: str) -> bytes:
+    """The salt of the voter's sessions, or a new one. Their record must have been read."""
+    if not (keys := newest_keys(casting.voter_of(transaction, voter_id))):
+        return secrets.token_bytes(SALT_BYTES)
+    await transaction.read(*keys)
+    return (transaction.get(Entry, keys[0]) or Entry()).salt
 
 
 def displaced_by(session: SessionState, voter: Voter) -> list[SessionState]:
@@ -53,14 +67,31 @@ def take_turn(session: SessionState, voter: Voter) -> None:
         voter.parallel[:] = (
             sorted([*positions, len(voter.entries)]) if session.stored.parallel else []
         )
-    voter.entries.append(session.key)
     if not session.stored.revision:
         # Until it is cast, this places it among the voter's ballots.
         session.ballot.sequence = voter.sequence
-    if session.by_session_key:
+    list_as_newest(voter, session.key, by_session_key=session.by_session_key)
+
+
+def list_as_newest(voter: Voter, key: bytes, *, by_session_key: bool) -> None:
+    voter.entries.append(key)
+    if by_session_key:
         voter.newest_by_session_key = len(voter.entries)
     else:
         voter.newest_session, voter.newest_by_session_key = len(voter.entries), 0
+
+
+def deleted_entry(session: SessionState) -> Entry:
+    """What stays of a poll's session once it is deleted, until its voter is erased."""
+    ballot = session.ballot
+    turn = DeletedTurn(
+        voter_id=ballot.voter_id, sequence=ballot.sequence, by_session_key=session.by_session_key
+    )
+    return Entry(
+        deleted_session=True,
+        salt=session.entry.salt,
+        deleted_turn=turn if ballot.voter_id else None,
+    )
 
 
 async def cast_if_done(session: SessionState) -> None:
