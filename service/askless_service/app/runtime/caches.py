@@ -6,11 +6,10 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
+from askless_service.engine.memo import ITEM_BYTES
+
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
-
-# About what Python spends on an item's key, tuple and place in the table.
-_ITEM_BYTES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +57,13 @@ class Cache(Generic[Key, Value]):
         """`size` is about how many bytes the value holds on to, beside what is `shared`."""
         if key in self._items:
             self.pop(key)
-        self._room -= size + _ITEM_BYTES
+        self._room -= size + ITEM_BYTES
         if shared:
             self._holders[shared] = holders = self._holders.get(shared, 0) + 1
             self._room -= shared.size if holders == 1 else 0
         while self._room < 0 and self._items:
             self.pop(next(iter(self._items)))
-        self._items[key] = value, size + _ITEM_BYTES, shared
+        self._items[key] = value, size + ITEM_BYTES, shared
 
     async def get_or_make(
         self, key: Key, make: Callable[[], Awaitable[tuple[Value, int]]]

@@ -50,6 +50,12 @@ class Current(NamedTuple):
     poll: PollState
     cursor: events.Cursor
 
+    @property
+    def nbytes(self) -> int:
+        """With the poll's definition, which the poll's own cache may have let go."""
+        fits = filter(None, (self.populations.stored, self.populations.fresh))
+        return self.table.nbytes + self.poll.nbytes + sum(fit.nbytes for fit in fits)
+
     def suits(self, poll: PollState) -> bool:
         """Whether all that the ballots mention is the same, and no erasure has voided the fit."""
         own = self.poll
@@ -200,7 +206,7 @@ def _start_build(context: Context, poll: PollState, slot: _Slot) -> asyncio.Task
 
 
 def _account(context: Context, poll: PollState, slot: _Slot) -> None:
-    size = slot.current.table.nbytes if slot.current else 0
+    size = slot.current.nbytes if slot.current else 0
     context.cache(_SLOTS).put(poll.head.incarnation, slot, size)
 
 

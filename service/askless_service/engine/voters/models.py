@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Floats, Ints, Singles
+from askless_service.engine.memo import memoised
 from askless_service.engine.voters.changes import turning_points
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.findings import Findings
@@ -221,7 +221,7 @@ def _range_covariance(population: Population, values: Floats) -> Floats:
     return np.asarray((copies[:, None] == copies) * range_variances(population, values))
 
 
-@lru_cache(maxsize=8)
+@memoised(mebibytes=2, size=lambda arrays, _: sum(array.nbytes for array in arrays))
 def _triangle(width: int) -> tuple[Ints, Singles]:
     """Where each entry of a lower triangular matrix is in its rows, and which entries there are."""
     rows, columns = np.indices((width, width))

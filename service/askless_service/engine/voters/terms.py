@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.memo import memoised
 from askless_service.engine.voters.attributes import MOST_KNOTS, Schema
 
 # The kinds of factor. A term is the product of two.
@@ -20,6 +20,8 @@ _MOST_STEPS, _MOST_INTERACTING = 240, 30
 _STEPS, _PEAKS, _INTERACTIONS = 0.4, 0.15, 0.45
 # So many random profiles give the terms' correlations to within 0.02.
 _PROFILES = 3000
+# About the memory of a term with its factors, and of an attribute with its levels.
+_TERM_BYTES, _ATTRIBUTE_BYTES = 400, 1500
 
 
 class Factor(NamedTuple):
@@ -59,7 +61,11 @@ class Terms:
         return _features(np.ascontiguousarray(values, np.float64), self._table, pairs)
 
 
-@lru_cache(maxsize=32)
+def _terms_bytes(terms: Terms, schema: Schema) -> int:
+    return _TERM_BYTES * len(terms) + _ATTRIBUTE_BYTES * len(schema.attributes)
+
+
+@memoised(mebibytes=8, size=_terms_bytes)
 def terms_of(schema: Schema) -> Terms:
     """All the terms of a schema. Each has a variance of about one where values are uniform.
 
@@ -103,7 +109,11 @@ def features_with(schema: Schema, terms: Ints, values: Floats) -> Floats:
     return np.hstack((schema.features(values), terms_of(schema).features(values, terms)))
 
 
-@lru_cache(maxsize=8)
+def _regression_bytes(found: tuple[Floats, Floats], schema: Schema, common: tuple[int, ...]) -> int:
+    return sum(array.nbytes for array in found) + _ATTRIBUTE_BYTES * len(schema.attributes)
+
+
+@memoised(mebibytes=16, size=_regression_bytes)
 def regression(schema: Schema, common: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Each term's least-squares weights on `features_with`, and the covariance of what is left."""
     values = schema.profiles(_PROFILES, np.random.default_rng(0))

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from statistics import median_low
+from sys import getsizeof
 
+from askless_service.engine.memo import memoised
 from askless_service.formats.names import clean
 from askless_service.formats.tables import cells
 
@@ -14,7 +15,7 @@ QUALTRICS = "Qualtrics export"
 _TITLE_ROWS = 30
 
 
-@lru_cache(maxsize=20_000)
+@memoised(mebibytes=16, size=lambda *texts: sum(map(getsizeof, texts)))
 def key(heading: str) -> str:
     """A heading without case, spacing or punctuation: `Session ID` gives `sessionid`."""
     return re.sub(r"[\W_]+", "", clean(heading).casefold()) or heading.strip()
