@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from askless_service.engine import statements
 from askless_service.engine.elicitation import Method
-from askless_service.engine.evidence import BETTER, OPEN, Evidence, extend
+from askless_service.engine.evidence import OPEN, Evidence
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
@@ -45,11 +46,11 @@ def papers_priors(size: int) -> Iterator[tuple[str, Prior]]:
 
 def ford_johnson(size: int, rng: np.random.Generator) -> int:
     """The questions that merge insertion asks one random voter."""
-    order, places, asked = Evidence(size).order, rng.permutation(size), 0
+    order, places, said = Evidence(size).order, rng.permutation(size), list[int]()
     while (pair := merge_insert(order, order == OPEN))[0] >= 0:
-        extend(order, *(pair if places[pair[0]] < places[pair[1]] else pair[::-1]), BETTER)
-        asked += 1
-    return asked
+        said += statements.order(sorted(pair, key=places.__getitem__))
+        order = Evidence(size, said).order
+    return len(said) // 2
 
 
 def without_prior() -> None:

@@ -83,6 +83,22 @@ def test_hard_answers_that_amount_to_a_ranking_are_that_ranking():
     assert normal_form(order([1, 0]) + rest(3), 3, False) == order([1, 0, 2])
 
 
+@pytest.mark.parametrize("fallible", [False, True])
+def test_a_long_ballot_has_one_normal_form_that_says_the_same(fallible):
+    size, rng = 150, np.random.default_rng(0)
+    levels = np.array_split(rng.permutation(size), 4)
+    run = [choice(levels[0][:1], rng.permutation(np.concatenate(levels[1:]))), skip(levels[1])]
+    for _ in range(300):
+        upper, lower = np.sort(rng.choice(4, 2, replace=False))
+        run.append(choice(rng.choice(levels[upper], 1), rng.choice(levels[lower], 1)))
+    run += [tiers([rng.choice(levels[3], 2, replace=False)]) for _ in range(20)]
+    normal = normal_form(joined(run), size, fallible)
+    rng.shuffle(run)
+    assert normal_form(joined(run), size, fallible) == normal
+    both = Profile.of(size, [joined(run), normal], None, [fallible] * 2)
+    assert np.array_equal(*read(both, trusting=True, whole=True).cells.reshape(2, -1))
+
+
 @st.composite
 def shuffled(draw):
     """Voters, and the same with other numbers, in another order and split over more rows."""

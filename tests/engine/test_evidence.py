@@ -1,11 +1,13 @@
 from itertools import product
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import shortest_path
 
 from askless_service.engine import statements as say
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence, translate
+from askless_service.engine.evidence import BETTER, EQUAL, OPEN, Evidence, constraints, translate
 from askless_service.engine.profile import Profile
 
 SIZE = 6
@@ -48,6 +50,24 @@ def test_covers_are_the_strict_pairs_with_nothing_between(said):
     better = (evidence.order == BETTER).astype(int)
     expected = np.argwhere(better & (better @ better == 0))
     assert sorted(evidence.constraints().tolist()) == expected.tolist()
+
+
+@pytest.mark.parametrize("size", [63, 64, 65, 150])
+def test_a_list_of_several_words_has_the_closure_and_covers_that_scipy_finds(size):
+    rng = np.random.default_rng(size)
+    levels, pairs = rng.integers(size // 3, size=size), rng.integers(size, size=(5 * size, 2))
+    said = [(a, b, levels[a] == levels[b]) for a, b in pairs if a != b and levels[a] <= levels[b]]
+    links = np.zeros((size, size))
+    for a, b, tie in said:
+        links[a, b], links[b, a] = 1, tie
+    at_least, evidence = np.isfinite(shortest_path(links)), Evidence(size, tokens_of(said))
+    assert (evidence.order == at_least + 2 * at_least.T).all()
+    better = (at_least & ~at_least.T).astype(int)
+    expected, found = np.argwhere(better & (better @ better == 0)).tolist(), evidence.constraints()
+    assert sorted(found.tolist()) == expected
+    assert (np.diff(better.sum(0)[found[:, 0]]) >= 0).all()
+    compared, positions = constraints(evidence.tokens, size, False)
+    assert sorted(compared[positions].tolist()) == expected
 
 
 def test_a_truncated_ranking_beats_what_was_on_offer_and_nothing_added_later():

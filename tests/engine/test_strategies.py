@@ -10,7 +10,7 @@ import pytest
 
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import Elicitor, Method
-from askless_service.engine.evidence import BETTER, OPEN, Evidence, extend
+from askless_service.engine.evidence import OPEN, Evidence
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
 from askless_service.engine.priors.plackett_luce import PlackettLuce
@@ -95,10 +95,11 @@ def test_theorem_1_and_a_default_strategy_that_is_no_worse(family):
 def test_merge_insertion_keeps_to_the_worst_case_of_ford_and_johnson(size):
     most = sum(math.ceil(math.log2(3 * k / 4)) for k in range(1, size + 1))
     for places in Uniform(size).sample(40, np.random.default_rng(0)):
-        order, asked = Evidence(size).order, 0
+        order, said = Evidence(size).order, []
         while (pair := merge_insert(order, order == OPEN))[0] >= 0:
-            extend(order, *sorted(pair, key=places.__getitem__), BETTER)
-            asked += 1
+            said += say.order(sorted(pair, key=places.__getitem__))
+            order = Evidence(size, said).order
+        asked = len(said) // 2
         assert asked <= most
         assert not (order == OPEN).any()
 

@@ -22,12 +22,26 @@ def kernel(function: _Function) -> _Function:
 
     Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
     """
+    return _compiled(function, _nrt=True, forceinline=False)
+
+
+def leaf(function: _Function) -> _Function:
+    """A kernel that allocates nothing, returns no array, and is called for each ballot or token.
+
+    It is inlined, and counts no references to its arrays: an atomic operation for each of them,
+    which in a loop over a few tokens costs more than the work. numba's own strings do the same.
+    """
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
     compiler = partial(
         numba.njit,
         nogil=True,
         no_cfunc_wrapper=True,
         error_model="numpy",
         fastmath={"reassoc", "contract", "arcp"},
+        **options,
     )
     try:
         return cast(_Function, compiler(cache=True)(function))

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
-from askless_service.engine.evidence import BETTER, EQUAL, OPEN, closure, covers, stated_pairs
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel, leaf
 from askless_service.engine.profile import Profile
-from askless_service.engine.ragged import mixed, put
+from askless_service.engine.ragged import mixed
+from askless_service.engine.restating import restate
 from askless_service.engine.statements import (
     BELOW,
     BESIDE,
@@ -18,12 +18,12 @@ from askless_service.engine.statements import (
     RANKING,
     REST,
     SKIP,
-    TIED,
     group_end,
-    localise,
-    spell_out,
     statement_end,
 )
+
+# Knuth's gaps for Shell's sort: 1, 4, 13, 40 and so on.
+_GAP_RATIO = 3
 
 
 def canonical_order(profile: Profile, ids: Sequence[str] | None = None) -> Ints:
@@ -69,7 +69,7 @@ def normalised(profile: Profile) -> Profile:
         return replace(profile, tokens=tokens)
     tokens = profile.tokens
     if (joint := _are_joint(tokens, starts) & ~profile.fallible).any():
-        tokens, starts = _restate(profile.size, tokens, starts, joint)
+        tokens, starts = restate(profile.size, tokens, starts, joint)
     tokens, starts = _tidy(tokens, starts, profile.fallible)
     return replace(profile, tokens=tokens, starts=starts)
 
@@ -135,170 +135,94 @@ def _are_joint(tokens: Ints, starts: Ints) -> Bools:
 
 
 @kernel
-def _restate(size: int, tokens: Ints, starts: Ints, joint: Bools) -> tuple[Ints, Ints]:
-    found, new_starts, scratch = np.empty_like(tokens), np.zeros_like(starts), np.full(size, -1)
-    for row in range(len(joint)):
-        ballot = tokens[starts[row] : starts[row + 1]]
-        if joint[row]:
-            members, local = localise(spell_out(ballot), scratch)
-            ballot = _from_closure(local, len(members))
-            for at, token in enumerate(ballot):
-                ballot[at] = members[token >> LINK_BITS] << LINK_BITS | token & LINK_MASK
-        found = put(found, new_starts[row], ballot)
-        new_starts[row + 1] = new_starts[row] + len(ballot)
+def _tidy(tokens: Ints, starts: Ints, fallible: Bools) -> tuple[Ints, Ints]:
+    """Tidies each statement, and sorts each ballot's by their hashes. Hard repeats are dropped."""
+    longest = 0
+    for row in range(len(fallible)):
+        longest = max(longest, starts[row + 1] - starts[row])
+    found, new_starts = np.empty_like(tokens), np.zeros_like(starts)
+    ballot, keys, ends = np.empty((3, longest), np.int64)
+    for row in range(len(fallible)):
+        length, first = starts[row + 1] - starts[row], new_starts[row]
+        for at in range(length):
+            ballot[at] = tokens[starts[row] + at]
+        own, bits, count, start = ballot[:length], 1, 0, 0
+        while length >> bits:
+            bits += 1
+        while start < length:
+            end = statement_end(own, start)
+            ends[start], hashed = _tidy_statement(ballot, start, end, end - start == length), 0
+            for at in range(start, ends[start]):
+                hashed = mixed(hashed, ballot[at])
+            # A key is the top of a statement's hash, over where the statement starts.
+            keys[count] = hashed >> bits << bits | start
+            count, start = count + (ends[start] > start), end
+        _sort(keys, 0, count)
+        end = first
+        for at in range(count):
+            if fallible[row] or not at or keys[at] >> bits != keys[at - 1] >> bits:
+                start = keys[at] & (1 << bits) - 1
+                for source in range(start, ends[start]):
+                    found[end], end = ballot[source], end + 1
+        if 0 < end - first < length and statement_end(found[:end], first) == end:
+            end = _tidy_statement(found, first, end, True)
+        new_starts[row + 1] = end
     return found[: new_starts[-1]], new_starts
 
 
-@kernel
-def _say(said: list[int], members: Bools, first: int, others: int) -> int:
-    """Appends the members as one group, and returns how many they are."""
-    count = 0
-    for member in range(len(members)):
-        if members[member]:
-            said.append(member << LINK_BITS | (others if count else first))
-            count += 1
-    return count
+@leaf
+def _sort(values: Ints, start: int, end: int) -> None:
+    """Sorts a stretch in place by Shell's method, as numba's own sort allocates."""
+    gap = 1
+    while _GAP_RATIO * gap < (end - start) // 2:
+        gap = _GAP_RATIO * gap + 1
+    while gap:
+        for last in range(start + gap, end):
+            value, at = values[last], last
+            while at >= start + gap and values[at - gap] > value:
+                values[at], at = values[at - gap], at - gap
+            values[at] = value
+        gap //= _GAP_RATIO
 
 
-@kernel
-def _from_closure(tokens: Ints, size: int) -> Ints:
-    """The top of the ranking as far as it is established, then the rest of the Hasse diagram."""
-    stated = stated_pairs(tokens)
-    order, said = closure(stated, size)[0], [0][:0]
-    no_better, loose, left = np.zeros(size, np.int64), np.zeros(size, np.bool_), 0
-    for a in range(size):
-        for b in range(size):
-            no_better[a] += order[a, b] & BETTER
-            loose[a] |= a != b and order[a, b] != OPEN
-        left += loose[a]
-    while left:
-        tier = loose & (no_better == left)
-        if not tier.any():
-            break
-        left -= _say(said, tier, BELOW if said else RANKING, TIED)
-        loose &= ~tier
-    level = len(said) > 0 and left > 0 and not (loose & (no_better > 1)).any()
-    others, truncated = _unordered(tokens, order, loose, left if level else -1)
-    if truncated:
-        _say(said, loose, BELOW, BESIDE)
-    else:
-        rows, last = covers(stated, order), -1
-        for row in range(len(rows)):
-            better, worse = rows[row, 0], rows[row, 1]
-            if loose[worse]:
-                if better != last:
-                    said.append(better << LINK_BITS | CHOICE)
-                said.append(worse << LINK_BITS | (BESIDE if better == last else BELOW))
-                last = better
-        for a in range(size):
-            if loose[a] and np.argmax(order[a] == EQUAL) == a:
-                _say(said, order[a] == EQUAL, RANKING, TIED)
-    return np.array(said + others)
-
-
-@kernel
-def _unordered(tokens: Ints, order: Bytes, loose: Bools, left: int) -> tuple[list[int], bool]:
-    """What the closure does not hold: choices of several, and groups left unordered, as skips.
-
-    If one such group has all the `left` loose alternatives, it is instead reported as the end of
-    a truncated ranking.
-    """
-    said, truncated, start = [0][:0], False, 0
-    while start < len(tokens):
-        end, kind = statement_end(tokens, start), tokens[start] & LINK_MASK
-        if kind == CHOICE and group_end(tokens, start) > start + 1:
-            said.extend(tokens[start:end])
-        while group_end(tokens, start) < end:
-            start = group_end(tokens, start)
-        if kind != CHOICE and tokens[end - 1] & LINK_MASK == BESIDE:
-            skipped = np.zeros(len(order), np.bool_)
-            for a in tokens[start:end]:
-                for b in tokens[start:end]:
-                    skipped[a >> LINK_BITS] |= order[a >> LINK_BITS, b >> LINK_BITS] == OPEN
-            if left > 0 and not (skipped ^ loose).any():
-                truncated = True
-            else:
-                _say(said, skipped, SKIP, BESIDE)
-        start = end
-    return said, truncated
-
-
-@kernel
-def _tidy(tokens: Ints, starts: Ints, fallible: Bools) -> tuple[Ints, Ints]:
-    """Tidies each statement, and sorts each ballot's by their hashes. Hard repeats are dropped."""
-    tokens, new_starts, length = tokens.copy(), np.zeros_like(starts), 0
-    for row in range(len(fallible)):
-        ballot = tokens[starts[row] : starts[row + 1]]
-        if len(ballot) and statement_end(ballot, 0) < len(ballot):
-            ballot = _sorted(ballot, fallible[row])
-        if len(ballot) and statement_end(ballot, 0) == len(ballot):
-            ballot = ballot[: _tidy_statement(ballot, True)]
-        for token in ballot:
-            tokens[length], length = token, length + 1
-        new_starts[row + 1] = length
-    return tokens[:length], new_starts
-
-
-@kernel
-def _sorted(ballot: Ints, repeats: bool) -> Ints:
-    """A ballot's statements, tidied in place and then copied out in the order of their hashes."""
-    keys, lengths, count, start = np.empty_like(ballot), np.empty_like(ballot), 0, 0
-    # A key is the top of a statement's hash, over where the statement starts.
-    bits = int(np.log2(len(ballot))) + 1
-    while start < len(ballot):
-        end = statement_end(ballot, start)
-        lengths[start] = _tidy_statement(ballot[start:end], False)
-        hashed = 0
-        for at in range(start, start + lengths[start]):
-            hashed = mixed(hashed, ballot[at])
-        keys[count] = hashed >> bits << bits | start
-        count, start = count + 1, end
-    keys[:count].sort()
-    found, length = np.empty_like(ballot), 0
-    for at in range(count):
-        if repeats or not at or keys[at] >> bits != keys[at - 1] >> bits:
-            start = keys[at] & (1 << bits) - 1
-            put(found, length, ballot[start : start + lengths[start]])
-            length += lengths[start]
-    return found[:length]
-
-
-@kernel
-def _tidy_statement(tokens: Ints, alone: bool) -> int:
-    """Rewrites a statement in place, and returns its new length: zero if it says nothing.
+@leaf
+def _tidy_statement(tokens: Ints, start: int, end: int, alone: bool) -> int:
+    """Rewrites a statement in place, and returns its new end: its start if it says nothing.
 
     Groups are sorted, a choice between two is a ranking, and an unranked end is a REST wherever
     one can stand for it and for more than one alternative.
     """
-    length, kind = len(tokens), tokens[0] & LINK_MASK
-    if tokens[-1] & LINK_MASK == REST:
-        offered = tokens[-1] >> LINK_BITS
+    kind = tokens[start] & LINK_MASK
+    if tokens[end - 1] & LINK_MASK == REST:
+        offered = tokens[end - 1] >> LINK_BITS
         if kind == SKIP:
-            return length if offered > 1 else 0
+            return end if offered > 1 else start
         left, total = offered, offered * (offered - 1) // 2
-        for token in tokens[:-1]:
-            if token >> LINK_BITS < offered:
-                left, total = left - 1, total - (token >> LINK_BITS)
+        for at in range(start, end - 1):
+            if tokens[at] >> LINK_BITS < offered:
+                left, total = left - 1, total - (tokens[at] >> LINK_BITS)
         if left < 2:
-            tokens[-1], length = total << LINK_BITS | BELOW, length - 1 + left
-    start = last = highest = 0
-    while start < length:
-        last, start = start, group_end(tokens, start)
-        if start > last + 1:
-            first, others = tokens[last] & LINK_MASK, tokens[last + 1] & LINK_MASK
-            tokens[last] += others - first
-            tokens[last:start].sort()
-            tokens[last] += first - others
-        highest = max(highest, tokens[start - 1] >> LINK_BITS)
-    if length < 2 or (kind == CHOICE and not last):
-        return 0
+            tokens[end - 1], end = total << LINK_BITS | BELOW, end - 1 + left
+    group = after = start
+    highest = 0
+    while after < end:
+        group, after = after, group_end(tokens[:end], after)
+        if after > group + 1:
+            first, others = tokens[group] & LINK_MASK, tokens[group + 1] & LINK_MASK
+            tokens[group] += others - first
+            _sort(tokens, group, after)
+            tokens[group] += first - others
+        highest = max(highest, tokens[after - 1] >> LINK_BITS)
+    length, is_one_group = end - start, group == start
+    if length < 2 or (kind == CHOICE and is_one_group):
+        return start
     if length == 2 and kind == CHOICE:
-        tokens[0] += RANKING - CHOICE
-    if tokens[length - 1] & LINK_MASK != BESIDE or kind == CHOICE:
-        return length
-    if not last:
-        tokens[0] += SKIP - kind
-    if highest + 1 > length or not (last or alone):
-        return length
-    tokens[max(last, 1)] = length << LINK_BITS | REST
-    return max(last, 1) + 1
+        tokens[start] += RANKING - CHOICE
+    if tokens[end - 1] & LINK_MASK != BESIDE or kind == CHOICE:
+        return end
+    if is_one_group:
+        tokens[start] += SKIP - kind
+    if highest + 1 > length or (is_one_group and not alone):
+        return end
+    tokens[group + is_one_group] = length << LINK_BITS | REST
+    return group + is_one_group + 1

@@ -4,9 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel, leaf
+from askless_service.engine.reachability import (
+    DOWN,
+    UP,
+    Sets,
+    bit_count,
+    equals,
+    first_equal,
+    link,
+    relation,
+    relations,
+    strictly,
+    take_lowest,
+    unrelated,
+)
 from askless_service.engine.statements import (
     BELOW,
+    BESIDE,
     CHOICE,
     LINK_BITS,
     LINK_MASK,
@@ -15,7 +30,7 @@ from askless_service.engine.statements import (
     TIED,
     group_end,
     localise,
-    number_locally,
+    position_of,
     renumber,
     spell_out,
     split,
@@ -43,14 +58,14 @@ class Evidence:
         self, size: int, tokens: Sequence[int] | Ints = (), fallible: bool = False, kept: int = 0
     ):
         self.size, self.fallible, self.tokens = size, fallible, np.asarray(tokens, np.int64)
-        self.stated, self.order, self.consistent, self.askable, self.skips, statements = _read(
-            self.tokens, size, fallible
+        self.stated, self._reach, self.order, self.consistent, self.askable, self.skips, said = (
+            _read(self.tokens, size, fallible)
         )
-        self.questions = statements - kept
+        self.questions = said - kept
 
     def constraints(self) -> Ints:
         """Rows (better, worse): the Hasse diagram of hard answers, or all fallible ones."""
-        return strict_pairs(self.stated) if self.fallible else covers(self.stated, self.order)
+        return strict_pairs(self.stated) if self.fallible else covers(self.stated, self._reach)
 
     def placed(self) -> Bools:
         """Which alternatives are open against fewer than half of all, unlike a new one."""
@@ -76,11 +91,13 @@ class Evidence:
 
 
 @kernel
-def _read(tokens: Ints, size: int, fallible: bool) -> tuple[Ints, Bytes, bool, Bools, Ints, int]:
+def _read(
+    tokens: Ints, size: int, fallible: bool
+) -> tuple[Ints, Sets, Bytes, bool, Bools, Ints, int]:
     tokens = spell_out(tokens)
     stated = stated_pairs(tokens)
-    order, consistent = closure(stated[:0] if fallible else stated, size)
-    askable = np.empty((size, size), np.bool_)
+    reach, consistent = closed(stated[:0] if fallible else stated, size)
+    order, askable = relations(reach), np.empty((size, size), np.bool_)
     for a in range(size):
         for b in range(size):
             askable[a, b] = order[a, b] == OPEN
@@ -99,12 +116,13 @@ def _read(tokens: Ints, size: int, fallible: bool) -> tuple[Ints, Bytes, bool, B
                     askable[tokens[at] >> LINK_BITS, tokens[other] >> LINK_BITS] = False
         questions += 1
         start = end
-    return stated, order, consistent, askable, skips, questions
+    return stated, reach, order, consistent, askable, skips, questions
 
 
-@kernel
-def _put(rows: Ints, count: int, a: int, b: int, relation: int) -> int:
-    rows[count, 0], rows[count, 1], rows[count, 2] = a, b, relation
+@leaf
+def _put(rows: Ints, count: int, a: int, b: int, stated: int) -> int:
+    """Adds the row for two tokens."""
+    rows[count, 0], rows[count, 1], rows[count, 2] = a >> LINK_BITS, b >> LINK_BITS, stated
     return count + 1
 
 
@@ -114,109 +132,106 @@ def stated_pairs(tokens: Ints) -> Ints:
 
     A choice of several alternatives implies no single pair, so it adds none.
     """
-    rows = np.empty(((_MOST_LINKS * 2 + 1) * len(tokens), 3), np.int64)
+    grouped = 0
+    for at in range(len(tokens)):
+        grouped += TIED <= tokens[at] & LINK_MASK <= BESIDE
+    # Each member of a group after its first adds a tie, and links to the groups on both sides.
+    rows = np.empty((len(tokens) + 4 * _MOST_LINKS * grouped, 3), np.int64)
     count = start = above = 0
     says_something = False
     while start < len(tokens):
         end = group_end(tokens, start)
-        link = tokens[start] & LINK_MASK
-        if link != BELOW:
-            says_something = link != SKIP and not (link == CHOICE and end - start > 1)
+        opener, upper, lower = tokens[start] & LINK_MASK, start - above, end - start
+        if opener != BELOW:
+            says_something = opener != SKIP and not (opener == CHOICE and lower > 1)
+        elif says_something and upper == 1:
+            for at in range(start, end):
+                count = _put(rows, count, tokens[above], tokens[at], BETTER)
         elif says_something:
-            upper, lower = start - above, end - start
             for turn in range(min(upper, lower, _MOST_LINKS)):
                 for at in range(max(upper, lower)):
                     a = at if upper >= lower else (at + turn) % upper
                     b = (at + turn) % lower if upper >= lower else at
-                    a, b = tokens[above + a] >> LINK_BITS, tokens[start + b] >> LINK_BITS
-                    count = _put(rows, count, a, b, BETTER)
+                    count = _put(rows, count, tokens[above + a], tokens[start + b], BETTER)
         for at in range(start + 1, end):
             if tokens[at] & LINK_MASK == TIED:
-                a, b = tokens[start] >> LINK_BITS, tokens[at] >> LINK_BITS
-                count = _put(rows, count, a, b, EQUAL)
+                count = _put(rows, count, tokens[start], tokens[at], EQUAL)
         above, start = start, end
     return rows[:count]
 
 
-@kernel
-def extend(order: Bytes, a: int, b: int, relation: int) -> None:
-    """Adds that a is at least as good as b, or EQUAL to it, with all that follows from that."""
-    _raise(order, a, b)
-    if relation == EQUAL:
-        _raise(order, b, a)
+@leaf
+def extend(reach: Sets, a: int, b: int, stated: int) -> int:
+    """How a stood to b. If that was OPEN it now stands as `stated`, with all that follows."""
+    known = relation(reach, a, b)
+    if known == OPEN:
+        link(reach, a, b)
+        if stated == EQUAL:
+            link(reach, b, a)
+    return known
 
 
 @kernel
-def _raise(order: Bytes, a: int, b: int) -> None:
-    """Makes everything at least as good as a at least as good as all that b is."""
-    size = len(order)
-    for x in range(size):
-        if order[a, x] & WORSE and not order[b, x] & WORSE and x != a:
-            _copy_bit(order[x], order[b], BETTER)
-        if order[b, x] & BETTER and not order[a, x] & BETTER and x != b:
-            _copy_bit(order[x], order[a], WORSE)
-    _copy_bit(order[a], order[b], BETTER)
-    _copy_bit(order[b], order[a], WORSE)
-
-
-@kernel
-def _copy_bit(target: Bytes, source: Bytes, bit: int) -> None:
-    mask = np.uint8(bit)
-    for x in range(len(target)):
-        target[x] |= source[x] & mask
+def closed(stated: Ints, size: int) -> tuple[Sets, bool]:
+    """The transitive closure of stated pairs, newest first, and whether none had to give way."""
+    reach, consistent = unrelated(size), True
+    for row in range(len(stated) - 1, -1, -1):
+        known = extend(reach, stated[row, 0], stated[row, 1], stated[row, 2])
+        consistent &= known == OPEN or known == stated[row, 2]
+    return reach, consistent
 
 
 @kernel
 def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
-    """The transitive closure of stated pairs, newest first, and whether none had to give way."""
-    order = np.zeros((size, size), np.uint8)
-    for a in range(size):
-        order[a, a] = EQUAL
-    consistent = True
-    for row in range(len(stated) - 1, -1, -1):
-        a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
-        if order[a, b] == OPEN:
-            extend(order, a, b, relation)
-        elif order[a, b] != relation:
-            consistent = False
-    return order, consistent
+    """As `closed`, with a cell for each pair."""
+    reach, consistent = closed(stated, size)
+    return relations(reach), consistent
 
 
 @kernel
-def covers(stated: Ints, order: Bytes) -> Ints:
-    """Rows (better, worse) that hold in `order` with nothing between them, from the top down.
+def covered(stated: Ints, reach: Sets) -> Sets:
+    """For each alternative, the set that is worse with nothing between: the Hasse diagram."""
+    size, _, words = reach.shape
+    found = np.zeros((size, words), np.uint64)
+    for row in range(len(stated)):
+        a, b, between = stated[row, 0], stated[row, 1], np.uint64(0)
+        for word in range(words):
+            between |= strictly(reach, a, DOWN, word) & strictly(reach, b, UP, word)
+        if not between and relation(reach, a, b) == BETTER:
+            leader = first_equal(reach, a)
+            for word in range(words):
+                found[leader, word] |= equals(reach, b, word)
+    for a in range(size):
+        leader = first_equal(reach, a)
+        for word in range(words):
+            found[a, word] = found[leader, word]
+    return found
+
+
+@kernel
+def covers(stated: Ints, reach: Sets) -> Ints:
+    """Rows (better, worse) that hold in `reach` with nothing between them, from the top down.
 
     Ties carry no row of their own. Instead each of their members gets the tier's rows.
     """
-    size = len(order)
-    leader = np.arange(size)
-    for row in range(len(stated)):
-        for side in range(2 * (stated[row, 2] == EQUAL)):
-            a, first = stated[row, side], 0
-            while order[a, first] != EQUAL:
-                first += 1
-            leader[a] = first
-    members, height = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    size, _, words = reach.shape
+    # A counting sort by depth, which is how many are better.
+    below, (depths, firsts) = covered(stated, reach), np.zeros((2, size + 1), np.int64)
     for a in range(size):
-        members[leader[a]] += 1
-        for b in range(size):
-            height[a] += order[a, b] == WORSE
-    # Between the leaders of tiers.
-    covering, count = np.zeros((size, size), np.uint8), 0
-    for row in range(len(stated)):
-        a, b = leader[stated[row, 0]], leader[stated[row, 1]]
-        if order[a, b] == BETTER and not covering[a, b]:
-            between = 0
-            for x in range(size):
-                between |= (order[a, x] == BETTER) & (order[b, x] == WORSE)
-            if not between:
-                covering[a, b], count = 1, count + members[a] * members[b]
-    rows, count = np.empty((count, 2), np.int64), 0
-    for level in range(size):
-        for x in range(size):
-            for y in range(size if height[x] == level else 0):
-                if covering[leader[x], leader[y]]:
-                    rows[count, 0], rows[count, 1], count = x, y, count + 1
+        for word in range(words):
+            depths[a] += bit_count(strictly(reach, a, UP, word))
+        for word in range(words):
+            firsts[depths[a] + 1] += bit_count(below[a, word])
+    for depth in range(size):
+        firsts[depth + 1] += firsts[depth]
+    rows = np.empty((firsts[size], 2), np.int64)
+    for a in range(size):
+        for word in range(words):
+            bits = below[a, word]
+            while bits:
+                b, bits = take_lowest(bits, word)
+                rows[firsts[depths[a]], 0], rows[firsts[depths[a]], 1] = a, b
+                firsts[depths[a]] += 1
     return rows
 
 
@@ -255,15 +270,13 @@ def constraints(ballot: Ints, size: int, fallible: bool) -> tuple[Ints, Ints]:
     """
     tokens = spell_out(ballot)
     stated = stated_pairs(tokens)
-    ends = np.empty(2 * len(stated), np.int64)
-    for at in range(len(ends)):
-        ends[at] = stated[at >> 1, at & 1]
-    compared, positions = number_locally(ends, np.full(size, -1))
-    for at, position in enumerate(positions):
-        stated[at >> 1, at & 1] = position
+    positions, compared, count = np.full(size, -1), np.empty(len(tokens), np.int64), 0
+    for row in range(len(stated)):
+        for side in range(2):
+            stated[row, side], count = position_of(stated[row, side], positions, compared, count)
     if fallible or statement_end(tokens, 0) >= len(tokens):
-        return compared, strict_pairs(stated)
-    return compared, covers(stated, closure(stated, len(compared))[0])
+        return compared[:count], strict_pairs(stated)
+    return compared[:count], covers(stated, closed(stated, count)[0])
 
 
 @kernel
@@ -312,6 +325,6 @@ def restated(order: Bytes, names: Ints) -> Ints:
     """Choices and ties between pairs, from which all of a closed order follows."""
     rows = np.argwhere((order == BETTER) | np.triu(order == EQUAL, 1))
     stated = np.column_stack((rows, order[rows[:, 0], rows[:, 1]])).astype(np.int64, order="C")
-    strict = names[covers(stated, order)] << LINK_BITS | [CHOICE, BELOW]
+    strict = names[covers(stated, closed(stated, len(order))[0])] << LINK_BITS | [CHOICE, BELOW]
     ties = names[rows[stated[:, 2] == EQUAL]] << LINK_BITS | [RANKING, TIED]
     return np.concatenate((strict.ravel(), ties.ravel()))

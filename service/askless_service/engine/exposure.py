@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.arrays import Floats, Ints, kernel, leaf
 from askless_service.engine.statements import (
     BELOW,
     BESIDE,
@@ -65,7 +65,7 @@ def times_shown(size: int, tokens: Ints, starts: Ints, counts: Floats) -> tuple[
     return shown, questions
 
 
-@kernel
+@leaf
 def _worst_picked(ballot: Ints, start: int, end: int) -> tuple[int, int]:
     """The worst of a choice's screen or -1, and where the statements of that screen end.
 

@@ -19,7 +19,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from askless_service.engine.arrays import Ints, kernel
+from askless_service.engine.arrays import Ints, kernel, leaf
 
 RANKING, CHOICE, SKIP, BELOW, TIED, BESIDE, REST, ABSENT = range(8)
 LINK_BITS = 3
@@ -125,7 +125,7 @@ def spell_out(tokens: Ints) -> Ints:
     return spelt[:length]
 
 
-@kernel
+@leaf
 def group_end(tokens: Ints, start: int) -> int:
     """Where the group that begins at `start` ends."""
     end = start + 1
@@ -134,7 +134,7 @@ def group_end(tokens: Ints, start: int) -> int:
     return end
 
 
-@kernel
+@leaf
 def statement_end(tokens: Ints, start: int) -> int:
     """Where the statement that begins at `start` ends."""
     end = start + 1
@@ -143,30 +143,31 @@ def statement_end(tokens: Ints, start: int) -> int:
     return end
 
 
-@kernel
-def number_locally(alternatives: Ints, scratch: Ints) -> tuple[Ints, Ints]:
-    """The distinct alternatives in the order first met, and each one's position among them.
+@leaf
+def position_of(alternative: int, positions: Ints, members: Ints, count: int) -> tuple[int, int]:
+    """An alternative's position among the first `count` members, which it joins if it is new.
 
-    `scratch` holds -1 for every alternative, before and after.
+    Then the new count. `positions` holds those of all alternatives, or -1.
     """
-    members, positions, count = np.empty_like(alternatives), np.empty_like(alternatives), 0
-    for at, alternative in enumerate(alternatives):
-        if scratch[alternative] < 0:
-            scratch[alternative], members[count] = count, alternative
-            count += 1
-        positions[at] = scratch[alternative]
-    for member in members[:count]:
-        scratch[member] = -1
-    return members[:count], positions
+    new = positions[alternative] < 0
+    position = count if new else positions[alternative]
+    positions[alternative], members[position] = position, alternative
+    return position, count + new
 
 
 @kernel
 def localise(tokens: Ints, scratch: Ints) -> tuple[Ints, Ints]:
-    """As `number_locally`, for statements that are spelt out."""
-    members, local = number_locally(tokens >> LINK_BITS, scratch)
-    for at, token in enumerate(tokens):
-        local[at] = local[at] << LINK_BITS | token & LINK_MASK
-    return members, local
+    """The alternatives of spelt-out statements as first met, and the same in positions among them.
+
+    `scratch` holds -1 for every alternative, before and after.
+    """
+    (members, local), count = np.empty((2, len(tokens)), np.int64), 0
+    for at in range(len(tokens)):
+        position, count = position_of(tokens[at] >> LINK_BITS, scratch, members, count)
+        local[at] = position << LINK_BITS | tokens[at] & LINK_MASK
+    for at in range(count):
+        scratch[members[at]] = -1
+    return members[:count], local
 
 
 @kernel

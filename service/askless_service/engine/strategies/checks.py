@@ -7,7 +7,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.belief import Belief
-from askless_service.engine.evidence import BETTER, OPEN, Evidence, closure, extend
+from askless_service.engine.evidence import BETTER, OPEN, Evidence, closed, closure, extend
 
 # Every sixth question is a check until there were twelve, and from then on every twelfth.
 EVERY, _FREQUENT, _LATER_EVERY = 6, 12, 12
@@ -69,15 +69,12 @@ def consistency(evidence: Evidence) -> float | None:
 
 @kernel
 def _agreements(stated: Ints, size: int) -> tuple[int, int]:
-    order, agreed, implied = closure(stated[:0], size)[0], 0, 0
+    reach, agreed, implied = closed(stated[:0], size)[0], 0, 0
     for row in range(len(stated)):
-        a, b, relation = stated[row, 0], stated[row, 1], stated[row, 2]
-        if order[a, b] == OPEN:
-            extend(order, a, b, relation)
-            continue
-        implied += 1
-        agreed += order[a, b] == relation
-        if order[a, b] != relation:
+        known = extend(reach, stated[row, 0], stated[row, 1], stated[row, 2])
+        implied += known != OPEN
+        agreed += known == stated[row, 2]
+        if known != OPEN and known != stated[row, 2]:
             # The later answer wins, so that one slip is not held against the voter again.
-            order = closure(stated[: row + 1], size)[0]
+            reach = closed(stated[: row + 1], size)[0]
     return agreed, implied

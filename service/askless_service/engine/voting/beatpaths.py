@@ -3,7 +3,8 @@
 import numpy as np
 
 from askless_service.engine.arrays import Bytes, Ints, kernel
-from askless_service.engine.evidence import BETTER, closure, extend
+from askless_service.engine.evidence import BETTER
+from askless_service.engine.reachability import DOWN, UP, link, relation, relations, unrelated
 
 
 @kernel
@@ -25,18 +26,20 @@ def beatpaths(stated: Ints, size: int) -> Bytes:
         a, b = stated[row, 0], stated[row, 1]
         strengths[row] = leads[a, b] and leads[a, b] * 5 * len(stated) + net_wins[a] - net_wins[b]
     # Links are added from the strongest down, and a pair is decided when first a path joins it.
-    reach, order, level = closure(stated[:0], size)[0], closure(stated[:0], size)[0], 2**62
+    reach, order, level = unrelated(size), unrelated(size), 2**62
     while level >= 0:
         weaker, grown = -1, False
         for row, strength in enumerate(strengths):
             weaker = max(weaker, int(strength) if strength < level else -1)
             for side in range((strength == level) * (1 if level else 2)):
                 a, b = stated[row, side], stated[row, 1 - side]
-                if not reach[a, b] & BETTER:
-                    extend(reach, a, b, BETTER)
+                if not relation(reach, a, b) & BETTER:
+                    link(reach, a, b)
                     grown = True
         for a in range(size * grown):
-            for b in range(size):
-                order[a, b] = order[a, b] or reach[a, b]
+            for word in range(reach.shape[2]):
+                undecided = ~(order[a, DOWN, word] | order[a, UP, word])
+                order[a, DOWN, word] |= reach[a, DOWN, word] & undecided
+                order[a, UP, word] |= reach[a, UP, word] & undecided
         level = weaker
-    return order
+    return relations(order)

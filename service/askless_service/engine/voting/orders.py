@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel, leaf
 from askless_service.engine.evidence import BETTER, EQUAL, OPEN, WORSE, closure, stated_pairs
 from askless_service.engine.profile import Profile
 from askless_service.engine.ragged import starts_of
@@ -110,7 +110,7 @@ def cutoff(order: Bytes) -> tuple[int, Bools]:
     return last, unranked
 
 
-@kernel
+@leaf
 def _is_one_ranking(ballot: Ints) -> bool:
     if len(ballot) == 0 or ballot[0] & LINK_MASK != RANKING:
         return False
@@ -202,7 +202,7 @@ def _read_plain_rankings(orders: Orders, tokens: Ints, starts: Ints, passed_over
     return plain
 
 
-@kernel
+@leaf
 def _write_statements(tokens: Ints, truncated: bool, order: Bytes) -> None:
     """Fills the cells of the pairs that appear together in a statement."""
     start = end = kind = 0
@@ -236,9 +236,9 @@ def _reconcile(tokens: Ints, fallible: bool, implies: bool, order: Bytes) -> Non
     size, stated = len(order), stated_pairs(tokens)
     closed = beatpaths(stated, size) if fallible else closure(stated, size)[0]
     for a in range(size):
-        for b in range(size):
-            answered = OPEN < order[a, b] < DECLINED
-            if a != b and implies and (answered or closed[a, b] != OPEN):
-                order[a, b] = closed[a, b]
-            elif a != b and answered:
-                order[a, b] = EQUAL if closed[a, b] == EQUAL else OPEN
+        closed[a, a] = order[a, a]
+    cells, settled = order.ravel(), closed.ravel()
+    for at in range(len(cells)):
+        cell, known = cells[at], settled[at]
+        replaced = ((cell > OPEN) & (cell < DECLINED)) | (implies & (known != OPEN))
+        cells[at] = known * (implies | (known == EQUAL)) if replaced else cell
