@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.arrays import Bools, Floats, Ints, kernel, leaf
 from askless_service.engine.evidence import BETTER, OPEN, WORSE
 from askless_service.engine.profile import Profile
+from askless_service.engine.voting.first_choices import FirstChoices
 from askless_service.engine.voting.orders import Orders, ballot_of, joined, read, widths
 from askless_service.engine.voting.rules import Reads, Rule
 from askless_service.engine.voting.votes import FirstRound, Pairwise, TooLargeError, Votes
@@ -91,7 +92,7 @@ class Count:
     def _gather(self, orders: Orders) -> None:
         size = len(self.wins)
         if self._rule.reads is Reads.FIRST_ROUND:
-            self.firsts += _first_choices(orders, np.ones(size, np.bool_))[:size]
+            self.firsts += _first_choices([orders], np.ones(size, np.bool_))[:size]
         elif not self._rule.is_pairwise:
             self._kept.append(orders)
             most = min(MOST_CELLS_KEPT, MOST_CELLS_VISITED // size)
@@ -144,21 +145,39 @@ class PartialOrders(Votes):
     def _count(self, standing: Bools) -> Floats:
         key = np.packbits(standing).tobytes()
         if key not in self._counted:
-            votes = (_first_choices(orders, standing) for orders in self._orders)
-            self._counted[key] = sum(votes, np.zeros(self.size + 1))
+            self._counted[key] = _first_choices(self._orders, standing)
         return self._counted[key]
 
 
-@kernel
+def _first_choices(parts: list[Orders], standing: Bools) -> Floats:
+    """The votes, and after them the exhausted weight."""
+    found = FirstChoices(standing)
+    for orders in parts:
+        found.add(orders)
+    return np.append(found.votes(), found.exhausted)
+
+
+@leaf
 def _add_wins(orders: Orders, wins: Floats) -> None:
     for row, weight in enumerate(orders.weights):
-        members, order = ballot_of(orders, row)
         rest = orders.rests[row]
-        for i, a in enumerate(members):
+        for a in orders.members[orders.starts[row] : orders.starts[row + 1] if rest else 0]:
             for b in range(rest):
                 wins[a, b] += weight
-            for j, b in enumerate(members):
-                wins[a, b] += weight * (int(order[i, j] == BETTER) - int(rest > 0))
+        _add_cells(orders, row, BETTER, rest > 0, wins)
+
+
+@leaf
+def _add_cells(orders: Orders, row: int, wanted: int, counted: bool, sums: Floats) -> None:
+    """Adds a ballot's weight to its pairs with the wanted cell, less that `counted` for all."""
+    members, cells = orders.members[orders.starts[row] : orders.starts[row + 1]], orders.cells
+    weight, at = orders.weights[row], orders.corners[row]
+    for a in members:
+        own = sums[a]
+        for b in members:
+            # Unsigned indices spare the test for a negative one, which is half of this loop.
+            own[np.uint64(b)] += weight * (int(cells[np.uint64(at)] == wanted) - int(counted))
+            at += 1
 
 
 @kernel
@@ -175,66 +194,24 @@ def _add_squares(orders: Orders, squares: Floats, truncated: Floats) -> None:
             squares[a] += weight * (net**2 - len(members) ** 2 * (rest > 0))
 
 
-@kernel
+@leaf
 def _deduct_settled(orders: Orders, unasked: Floats) -> None:
     """Corrects, among the members, a count that takes a pair as open unless a REST covers it."""
-    for row, weight in enumerate(orders.weights):
-        members, order = ballot_of(orders, row)
-        for i, a in enumerate(members):
-            for j, b in enumerate(members):
-                is_open = int(order[i, j] == OPEN) * int(i != j)
-                unasked[a, b] += weight * (is_open - int(orders.rests[row] == 0))
+    for row, rest in enumerate(orders.rests):
+        _add_cells(orders, row, OPEN, rest == 0, unasked)
 
 
 @kernel
 def _incomplete(orders: Orders, size: int) -> Bools:
     """Which ballots leave any pair open."""
-    found = np.empty(len(orders.weights), np.bool_)
+    _, starts, cells, corners, rests, _ = orders
+    found = np.empty(len(rests), np.bool_)
     for row in range(len(found)):
-        members, order = ballot_of(orders, row)
-        found[row] = max(orders.rests[row], len(members), 1) < size
-        for i in range(len(members)):
+        width = starts[row + 1] - starts[row]
+        found[row] = max(rests[row], width, 1) < size
+        for i in range(width):
+            if found[row]:
+                break
             for j in range(i):
-                found[row] |= order[i, j] == OPEN
+                found[row] |= cells[corners[row] + i * width + j] == OPEN
     return found
-
-
-@kernel
-def _first_choices(orders: Orders, standing: Bools) -> Floats:
-    """With s standing, each that a ballot does not compare gets 1/s of its vote, the average.
-
-    What is left is split among those that it compares and that no standing alternative beats.
-    After the votes comes the exhausted weight, whose split is even because it prefers none.
-    """
-    size = len(standing)
-    below = np.zeros(size + 1, np.int64)
-    for a in range(size):
-        below[a + 1] = below[a] + standing[a]
-    votes, compared_by, truncated = np.zeros(size + 1), np.zeros(size), np.zeros(size + 1)
-    alive, top, counted = np.empty(size, np.uint8), np.empty(size, np.uint8), 0.0
-    for row, weight in enumerate(orders.weights):
-        members, order = ballot_of(orders, row)
-        rest, compared, tops = orders.rests[row], 0, 0
-        for i, a in enumerate(members):
-            alive[i] = standing[a] and order[i, i] != OPEN
-            compared += alive[i]
-        for i in range(len(members)):
-            top[i] = alive[i]
-            for j in range(len(members) if alive[i] else 0):
-                if (order[i, j] == WORSE) & alive[j]:
-                    top[i] = 0
-                    break
-            tops += top[i]
-        counted += weight
-        votes[size] += weight * (tops == 0 or tops == (below[rest] if rest else compared))
-        if tops:
-            share = weight * ((below[rest] if rest else compared) / below[size]) / tops
-            truncated[rest] += weight
-            for i, a in enumerate(members):
-                votes[a] += share * top[i]
-                compared_by[a] += weight * alive[i] * (rest == 0)
-    offered_to = 0.0
-    for a in range(size - 1, -1, -1):
-        offered_to += truncated[a + 1]
-        votes[a] += standing[a] * (counted - offered_to - compared_by[a]) / below[size]
-    return votes

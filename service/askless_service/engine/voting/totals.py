@@ -4,13 +4,13 @@ import weakref
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
-from askless_service.engine.evidence import OPEN, WORSE
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import Count, batches, check_cells, leaves_unasked
-from askless_service.engine.voting.orders import Orders, ballot_of, read, widths
+from askless_service.engine.voting.first_choices import FirstChoices
+from askless_service.engine.voting.orders import read, widths
 from askless_service.engine.voting.rules import Rule
 
 # The search for an unasked pair starts with this many ballots, and then doubles.
@@ -87,51 +87,26 @@ class AskedWins(StatedWins):
 
 
 class Firsts:
-    """The first round of a stated `Count`. Shares are kept by their denominators."""
+    """The first round of a stated `Count`."""
 
     estimating = False
 
     def __init__(self, census: Census) -> None:
-        self._census, self._voters = weakref.proxy(census), 0.0
-        self._shares = np.zeros((census.size, census.size))
-        self._compared, self._truncated = np.zeros(census.size), np.zeros(census.size + 1)
-        self.nbytes = self._shares.nbytes
+        self._census = weakref.proxy(census)
+        self._sums = FirstChoices(np.ones(census.size, np.bool_), census.size)
+        self.nbytes = self._sums.nbytes
 
     def add(self, rows: Ints, ballots: Profile) -> None:
         if self.estimating:
             ballots = ballots.where(~self._census.summary(AskedWins).incomplete.values[rows])
-        self._voters += ballots.voters
         for batch in batches(ballots, widths(ballots)):
-            orders = read(batch, trusting=not self.estimating)
-            _add_firsts(orders, self._shares, self._compared, self._truncated)
+            self._sums.add(read(batch, trusting=not self.estimating))
 
     def votes(self) -> Floats:
-        size, offered = len(self._shares), np.cumsum(self._truncated[::-1])[-2::-1]
-        won = (self._shares / np.arange(1, size + 1)[:, None]).sum(0)
-        return np.asarray((won + (self._voters - offered - self._compared)) / size)
+        return self._sums.votes()
 
 
 class SettledFirsts(Firsts):
     """The first round of an estimating `Count`: that of the ballots that leave no pair open."""
 
     estimating = True
-
-
-@kernel
-def _add_firsts(orders: Orders, shares: Floats, compared_by: Floats, truncated: Floats) -> None:
-    """`shares[t - 1, a]` gets the alternatives that a ballot compares, if a is among its t tops."""
-    top = np.empty(len(shares), np.bool_)
-    for row, weight in enumerate(orders.weights):
-        members, order = ballot_of(orders, row)
-        rest, compared, tops = orders.rests[row], 0, 0
-        for i in range(len(members)):
-            top[i] = order[i, i] != OPEN
-            compared += top[i]
-            for j in range(len(members)):
-                top[i] &= order[i, j] != WORSE
-            tops += top[i]
-        if tops:
-            truncated[rest] += weight
-            for i, a in enumerate(members):
-                shares[tops - 1, a] += weight * top[i] * (rest if rest else compared)
-                compared_by[a] += weight * (order[i, i] != OPEN) * (rest == 0)
