@@ -161,7 +161,7 @@ def test_results_print_and_make_frames():
     counted = askless.tally(ballots, rule="borda")
     assert counted.to_frame("polars").rows() == [(1, "tea", 6), (2, "coffee", 5), (3, "juice", 1)]
     assert "1.  tea" in repr(counted)
-    assert str(counted).endswith("Condorcet winner: tea\n\nNote: 1 blank ballots were left out.")
+    assert str(counted).endswith("Condorcet winner: tea\n\nNote: 1 blank ballot was left out.")
     fitted = askless.fit(ballots, LUCE, standard_errors=True)
     frame = fitted.to_frame().set_index("alternative")
     assert frame["weight"].to_dict() == fitted.weights

@@ -7,6 +7,7 @@ from typing import Any
 
 from askless.names import Id
 from askless.results.base import PrintableResult, abridged_list, abridged_table
+from askless.text import counted
 from askless.v1.elicitation_pb2 import FitPriorResponse
 from askless.v1.prior_pb2 import Mallows
 
@@ -97,9 +98,9 @@ class FitResult(PrintableResult):
 
     def _paragraphs(self, most_rows: int | None) -> list[str]:
         opening = (
-            f"{self.ballots_used:,} ballots, log likelihood {self.log_likelihood:,.2f}, "
+            f"{counted(self.ballots_used, 'ballot')}, log likelihood {self.log_likelihood:,.2f}, "
             f"{'converged' if self.converged else 'NOT converged'} "
-            f"after {self.message.iterations} iterations."
+            f"after {counted(self.message.iterations, 'iteration')}."
         )
         return [opening, self._model(most_rows), self._degeneracy(most_rows)]
 

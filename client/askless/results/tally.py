@@ -153,10 +153,8 @@ class TallyResult(PrintableResult):
         confidence = f"{floor(1000 * progress.confidence) / 1000:.1%}"
         if progress.settled:
             return [f"The target is settled, with a confidence of {confidence}."]
-        left = float(f"{progress.expected_questions_left:.2g}")
-        lines = [
-            f"Not settled: the confidence is {confidence}, with about {left:,.0f} questions to go."
-        ]
+        left = counted(round(float(f"{progress.expected_questions_left:.2g}")), "question")
+        lines = [f"Not settled: the confidence is {confidence}, with about {left} to go."]
         return lines + [f"Ask next: {abridged_list(progress.voters_to_ask, most)}"] * bool(
             progress.voters_to_ask
         )
@@ -193,4 +191,5 @@ class TallyResult(PrintableResult):
             return f"{'Tied winners' if len(self.winners) > 1 else 'Winner'}: {winners}"
         if len(self.winners) <= self.seats:
             return f"Elected: {winners}"
-        return f"A lot decides which {self.seats:,} of these are elected: {winners}"
+        verb = "is" if self.seats == 1 else "are"
+        return f"A lot decides which {self.seats:,} of these {verb} elected: {winners}"

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from askless import Alternative, AsklessError, Ballot, Client, Poll
-from askless.text import printable
+from askless.text import counted, printable
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN
 from askless.v1.poll_pb2 import BALLOT_MODE_ACCUMULATE
 from askless_service.cli.backup_file import is_backup, restore_backup
@@ -52,9 +52,8 @@ def import_file(
     """
     if file and not alternatives and is_backup(file):
         restored = client.get_poll(restore_backup(client, file, poll))
-        click.echo(
-            f"Restored poll {printable(restored.id)}, with {restored.ballot_count:,} ballots."
-        )
+        held = counted(restored.ballot_count, "ballot")
+        click.echo(f"Restored poll {printable(restored.id)}, with {held}.")
         return
     if not poll or not (file or alternatives):
         raise click.UsageError("Give --poll, and a FILE of ballots or --alternatives.")
@@ -72,7 +71,9 @@ def import_file(
     if alternatives and not made and _described(existing) != _described(wanted):
         raise click.ClickException(f"Poll {printable(poll)} exists, with other alternatives.")
     if not read:
-        click.echo(f"Poll {printable(poll)} has {len(existing.alternatives):,} alternatives.")
+        click.echo(
+            f"Poll {printable(poll)} has {counted(len(existing.alternatives), 'alternative')}."
+        )
         return
     known = {one.id for one in [*existing.alternatives, *existing.withdrawn_alternatives]}
     # A file that lists other alternatives is most likely meant for another poll.
@@ -96,7 +97,7 @@ def import_file(
     for voter_id in _overlap(client, existing, read, skip=True).replaced if replaces else ():
         client.delete_voter(poll, voter_id)
     new = count - existing.ballot_count
-    click.echo(f"Poll {printable(poll)} has {count:,} ballots, {new:,} of them new.")
+    click.echo(f"Poll {printable(poll)} has {counted(count, 'ballot')}, {new:,} of them new.")
 
 
 def _overlap(client: Client, poll: Poll, read: BallotFile, *, skip: bool) -> Overlap:
@@ -107,7 +108,7 @@ def _overlap(client: Client, poll: Poll, read: BallotFile, *, skip: bool) -> Ove
     if skip or not repeated.size or not (repeated.others or retagged):
         return repeated
     raise click.ClickException(
-        f"The file holds all {repeated.size:,} ballots or answers of an earlier import, "
+        f"The file holds all the ballots or answers of an earlier import ({repeated.size:,}), "
         f"{'with other tags, ' * retagged}and {repeated.others:,} more. "
         "If they are the same votes, as when an export has grown, add --overlap skip. "
         "If they are other votes that happen to be the same, add --overlap add."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from askless import Client, Limit
-from askless.text import printable
+from askless.text import counted, printable
 from askless.v1.poll_pb2 import VoterModel
 from askless_service.cli.connection import with_client
 from askless_service.cli.flags import json_flag, number_in
@@ -85,5 +85,5 @@ def _lines(model: VoterModel) -> Iterator[str]:
         words = " or ".join([*never, *limit.refused_categories])
         yield f"{limit.attribute}, as the voter stated: never {words}."
     if model.comparisons:
-        yield f"Learnt from {model.comparisons:,} comparisons."
+        yield f"Learnt from {counted(model.comparisons, 'comparison')}."
         yield f"Expected to predict {model.accuracy:.0%} of the voter's choices."

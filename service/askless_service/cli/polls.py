@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from askless import Client, Poll, Settings, Target
 from askless.names import message, short_name, short_names
-from askless.text import printable, table
+from askless.text import counted, printable, table
 from askless.v1.poll_pb2 import BallotMode, ListPollsResponse
 from askless_service.cli.ballot_files import echo_notes
 from askless_service.cli.connection import with_client
@@ -117,7 +117,11 @@ def create(
         ballot_mode=ballot_mode,
         refit=schedule | {"time_zone": time_zone},
     )
-    _echo(poll, as_json, f"Created poll {poll.id}, with {len(poll.alternatives):,} alternatives.")
+    _echo(
+        poll,
+        as_json,
+        f"Created poll {poll.id}, with {counted(len(poll.alternatives), 'alternative')}.",
+    )
 
 
 @polls.command()
@@ -137,7 +141,7 @@ def show(client: Client, poll_id: str, as_json: bool) -> None:
 def close(client: Client, poll_id: str, as_json: bool) -> None:
     """End the voting for good. The ballots stay, and can be counted."""
     poll = client.close_poll(poll_id)
-    _echo(poll, as_json, f"Poll {poll.id} is closed, with {poll.ballot_count:,} ballots.")
+    _echo(poll, as_json, f"Poll {poll.id} is closed, with {counted(poll.ballot_count, 'ballot')}.")
 
 
 @polls.command()
@@ -149,7 +153,7 @@ def delete(client: Client, poll_id: str, yes: bool, as_json: bool) -> None:
     """Erase a poll with its sessions, ballots and priors."""
     poll = client.get_poll(poll_id)
     if not yes:
-        question = f"Delete poll {poll.id} and its {poll.ballot_count:,} ballots for good?"
+        question = f"Delete poll {poll.id} and its {counted(poll.ballot_count, 'ballot')} for good?"
         click.confirm(printable(question), abort=True, err=True)
     client.delete_poll(poll_id)
     _echo(poll, as_json, f"Deleted poll {poll.id}.")
@@ -168,10 +172,10 @@ def _state(poll: Poll) -> str:
 
 def _description(poll: Poll) -> Iterator[str]:
     yield f"{poll.id}: {poll.title}" if poll.title else poll.id
-    yield f"{_state(poll).title()}, with {poll.ballot_count:,} ballots."
+    yield f"{_state(poll).title()}, with {counted(poll.ballot_count, 'ballot')}."
     if poll.prior_version:
         used = poll.refit_status.ballots_used
-        yield f"Prior {poll.prior_version} is in use, from {used:,} ballots."
+        yield f"Prior {poll.prior_version} is in use, from {counted(used, 'ballot')}."
     if poll.refit_status.last_error:
         yield f"The last refit failed: {poll.refit_status.last_error}"
     yield ""

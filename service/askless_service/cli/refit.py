@@ -3,6 +3,7 @@
 import click
 
 from askless import Client
+from askless.text import counted
 from askless_service.cli.connection import with_client
 from askless_service.cli.flags import json_flag
 from askless_service.cli.output import echo_json
@@ -15,12 +16,11 @@ from askless_service.cli.output import echo_json
 def refit(client: Client, poll: str, as_json: bool) -> None:
     """Refit a poll's prior now and wait for it, as an outside scheduler would."""
     fit = client.fit_prior(poll)
+    used = counted(fit.ballots_used, "ballot")
     if as_json:
         echo_json(fit)
     elif fit.prior.version:
         unfinished = "" if fit.converged else " The fit had not converged."
-        click.echo(
-            f"Prior {fit.prior.version} is in use, from {fit.ballots_used:,} ballots.{unfinished}"
-        )
+        click.echo(f"Prior {fit.prior.version} is in use, from {used}.{unfinished}")
     else:
-        click.echo(f"{fit.ballots_used} ballots are too few for a prior to be used.")
+        click.echo(f"With {used}, there are too few for a prior to be used.")

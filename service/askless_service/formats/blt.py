@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from askless.text import counted
 from askless.v1.ballot_pb2 import Alternative
 from askless_service.app.runtime.limits import LUCE_ALTERNATIVES
 from askless_service.formats.ballot_box import BallotBox
@@ -126,7 +127,7 @@ def _names_and_title(lines: list[list[str]], size: int) -> tuple[list[str], str]
     """Names stand one after another, or one on each line with a party beside it."""
     texts = [text for line in lines for text in line]
     if len(texts) < size:
-        raise ValueError(f"expected {size} names after the ballots, not {len(texts)}")
+        raise ValueError(f"expected {counted(size, 'name')} after the ballots, not {len(texts)}")
     with_party = sum(len(line) > 1 for line in lines[:size])
     if len(texts) > size + 1 and with_party and len(lines) >= size:
         if 2 * with_party > size or (len(lines) == size + 1 and len(lines[0]) < size):

@@ -142,7 +142,8 @@ def parts_record(parts: str, rest: Ballot) -> Record:
 
 
 def blank_note(count: int) -> list[str]:
-    return [f"{count:,} blank ballots were left out."] if count else []
+    verb = "was" if count == 1 else "were"
+    return [f"{counted(count, 'blank ballot')} {verb} left out."] if count else []
 
 
 def summary_line(ballots: int, alternatives: int, how: str) -> str:

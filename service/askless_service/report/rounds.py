@@ -36,7 +36,10 @@ def rounds(tally: TallyResponse, ranked: Names) -> Html:
         quota = counted(outcome.quota, "vote")
         explanation += f" A seat takes {quota}, or being among the last that are left."
     if len(shown) < len(every):
-        explanation += f" Rounds 2 to {shown[1][0] - 1:,} are left out."
+        last = shown[1][0] - 1
+        explanation += (
+            " Round 2 is left out." if last == 2 else f" Rounds 2 to {last:,} are left out."
+        )
     content = []
     for start in range(0, len(shown), _SIDE_BY_SIDE):
         some = shown[start : start + _SIDE_BY_SIDE]

@@ -153,8 +153,9 @@ def _notes(tally: TallyResponse) -> list[str]:
     notes = []
     if count := tally.unfinished_sessions:
         notes.append(f"The count includes {counted(count, 'unfinished session')}.")
-    if tally.uncompared_ids:
-        notes.append(f"No ballot compares the last {len(tally.uncompared_ids):,} with any other.")
+    if count := len(tally.uncompared_ids):
+        last = "one" if count == 1 else f"{count:,}"
+        notes.append(f"No ballot compares the last {last} with any other.")
     if tally.outcome.approximate:
         notes.append("The search was cut short, so a better ranking may exist.")
     return notes

@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from askless.text import counted
 from askless.v1.ballot_pb2 import UNRANKED_UNKNOWN, UNRANKED_WORSE, Ballot, Choice, Ranking, Skip
 from askless_service.app.ballots.casting import ranks_all
 from askless_service.app.ballots.conversion import set_extras
@@ -57,7 +58,9 @@ def _offer(ranking: Ranking, listed: list[int], roster: Roster) -> tuple[int, fr
 
 def tiers_of(listed: list[int], ranks: Sequence[int]) -> list[list[int]]:
     if len(ranks) != len(listed):
-        raise InvalidError("ranks", f"has {len(ranks)} ranks for {len(listed)} ids")
+        raise InvalidError(
+            "ranks", f"has {counted(len(ranks), 'rank')} for {counted(len(listed), 'id')}"
+        )
     if ranks[0] < 1 or any(earlier > later for earlier, later in pairwise(ranks)):
         raise InvalidError("ranks", "must be positive and never fall, as in 1, 1, 3")
     tiers = groupby(zip(ranks, listed, strict=True), lambda ranked: ranked[0])

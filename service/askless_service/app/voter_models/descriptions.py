@@ -92,4 +92,5 @@ def _interaction(attributes: Sequence[pb.Attribute], interaction: Interaction) -
 
 def _points(gain: Gain) -> str:
     points, margin = gain
-    return f"{round(points):+} points ({round(points - margin):+} to {round(points + margin):+})"
+    unit = "point" if abs(round(points)) == 1 else "points"
+    return f"{round(points):+} {unit} ({round(points - margin):+} to {round(points + margin):+})"

@@ -53,7 +53,7 @@ class Rows(NamedTuple):
     pairs: Ints | None = None
 
 
-class Posterior(NamedTuple):
+class WeightPosterior(NamedTuple):
     """For each hypothesis, z ~ N(shifts, covariances), where z ends with the shared noise.
 
     `residuals` and `precisions` are each row's slope of the log evidence and its site's precision.
@@ -128,7 +128,7 @@ def _long(comparisons: Comparisons, voter: int, features: Callable[[Floats], Flo
 
 def posterior(
     rows: Rows, who: Ints, means: Floats, loadings: Floats, gains: Floats, slips: Bools
-) -> Posterior:
+) -> WeightPosterior:
     """Hypothesis h is about the batch's voter `who[h]`, whose noise is 1 / `gains[h]`.
 
     With `slips[h]`, a slip of the finger can reverse any separate answer.
@@ -139,13 +139,13 @@ def posterior(
             _factored(rows.unshared[0], rows.pairs, *one)
             for one in zip(means, loadings, strict=True)
         ]
-        return Posterior._make([*map(np.array, zip(*each, strict=True)), loadings])
+        return WeightPosterior._make([*map(np.array, zip(*each, strict=True)), loadings])
     if rows.shared.size:
         loadings = np.concatenate((loadings, rows.shared[who]), axis=2)
     count, rank = loadings.shape[1:]
     rest = rows.unshared[who], slips, rows.lengths[who]
     if rank <= 2 * count + 16:
-        return Posterior(*_propagate(means, loadings, *rest), loadings)
+        return WeightPosterior(*_propagate(means, loadings, *rest), loadings)
     # Few answers span few directions, and the sites depend only on the rows' covariance.
     gram = loadings @ loadings.mT
     root = np.linalg.cholesky(gram + 1e-10 * (1 + gram) * np.eye(count))
@@ -154,7 +154,7 @@ def posterior(
     known = precisions[..., None] * np.eye(count) - weighted @ left @ weighted.mT
     covariances = np.eye(rank) - loadings.mT @ known @ loadings
     shifts = (residuals[:, None] @ loadings)[:, 0]
-    return Posterior(log_evidence, shifts, covariances, residuals, precisions, loadings)
+    return WeightPosterior(log_evidence, shifts, covariances, residuals, precisions, loadings)
 
 
 def _factored(

@@ -8,7 +8,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voters.changes import with_changes
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import Posterior, Rows, batches, posterior
+from askless_service.engine.voters.inference import Rows, WeightPosterior, batches, posterior
 from askless_service.engine.voters.population import Population
 from askless_service.engine.voters.survey import Habits
 from askless_service.engine.voters.terms import terms_of
@@ -17,7 +17,7 @@ from askless_service.engine.voters.terms import terms_of
 _HOPELESS = 9.0
 
 
-class Batch(NamedTuple):
+class VoterBatch(NamedTuple):
     """Some voters' rows. Their own terms add `offsets` to the means, and more `loadings`."""
 
     rows: Rows
@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     slips: Bools
     counts: Floats
 
-    def given(self, who: Ints, means: Floats, root: Floats) -> Posterior:
+    def given(self, who: Ints, means: Floats, root: Floats) -> WeightPosterior:
         """For each voter in `who`, the posterior under the weights N(their row of means, L Lᵀ)."""
         dense = self.rows.features[..., : len(root)]
         loadings = np.concatenate((dense @ root, self.loadings), axis=2)[who]
@@ -40,7 +40,7 @@ def batches_with(
     comparisons: Comparisons,
     habits: Habits,
     *more: Callable[[Floats], Floats],
-) -> Iterator[Batch]:
+) -> Iterator[VoterBatch]:
     """The features are the population's columns, all terms, and any `more`."""
     terms = terms_of(population.schema)
     parts = (population.features, terms.features, *more)
@@ -50,7 +50,7 @@ def batches_with(
         voters, own = rows.voters, habits.terms[rows.voters]
         own = own[:, (own >= 0).any(0)]
         columns = np.take_along_axis(candidates, own[:, None], 2) * (own >= 0)[:, None]
-        yield Batch(
+        yield VoterBatch(
             rows,
             (columns * slabs.means[own][:, None]).sum(2),
             columns * slabs.deviations[own][:, None],

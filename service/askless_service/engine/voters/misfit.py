@@ -13,7 +13,7 @@ from scipy.special import expit, softmax
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import Posterior
+from askless_service.engine.voters.inference import WeightPosterior
 from askless_service.engine.voters.likelihood import batches_with
 from askless_service.engine.voters.population import MOST_COMMON, Population
 from askless_service.engine.voters.survey import Habits
@@ -150,13 +150,13 @@ def _scores(
     for batch in batches_with(population, comparisons, habits, probes):
         everyone, counts = np.arange(len(batch.counts)), batch.counts[:, None]
         each = [batch.given(everyone, m[None], root) for m, root in zip(means, roots, strict=True)]
-        z = Posterior._make(map(np.array, zip(*each, strict=True)))
+        z = WeightPosterior._make(map(np.array, zip(*each, strict=True)))
         chances = softmax(z.log_evidence + np.log(shares.clip(1e-300))[:, None], axis=0)
         features = batch.gains[:, None, None] * batch.rows.features
         slopes = ((chances[..., None] * z.residuals).sum(0)[:, None] @ features)[:, 0]
         scores += batch.counts @ slopes
         products += (counts * slopes).T @ slopes
-        z = Posterior._make(part[chances.argmax(0), everyone] for part in z)
+        z = WeightPosterior._make(part[chances.argmax(0), everyone] for part in z)
         overlaps = (z.precisions[..., None] * z.loadings).mT @ features
         left = (counts * z.precisions)[..., None] * (
             features - z.loadings @ z.covariances @ overlaps

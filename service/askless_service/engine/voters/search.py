@@ -15,7 +15,7 @@ from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.ragged import totals
 from askless_service.engine.voters.changes import with_changes
 from askless_service.engine.voters.comparisons import Comparisons
-from askless_service.engine.voters.inference import Posterior, Rows, batches, posterior
+from askless_service.engine.voters.inference import Rows, WeightPosterior, batches, posterior
 from askless_service.engine.voters.population import LEVELS, SLIPS, Population
 from askless_service.engine.voters.terms import terms_of
 
@@ -42,10 +42,10 @@ class Hypotheses(NamedTuple):
     levels: Ints
     terms: Ints
     log_weights: Floats
-    z: Posterior
+    z: WeightPosterior
 
     def take(self, some: Ints | Bools) -> "Hypotheses":
-        z = Posterior._make(each[some] for each in self.z)
+        z = WeightPosterior._make(each[some] for each in self.z)
         return Hypotheses._make([*(each[some] for each in self[:-1]), z])
 
 
@@ -230,7 +230,7 @@ def searches(population: Population, comparisons: Comparisons) -> Iterator[Searc
 
 
 def _joined(parts: list[Hypotheses]) -> Hypotheses:
-    z = Posterior._make(map(np.concatenate, zip(*(part.z for part in parts), strict=True)))
+    z = WeightPosterior._make(map(np.concatenate, zip(*(part.z for part in parts), strict=True)))
     rest = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
     return Hypotheses._make([*rest, z])
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import chain, islice
 
+from askless.text import counted
 from askless_service.formats.errors import quoted
 from askless_service.formats.names import clean, folded
 from askless_service.formats.source import Source
@@ -163,7 +164,7 @@ class Table:
             if len(row) != width:
                 if extent(row) > width:
                     raise ValueError(
-                        f"this row has {extent(row)} cells, and the header {width}. "
+                        f"this row has {counted(extent(row), 'cell')}, and the header {width}. "
                         "A cell that holds the delimiter must be in quotes"
                     )
                 row = self._fitted(row)
