@@ -80,6 +80,80 @@ def test_a_sampled_estimate_is_the_same_from_any_history_and_near_the_whole_one(
         assert ((low < whole.outcome.scores) & (whole.outcome.scores < high)).all()
 
 
+@pytest.fixture
+def streamed(monkeypatch):
+    """Nearly any ballots are too many to hold, and come in several batches. A preview misleads."""
+    monkeypatch.setattr(large, "_MOST_HELD", 20)
+    monkeypatch.setattr("askless_service.engine.census._BATCH_BALLOTS", 400)
+    monkeypatch.setattr("askless_service.engine.voting.streamed._PREVIEW_CELLS", 0)
+    monkeypatch.setattr("askless_service.engine.voting.streamed._FEWEST_PREVIEWED", 10)
+
+
+def votes_in_rounds(result):
+    return np.concatenate([[*one.votes, one.exhausted] for one in result.outcome.rounds])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("rule", "seats"), [(Rule.INSTANT_RUNOFF, 1), (Rule.STV, 1), (Rule.STV, 4)]
+)
+def test_streamed_rounds_are_those_of_the_ballots_held_whole(rule, seats, seed, streamed):
+    ballots, inquiry = mixed_ballots(900, seed), Inquiry(False, seats, seats=seats)
+    found, whole = (
+        after_changes(ballots, rule, False, inquiry),
+        tally(rule, ballots, None, IDS, inquiry),
+    )
+    assert found.outcome.tiers == whole.outcome.tiers
+    assert votes_in_rounds(found) == pytest.approx(votes_in_rounds(whole), rel=1e-11)
+    fresh = tally_census(rule, Census.of(ballots.merged(), IDS), None, inquiry)
+    assert np.array_equal(votes_in_rounds(found), votes_in_rounds(fresh))
+
+
+def test_a_runoff_among_more_than_a_word_of_bits(streamed):
+    rng, ids = np.random.default_rng(0), [f"{number:02}" for number in range(70)]
+    ballots = Profile.of_rankings(70, np.argsort(rng.gumbel(size=(60, 70))))
+    ballots = replace(ballots, counts=rng.integers(1, 10**6, 60).astype(float))
+    found = tally_census(Rule.INSTANT_RUNOFF, Census.of(ballots, ids), None, Inquiry())
+    whole = tally(Rule.INSTANT_RUNOFF, ballots, None, ids)
+    assert np.array_equal(votes_in_rounds(found), votes_in_rounds(whole))
+
+
+@pytest.mark.parametrize("rule", [Rule.INSTANT_RUNOFF, Rule.STV])
+def test_the_chances_of_a_streamed_count_do_not_follow_its_sample(rule, streamed, monkeypatch):
+    """The sample's error is several times the winner's lead, which is many times the poll's own."""
+    monkeypatch.setattr(large, "_tokens", lambda census: 1500)
+    inquiry = Inquiry(population=True)
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        ballots = Profile.of_rankings(8, np.argsort(rng.random((3000, 8))))
+        ballots = replace(ballots, counts=np.full(3000, 1e6))
+        found = tally_census(rule, Census.of(ballots, list("abcdefgh")), None, inquiry)
+        whole = tally(rule, ballots, None, list("abcdefgh"))
+        assert found.outcome.winners == whole.outcome.winners
+        assert found.win_probabilities[whole.outcome.winners] > 0.95
+
+
+@pytest.mark.parametrize("rule", [Rule.INSTANT_RUNOFF, Rule.STV])
+def test_an_estimate_streams_its_complete_ballots(rule, streamed, monkeypatch):
+    monkeypatch.setattr(large, "_tokens", lambda census: 1500)
+    few = Profile.of(SIZE, [say.order([0, 1])], None, None, [True])
+    orders = np.argsort(np.random.default_rng(0).normal(np.linspace(0, 1, SIZE), size=(1500, SIZE)))
+    ballots = Profile.of_rankings(SIZE, orders).followed_by(few)
+    census = Census.of(ballots, IDS)
+    found, stated = tally_census(rule, census, census, Inquiry()), tally(rule, ballots, None, IDS)
+    assert found.estimated_share > 0
+    assert votes_in_rounds(found) == pytest.approx(votes_in_rounds(stated), abs=1.01)
+    assert found.win_probabilities[stated.outcome.winners] == 1
+
+
+@pytest.mark.parametrize("rule", [Rule.PLURALITY, Rule.INSTANT_RUNOFF, Rule.STV])
+def test_first_choices_pass_over_an_alternative_that_nobody_compares(rule, streamed):
+    ballots, ids = replace(mixed_ballots(900, 0), size=SIZE + 1), [*IDS, "added"]
+    found = tally_census(rule, Census.of(ballots, ids), None, Inquiry())
+    assert found.uncompared == [SIZE]
+    assert figures(found) == pytest.approx(figures(tally(rule, ballots, None, ids)), rel=1e-11)
+
+
 def test_an_alternative_that_nobody_compares_takes_no_part():
     ballots = replace(mixed_ballots(900, 0), size=SIZE + 1)
     found = tally_census(Rule.BORDA, Census.of(ballots, [*IDS, "new"]), None, Inquiry())

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from askless_service.engine.census import Census
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.rules import Rule
 from askless_service.engine.voting.strata import Strata
@@ -10,6 +11,21 @@ from askless_service.engine.voting.tally import Inquiry, tally
 from benchmarks.tally import in_pairs, random_answers
 
 SIZE, SMALL = 6, 15
+
+
+def census(ballots):
+    return Census.of(ballots, [f"{number:03}" for number in range(ballots.size)])
+
+
+def strata_of(ballots, rule=Rule.BORDA, population=False):
+    """For an estimated count."""
+    whole = census(ballots)
+    return Strata(rule, whole, whole, Inquiry(population))
+
+
+def small_group(strata, ballots, at):
+    own = census(ballots.take(np.arange(SMALL) + at * SMALL))
+    return own.profile(), strata.group(own, own)
 
 
 def rankings(means, voters, rng):
@@ -33,9 +49,9 @@ def test_a_small_group_gains_from_a_like_whole_and_is_not_drowned_by_an_unlike_o
     ballots = in_pairs(
         SIZE, random_answers(np.vstack([*groups, rankings(means, 600, rng)]), 3, rng)
     )
-    strata, hits, errors = Strata(Rule.BORDA, ballots, ballots, None, Inquiry()), [], []
+    strata, hits, errors = strata_of(ballots), [], []
     for at, orders in enumerate(groups):
-        own, result = strata.group(np.arange(SMALL) + at * SMALL)
+        own, result = small_group(strata, ballots, at)
         hits.append(covered(result, borda(orders), SMALL))
         scores = [one.outcome.scores for one in (result, tally(Rule.BORDA, own, own))]
         errors.append(np.abs(np.array(scores) / SMALL - borda(orders)).mean(1))
@@ -50,12 +66,16 @@ def test_a_reweighted_population_is_as_unsure_as_its_small_heavy_group(size, que
     for _ in range(2 if size > SIZE else 8):
         means = rng.normal(0, 0.5, (2, size))
         orders = np.vstack((rankings(means[0], 20, rng), rankings(means[1], 400, rng)))
-        ballots, said = Profile.of_rankings(size, orders), None
+        ballots = Profile.of_rankings(size, orders)
         if questions:
-            ballots = said = in_pairs(size, random_answers(orders, questions, rng))
-        strata = Strata(Rule.BORDA, ballots, said, None, Inquiry(population=True), 2)
-        strata.group(np.arange(20), 0.5 / 20)
-        strata.group(np.arange(20, 420), 0.5 / 400)
+            ballots = in_pairs(size, random_answers(orders, questions, rng))
+        whole, groups = (
+            census(ballots),
+            [census(ballots.take(rows)) for rows in np.split(np.arange(420), [20])],
+        )
+        strata = Strata(Rule.BORDA, whole, whole if questions else None, Inquiry(True), groups)
+        for group in groups:
+            strata.group(group, group, 0.5 / group.voters)
         truth = np.mean([borda(rankings(own, 4000, rng)) for own in means], 0)
         hits.append(covered(strata.weighted(), truth, 1))
     # Intervals for 420 equal voters would be under half as wide, and hold about half of these.
@@ -76,9 +96,9 @@ def following(share, rng):
 @pytest.mark.parametrize("share", [1, 0.8])
 def test_a_group_that_shares_a_favourite_has_an_honest_interval_for_it(share, population):
     everyone, groups, ballots = following(share, np.random.default_rng(0))
-    strata, hits, errors = Strata(Rule.BORDA, ballots, ballots, None, Inquiry(population)), [], []
+    strata, hits, errors = strata_of(ballots, population=population), [], []
     for at, orders in enumerate(groups):
-        _, result = strata.group(np.arange(SMALL) + at * SMALL)
+        _, result = small_group(strata, ballots, at)
         truth = borda(everyone if population else orders)
         hits.append(covered(result, truth, SMALL)[-1])
         errors.append(result.outcome.scores[-1] / SMALL - truth[-1])
@@ -89,6 +109,6 @@ def test_a_group_that_shares_a_favourite_has_an_honest_interval_for_it(share, po
 @pytest.mark.parametrize("rule", [Rule.PLURALITY, Rule.INSTANT_RUNOFF, Rule.STV])
 def test_a_shared_favourite_may_have_every_first_choice(rule):
     ballots = following(1, np.random.default_rng(0))[2]
-    _, result = Strata(rule, ballots, ballots, None, Inquiry()).group(np.arange(SMALL))
+    _, result = small_group(strata_of(ballots, rule), ballots, 0)
     assert result.standings.high[-1] == pytest.approx(SMALL, abs=0.01)
     assert result.win_probabilities[-1] > 0.9

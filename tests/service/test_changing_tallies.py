@@ -37,13 +37,15 @@ def test_after_every_kind_of_change(client, other, poll_id, mode):
 
     def check(step):
         fresh = copy_of(client, poll, f"{poll} {step}")
-        for options in ({}, {"counting": "stated"}):
+        by_tags = {"where": {"side": ""}, "counting": "stated"}, {"group_by": "side"}
+        for options in ({}, {"counting": "stated"}, *by_tags):
             assert client.tally(poll, **options) == client.tally(fresh, **options), step
 
     named = [ranked(order(), voter_id=f"v{n}", tags={"side": "ab"[n % 2]}) for n in range(20)]
     other.add_ballots(poll, [*named, ranked(order(), count=1500), ranked(order())])
     finished = other.rank(prefers(order()), poll, "v1")
     anonymous = other.rank(prefers(order()), poll)
+    client.tally(poll, group_by="side")
     client.tally(poll)
 
     other.add_ballots(poll, [ranked(order(), voter_id="v2"), ranked(order(), voter_id="new")])

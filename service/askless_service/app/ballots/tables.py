@@ -1,18 +1,23 @@
 """Profiles in a form that holds millions of voters, and follows their changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
 from askless_service.app.ballots.groups import TagColumn
+from askless_service.app.ballots.partitions import Partition, Voters
 from askless_service.app.ballots.profiles import Profiles
-from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.app.ballots.tags import unpacked
+from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
 
 # About what Python spends on an item of a dict whose key is a short string.
 _TAGS_BYTES = 150
+# A count may need two partitions: that of its `where`, and that in groups. Besides those, so many
+# are kept, within so many bytes.
+_MOST_PARTITIONS, _PARTITIONS_BYTES = 32, 2**25
 
 
 class BallotTable:
@@ -24,6 +29,9 @@ class BallotTable:
         self._tags, self._unfinished = Column(np.int32), dict[int, int]()
         self._distinct_tags, self._tags_bytes = dict[bytes, int](), 0
         self._asked, self._joined_rows = Census(ids), Column(np.int64)
+        self._packed_tags = list[bytes]()
+        # By `where` and `group_by`, the least recently used first.
+        self._partitions = dict[tuple[frozenset[tuple[str, str]], str], Partition]()
 
     @classmethod
     def of(cls, profiles: Profiles) -> Self:
@@ -39,13 +47,18 @@ class BallotTable:
         ballots = sum(census.nbytes for census in {self.said, self.counted, self._asked})
         ballots += self._joined_rows.values.nbytes
         others = self._tags.values.nbytes + self._tags_bytes + 100 * len(self._unfinished)
-        return ballots + others
+        return ballots + others + sum(one.nbytes for one in self._partitions.values())
+
+    @property
+    def everyone(self) -> Voters:
+        return Voters(self.said, self.counted)
 
     def add(self, profiles: Profiles) -> None:
         """Gives them the next rows."""
         first, count = len(self), len(profiles.said)
         if profiles.counted is not profiles.said and self.counted is self.said:
             self.counted = self.said.copy()
+            self._partitions.clear()
         self.said.add(profiles.said)
         if self.counted is not self.said:
             self.counted.add(profiles.counted)
@@ -63,6 +76,7 @@ class BallotTable:
     def _number(self, tags: bytes) -> int:
         if tags not in self._distinct_tags:
             self._distinct_tags[tags] = len(self._distinct_tags)
+            self._packed_tags.append(tags)
             self._tags_bytes += _TAGS_BYTES + len(tags)
         return self._distinct_tags[tags]
 
@@ -72,34 +86,52 @@ class BallotTable:
         if self._unfinished:
             self.unfinished_sessions -= sum(self._unfinished.pop(row, 0) for row in rows.tolist())
 
-    def shown_before_joining(self, among: Ints | Bools | None = None) -> Floats:
-        """What `counted` lacks of the times shown, as joining a voter's ballots restates them.
+    def groups(self, where: Mapping[str, str], group_by: str = "") -> dict[str, Voters]:
+        """Those of a `Partition`. Asked for again, they cost what has changed."""
+        key = frozenset(where.items()), group_by
+        partition = self._partitions.pop(key, None) or Partition(self.everyone, where, group_by)
+        room = _PARTITIONS_BYTES
+        for age, (other, earlier) in enumerate(reversed(list(self._partitions.items()))):
+            in_use = not age and other[0] == key[0] and not (other[1] and group_by)
+            room -= 0 if in_use else earlier.nbytes
+            if room < 0 or age >= _MOST_PARTITIONS:
+                del self._partitions[other]
+        groups = partition.follow(self._packed_tags, self._tags.values)
+        self._partitions[key] = partition
+        return groups
 
-        It is for all voters, or for those that `among` picks of the rows that are alive.
-        """
+    def tag_names(self) -> list[str]:
+        """Those that any voter has."""
+        used = np.zeros(len(self._packed_tags), np.bool_)
+        used[self._tags.values[self.said.alive.values]] = True
+        return sorted(
+            {name for at in np.flatnonzero(used) for name in unpacked(self._packed_tags[at])}
+        )
+
+    def unfinished_among(self, voters: Voters) -> int:
+        """How many unfinished sessions these voters have."""
+        if voters.said is self.said:
+            return self.unfinished_sessions
+        rows, sessions = np.array(list(self._unfinished.items()), np.int64).reshape(-1, 2).T
+        return int(sessions[voters.include(rows)].sum())
+
+    def shown_before_joining(self, voters: Voters) -> Floats:
+        """What their `counted` lacks of the times shown, as joining ballots restates them."""
         rows, lacking = self._joined_rows.values, np.zeros(len(self.ids))
-        wanted = self.said.alive.values[rows]
-        if among is not None and wanted.any():
-            wanted &= np.isin(rows, self.said.living()[among])
+        wanted = self.said.alive.values[rows] & voters.include(rows)
         for _, asked in self._asked.batches(np.flatnonzero(wanted)):
             lacking += asked.times_shown()[0]
         for _, counted in self.counted.batches(rows[wanted]):
             lacking -= counted.times_shown()[0]
         return lacking
 
-    def profiles(self, rows: Ints | None = None) -> Profiles:
-        """Those of these rows, which ascend, or of all that are alive."""
-        rows = self.said.living() if rows is None else rows
+    def profiles(self, rows: Ints) -> Profiles:
+        """Those of these rows, with their tags."""
         said = counted = self.said.take(rows)
         if self.counted is not self.said:
             counted = self.counted.take(rows)
         # Tags that only removed voters had must not be found.
-        tags, distinct = self._tags.values[rows], list(self._distinct_tags)
+        tags, distinct = self._tags.values[rows], self._packed_tags
         used = np.bincount(tags, minlength=len(distinct)) > 0
         column = TagColumn([distinct[at] for at in np.flatnonzero(used)], (used.cumsum() - 1)[tags])
-        unfinished = None
-        if self._unfinished:
-            unfinished = np.zeros(len(self), np.int64)
-            unfinished[list(self._unfinished)] = list(self._unfinished.values())
-            unfinished = unfinished[rows]
-        return Profiles(self.ids, said, counted, column, unfinished)
+        return Profiles(self.ids, said, counted, column)

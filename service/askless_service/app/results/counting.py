@@ -8,6 +8,7 @@ import numpy as np
 
 from askless.v1 import decision_pb2 as pb
 from askless.v1.target_pb2 import SCOPE_POPULATION, SCOPE_VOTERS
+from askless_service.app.ballots.partitions import Voters
 from askless_service.app.ballots.profiles import Profiles
 from askless_service.app.ballots.tables import BallotTable
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
@@ -15,8 +16,6 @@ from askless_service.app.results.selection import Selection, select
 from askless_service.app.results.standings import check_inquiry, to_standings
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import PreconditionError
-from askless_service.engine.arrays import Bools, Floats
-from askless_service.engine.exposure import Shown
 from askless_service.engine.targets.target import Target
 from askless_service.engine.voting.rules import Reads, Rule
 
@@ -64,12 +63,10 @@ def tally_table(
         raise no_alternatives()
     limits.check_size("alternatives", len(ids), limits.POLL_ALTERNATIVES, "alternatives")
     check_inquiry(request, len(ids))
-    # Only a count by tags needs the ballots written out.
-    profiles = table.profiles(None if request.where or request.group_by else np.zeros(0, np.int64))
-    rule, selection = rule_of(request.rule), select(request, profiles)
+    rule, selection = rule_of(request.rule), select(request, table)
     with within_limits():
         rule.check_size(len(ids))
-        plan = _plan(request, table, profiles, selection.matching, target)
+        plan = _plan(request, table, selection.matching, target)
         selection.check_size(rule, len(ids), in_doubt=plan.estimating or plan.inquiry.population)
         response = pb.TallyResponse(
             rule=request.rule or pb.RULE_BORDA,
@@ -78,9 +75,8 @@ def tally_table(
             top_k=plan.inquiry.top_k,
             unfinished_sessions=plan.unfinished_sessions,
         )
-        ballots, result = _count(response, plan, table, profiles, selection, target)
-    lacking = table.shown_before_joining(None if selection.chosen.all() else selection.chosen)
-    _describe(response.outcome, response, result, ballots, lacking, ids, plan)
+        chosen, result = _count(response, plan, table, selection, target)
+    _describe(response.outcome, response, result, table, chosen, plan)
     _add_shares(response, result, ids)
     return response, result
 
@@ -88,24 +84,16 @@ def tally_table(
 def _plan(
     request: pb.TallyRequest,
     table: BallotTable,
-    profiles: Profiles,
-    matching: Bools,
+    matching: Voters,
     target: Target | None,
 ) -> _Plan:
-    """What the request asks or, where it is silent, what the `matching` rows' ballots call for."""
-    from askless_service.engine.voting.counting import leaves_unasked
+    """What the request asks or, where it is silent, what the `matching` ballots call for."""
     from askless_service.engine.voting.tally import Inquiry
     from askless_service.engine.voting.totals import Turnout
 
-    rule, counted, unfinished = rule_of(request.rule), profiles.counted, table.unfinished_sessions
-    if profiles.unfinished is not None:
-        unfinished -= int(profiles.unfinished[~matching].sum())
+    rule, unfinished = rule_of(request.rule), table.unfinished_among(matching)
     must_estimate = request.counting == pb.COUNTING_ESTIMATED or unfinished > 0
-    unasked = must_estimate or (
-        table.counted.summary(Turnout).leaves_unasked()
-        if matching.all()
-        else leaves_unasked(counted.where(matching & counted.elicited))
-    )
+    unasked = must_estimate or matching.counted.summary(Turnout).leaves_unasked()
     estimating = request.counting == pb.COUNTING_ESTIMATED if request.counting else bool(unasked)
     # A stated count of questions that were chosen says nothing of its own chances.
     chances = estimating or not unasked
@@ -120,39 +108,40 @@ def _count(
     response: pb.TallyResponse,
     plan: _Plan,
     table: BallotTable,
-    profiles: Profiles,
     selection: Selection,
     target: Target | None,
-) -> tuple[Shown, "Tally"]:
-    """The chosen ballots and their result. Each group's is written into the response."""
+) -> tuple[list[Voters], "Tally"]:
+    """Those whom the result is of, and that result. Each group's is written into the response."""
+    from askless_service.engine.forms import is_large
     from askless_service.engine.voting.large import tally_census
     from askless_service.engine.voting.strata import Strata
-    from askless_service.engine.voting.totals import Turnout
 
-    (rule, inquiry, estimating, *_), (_, chosen, groups) = plan, selection
-    ids, said, counted, *_ = profiles
-    weighted = sum(group.weight > 0 for group in groups)
-    strata = Strata(rule, counted, said if estimating else None, ids, inquiry, weighted, chosen)
+    (rule, inquiry, estimating, *_), (matching, groups) = plan, selection
+    weighted = [group.voters for group in groups if group.weight]
+    said, counted = table.everyone if estimating else matching
+    strata = Strata(
+        rule, counted, said if estimating else None, inquiry, [one.counted for one in weighted]
+    )
     # A count that is in no doubt is the sum of its groups', which spares counting all again.
-    # Not so for STV, whose lots depend on how the papers are bundled.
+    # Not so for STV, whose lots depend on how the papers are bundled, or where sums are kept.
     summed = bool(groups) and not (weighted or estimating or inquiry.population or target)
-    summed &= rule.reads is not Reads.PAPERS
-    for value, rows, weight in groups:
+    summed &= rule.reads is not Reads.PAPERS and not is_large(counted)
+    for value, voters, weight in groups:
         if not (value or weight or summed):
             continue
-        own, result = strata.group(rows, weight or float(summed))
+        result = strata.group(voters.counted, voters.said, weight or float(summed))
         if value:
-            details, lacking = response.group_details[value], table.shown_before_joining(rows)
-            _describe(response.groups[value], details, result, own, lacking, ids, plan)
+            details = response.group_details[value]
+            _describe(response.groups[value], details, result, table, [voters], plan)
             if weighted:
                 details.voter_weight = weight
     if weighted or summed:
-        ballots: Shown = table.counted.summary(Turnout) if chosen.all() else counted.where(chosen)
-        return ballots, strata.weighted()
-    if not chosen.all():
-        return strata.group(np.flatnonzero(chosen))
-    turnout = table.counted.summary(Turnout)
-    return turnout, tally_census(rule, table.counted, table.said if estimating else None, inquiry)
+        return weighted or [matching], strata.weighted()
+    if matching.counted.voters < table.counted.voters:
+        return [matching], strata.group(matching.counted, matching.said)
+    return [matching], tally_census(
+        rule, table.counted, table.said if estimating else None, inquiry
+    )
 
 
 def _add_shares(response: pb.TallyResponse, result: "Tally", ids: Sequence[str]) -> None:
@@ -166,22 +155,26 @@ def _describe(
     outcome: pb.Outcome,
     details: pb.TallyResponse | pb.GroupDetails,
     result: "Tally",
-    ballots: Shown,
-    lacking: Floats,
-    ids: Sequence[str],
+    table: BallotTable,
+    chosen: list[Voters],
     plan: _Plan,
 ) -> None:
-    """Fills in the messages for the result of these ballots, `lacking` some times shown."""
+    """Fills in the messages for the result of the `chosen` voters."""
+    from askless_service.engine.voting.totals import Turnout
+
+    ids, voters, shown = table.ids, 0.0, np.zeros(len(table.ids))
+    for some in chosen:
+        voters += some.counted.voters
+        shown += some.counted.summary(Turnout).times_shown()[0] + table.shown_before_joining(some)
     # One count whose search may have missed a winner says nothing of its own chances.
     chances = plan.chances and (
         result.outcome.proved or plan.inquiry.population or result.estimated_share > 0
     )
-    outcome.CopyFrom(to_outcome(result.outcome, result.win_probabilities, ids, ballots.voters))
+    outcome.CopyFrom(to_outcome(result.outcome, result.win_probabilities, ids, voters))
     if not chances:
         outcome.ClearField("win_probabilities")
     details.estimated_share = result.estimated_share
     if result.condorcet_winner is not None:
         details.condorcet_winner_id = ids[result.condorcet_winner]
     details.uncompared_ids.extend(ids[number] for number in result.uncompared)
-    shown = ballots.times_shown()[0] + lacking
     details.standings.extend(to_standings(result, ids, shown, chances=chances))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from askless.v1 import decision_pb2 as pb
-from askless_service.app.ballots.groups import Groups, TagColumn, check_grouping, voter_weights
-from askless_service.app.ballots.profiles import Profiles
+from askless_service.app.ballots.groups import Groups, check_grouping, voter_weights
+from askless_service.app.ballots.partitions import Voters
+from askless_service.app.ballots.tables import BallotTable
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
-from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voting.rules import Rule
 
 # Each group of an estimate or a population is fitted or resampled, which takes a while.
@@ -19,21 +19,20 @@ _MOST_GROUP_STANDINGS, _MOST_GROUP_ROUNDS = 20_000, 200_000
 
 
 class Group(NamedTuple):
-    """Each voter in its `rows` counts `weight` times in a reweighted result."""
+    """Each of its `voters` counts `weight` times in a reweighted result."""
 
     value: str
-    rows: Ints
+    voters: Voters
     weight: float
 
 
 class Selection(NamedTuple):
-    """The rows `matching` the request's `where`, and those `chosen` for the whole's result.
+    """The voters `matching` the request's `where`, and their groups.
 
     Those who lack the tag are the group whose value is empty.
     """
 
-    matching: Bools
-    chosen: Bools
+    matching: Voters
     groups: list[Group]
 
     def check_size(self, rule: Rule, alternatives: int, *, in_doubt: bool) -> None:
@@ -59,46 +58,34 @@ def check_selection(request: pb.TallyRequest) -> None:
     check_grouping(request.group_by, request.group_weights)
 
 
-def select(request: pb.TallyRequest, profiles: Profiles) -> Selection:
+def select(request: pb.TallyRequest, table: BallotTable) -> Selection:
     check_selection(request)
-    counts = profiles.counted.counts
-    if not (request.where or request.group_by):
-        return Selection(everyone := np.ones(len(counts), np.bool_), everyone, [])
-    column = profiles.tags or TagColumn([b""], np.zeros(len(counts), np.int64))
-    chosen = matching = column.having(request.where)
-    if not matching.any():
+    matching = table.groups(request.where).get("") if request.where else table.everyone
+    if not matching:
         wanted = " and ".join(
             f"{quote(v)} for {quote(k)}" for k, v in sorted(request.where.items())
         )
-        raise PreconditionError("NO_BALLOTS", f"No voter has {wanted}. {_known(column)}")
-    groups = _groups(request, column, chosen, counts) if request.group_by else []
-    if request.group_weights:
-        chosen = np.zeros_like(matching)
-        for group in groups:
-            chosen[group.rows] = group.weight > 0
-    return Selection(matching, chosen, groups)
+        raise PreconditionError("NO_BALLOTS", f"No voter has {wanted}. {_known(table)}")
+    return Selection(matching, _groups(request, table) if request.group_by else [])
 
 
-def _groups(
-    request: pb.TallyRequest, column: TagColumn, chosen: Bools, counts: Floats
-) -> list[Group]:
-    if request.group_by not in column.names():
-        problem = f"no voter has the tag {quote(request.group_by)}. {_known(column)}"
+def _groups(request: pb.TallyRequest, table: BallotTable) -> list[Group]:
+    groups = table.groups(request.where, request.group_by)
+    if not any(groups) and request.group_by not in table.tag_names():
+        problem = f"no voter has the tag {quote(request.group_by)}. {_known(table)}"
         raise InvalidError("group_by", problem)
-    rows, groups = np.flatnonzero(chosen), column.take(chosen).grouped_by(request.group_by)
-    sizes, weights = groups.voters(counts[rows]), np.zeros(len(groups.values))
+    weights = np.zeros(len(groups))
     if request.group_weights:
         # One row for each group, so that no order of the ballots shows in the last digits.
-        whole = Groups(groups.name, groups.values, np.arange(len(sizes)))
-        weights = voter_weights(whole, request.group_weights, sizes) / np.maximum(sizes, 1)
-    # numpy sorts narrow integers by radix, several times faster.
-    narrow = groups.numbers.astype(np.min_scalar_type(len(groups.values)))
-    by_group = rows[np.argsort(narrow, kind="stable")]
-    members = np.split(by_group, np.cumsum(np.bincount(groups.numbers))[:-1])
-    found = map(Group, groups.values, members, weights.tolist())
-    return [group for group in found if len(group.rows)]
+        values, sizes = (
+            sorted({"", *groups}),
+            np.array([one.said.voters for one in groups.values()]),
+        )
+        whole = Groups(request.group_by, values, np.arange(len(values))[-len(groups) :])
+        weights = voter_weights(whole, request.group_weights, sizes) / sizes
+    return list(map(Group, groups, groups.values(), weights.tolist()))
 
 
-def _known(column: TagColumn) -> str:
-    names = ", ".join(map(quote, column.names()[: limits.TAG_NAMES]))
+def _known(table: BallotTable) -> str:
+    names = ", ".join(map(quote, table.tag_names()[: limits.TAG_NAMES]))
     return f"The voters' tags are {names}." if names else "The voters have no tags."

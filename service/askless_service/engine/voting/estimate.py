@@ -1,6 +1,7 @@
 """An outcome and its scenarios. An estimate fills unasked pairs from a fresh fit's posteriors."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -33,12 +34,11 @@ _STV_ENTRIES, _FEWEST_STV_COUNTS = 2_500_000_000, 50
 
 
 class Part(NamedTuple):
-    """How a group is counted: by its own lots, with a share of the usual draws, and borrowing
-    strength from the fit of the `whole`. The defaults are for the whole itself."""
+    """How a group is counted: by its own lots, with a share of the usual draws, and under a `fit`
+    that borrows strength from all voters. The defaults are for the whole itself."""
 
     seed: int = 0
     effort: float = 1.0
-    whole: Callable[[], FreshFit] | None = None
     fit: Callable[[Profile, np.random.Generator], FreshFit] = FreshFit
 
 
@@ -72,15 +72,16 @@ def estimate(
             f"alternatives, not {size:,}; ask for a stated count or another rule"
         )
     under = partial(_under, rule, counted, population, seats, part.effort, rng)
-    if not part.whole:
-        return under(part.fit(said, rng), count)
-    fit = GroupFit(said, part.whole(), rng)
+    fit = part.fit(said, rng)
+    if not isinstance(fit, GroupFit):
+        return under(fit, count)
+    other = copy(count)
+    other.wins = count.wins.copy()
     found = under(fit, count)
     if not (following := fit.following(said)):
         return found
     # Bayesian model averaging, over the group's being a following or not.
-    chance, other = following.chance, Count(rule, counted, estimating=True)
-    led = under(following.fit, other)
+    chance, led = following.chance, under(following.fit, other)
     count.wins += chance * (other.wins - count.wins)
     votes = pairwise = count.pairwise()
     if not rule.is_pairwise:
@@ -200,6 +201,7 @@ def recounted(
         entries = votes.size * sum(len(part.members) for part in counts[0].papers)
         afforded = counts[: max(_STV_ENTRIES // entries, _FEWEST_STV_COUNTS)]
         return standings.recounted(rule, afforded, outcome.seats)._replace(counts=counts)
+    ballots = max(ballots, votes.entries // votes.size**2)
     affordable = max(int(np.log2(_RECOUNTED_ENTRIES / (ballots * votes.size))), _FEWEST_FINALISTS)
     if rule.reads is not Reads.EVERY_ROUND or affordable >= votes.size:
         return standings.recounted(rule, counts)

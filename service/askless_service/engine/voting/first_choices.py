@@ -8,6 +8,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, kernel
 from askless_service.engine.evidence import OPEN, WORSE
+from askless_service.engine.limbs import LIMBS, limbs_of, value_of
 from askless_service.engine.voting.orders import Orders
 
 # The search for one that beats a member may stop only after each so many, since on a short ballot
@@ -18,12 +19,12 @@ _READ_BETWEEN_STOPS = 16
 class FirstChoices:
     """Sums over ballots. `exhausted` is the weight whose split is even because it prefers none.
 
-    Ballots with up to `denominators` tops add whole numbers, so that no order shows in their sums.
+    Ballots of whole weights add whole numbers, so that no order shows in their sums.
     """
 
-    def __init__(self, standing: Bools, denominators: int = 1) -> None:
+    def __init__(self, standing: Bools) -> None:
         self._standing, self._voters, self.exhausted = standing, 0.0, 0.0
-        self._shares = np.zeros((denominators, len(standing)))
+        self._shares = np.zeros((len(standing), LIMBS))
         self._compared_by, self._truncated = np.zeros(len(standing)), np.zeros(len(standing) + 1)
 
     @property
@@ -46,11 +47,11 @@ def _add(
 ) -> tuple[float, float]:
     """The ballots' weight, and how much of it is exhausted.
 
-    `shares[t - 1, a]` gets the alternatives that a ballot compares, if a is among its t tops.
+    The tops of a ballot share out, in limbs, the number of alternatives that it compares.
     """
     members, starts, cells, corners, rests, weights = orders
     size, voters, exhausted = len(standing), 0.0, 0.0
-    below, alive, top = np.zeros(size + 1, np.int64), np.empty(size, np.int64), np.empty(size)
+    below, alive, top = np.zeros((3, size + 1), np.int64)
     for a in range(size):
         below[a + 1] = below[a] + standing[a]
     for row in range(len(weights)):
@@ -66,20 +67,22 @@ def _add(
                     beaten |= cells[np.uint64(own + alive[np.uint64(other)])] == WORSE
                 if beaten & (compared > _READ_BETWEEN_STOPS):
                     break
-            top[at], tops = not beaten, tops + (not beaten)
+            top[tops], tops = members[first + alive[at]], tops + (not beaten)
         covered = below[rest] if rest else compared
         voters += weight
         exhausted += weight * (tops == 0 or tops == covered)
         if not tops:
             continue
         truncated[rest] += weight
-        share, kept = weight * covered, min(tops, len(shares))
-        if kept < tops:
-            share = share * kept / tops
-        for at in range(compared):
-            a = members[first + alive[at]]
-            shares[kept - 1, a] += share * top[at]
-            compared_by[a] += weight * (rest == 0)
+        for at in range(0 if rest else compared):
+            compared_by[members[first + alive[at]]] += weight
+        if tops == 1:
+            shares[top[0], 0] += weight * covered
+            continue
+        limbs = limbs_of(covered / tops)
+        for at in range(tops):
+            for limb in range(LIMBS):
+                shares[top[at], limb] += weight * limbs[limb]
     return voters, exhausted
 
 
@@ -91,7 +94,5 @@ def _shared_out(
     votes, offered_to = np.zeros(len(standing)), 0.0
     for a in range(len(standing) - 1, -1, -1):
         offered_to += truncated[a + 1]
-        votes[a] = standing[a] * (voters - offered_to - compared_by[a])
-        for row in range(len(shares)):
-            votes[a] += shares[row, a] / (row + 1)
+        votes[a] = standing[a] * (voters - offered_to - compared_by[a]) + value_of(shares[a])
     return votes

@@ -4,10 +4,13 @@
 member, in `UNITS` to a vote. A paper whose best continuing members tie is split among them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.evidence import OPEN, WORSE
+from askless_service.engine.limbs import LIMBS, limbs_of
 from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, cutoff
 
 # Values are cut off at five decimal places. As whole numbers of these, floats hold them exactly.
@@ -16,8 +19,33 @@ UNITS = 100_000
 NOBODY = -1
 
 
+class Step(NamedTuple):
+    """A giver's papers move to their next preferences among the `continuing`, the bytes of a mask.
+
+    If there is a `surplus`, each moves at surplus / total of its value, with the remainder ignored.
+    """
+
+    giver: int
+    continuing: bytes
+    surplus: float = 0.0
+    total: float = 0.0
+
+    def renumbered(self, numbers: Ints, size: int) -> "Step":
+        """The step with alternative i called `numbers[i]`, among so many."""
+        continuing = np.zeros(size, np.bool_)
+        continuing[numbers] = np.frombuffer(self.continuing, np.bool_)
+        giver = NOBODY if self.giver == NOBODY else int(numbers[self.giver])
+        return self._replace(giver=giver, continuing=continuing.tobytes())
+
+
+def move(orders: Orders, values: Floats, step: Step, totals: Floats) -> None:
+    """Takes a step. Each alternative's gain goes to its row of `totals`: one number, or limbs."""
+    continuing = np.frombuffer(step.continuing, np.bool_)
+    _transfer(orders, values, step.giver, step.surplus, step.total, continuing, totals)
+
+
 @kernel
-def transfer(
+def _transfer(
     orders: Orders,
     values: Floats,
     giver: int,
@@ -26,10 +54,6 @@ def transfer(
     continuing: Bools,
     totals: Floats,
 ) -> None:
-    """Moves a giver's papers to their next preferences, and credits those in `totals`.
-
-    If there is a `surplus`, each moves at surplus / total of its value, with the remainder ignored.
-    """
     # Arrays are taken out once and indexed flat, as a view for each ballot would cost the most.
     members, starts, cells, corners, _, weights = orders
     tops = np.empty(len(continuing), np.int64)
@@ -61,7 +85,12 @@ def transfer(
         for top in range(count):
             share = value if count == 1 else value / count
             values[start + tops[top]] += share
-            totals[members[start + tops[top]]] += weight * share
+            member = members[start + tops[top]]
+            if totals.shape[1] == LIMBS:
+                for limb, part in enumerate(limbs_of(share)):
+                    totals[member, limb] += weight * part
+            else:
+                totals[member, 0] += weight * share
 
 
 @kernel

@@ -15,7 +15,7 @@ from askless_service.engine.voting.kemeny import ITERATIONS, consensus
 from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rounds import Round
 from askless_service.engine.voting.runoff import instant_runoff
-from askless_service.engine.voting.stv import scottish_stv
+from askless_service.engine.voting.stv import committee_of
 from askless_service.engine.voting.votes import ROUNDING, TooLargeError, Votes
 
 
@@ -92,7 +92,7 @@ def _instant_runoff(votes: Votes, how: How) -> Outcome:
 
 def _stv(votes: Votes, how: How) -> Outcome:
     """The sure of a seat come first, in order of election, then those whom a lot could elect."""
-    found = scottish_stv(votes.papers, votes.size, how.seats, quick=how.quick)
+    found = committee_of(votes, how.seats, quick=how.quick)
     keys = np.column_stack((-found.chances, found.best.places))
     tiers = _by_score(-np.unique(keys, axis=0, return_inverse=True)[1].astype(np.float64)).tiers
     winners = [member for tier in tiers for member in tier if found.chances[member]]

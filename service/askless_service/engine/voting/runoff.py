@@ -11,7 +11,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voting.rounds import BestPlaces, Round
-from askless_service.engine.voting.votes import ROUNDING, Votes
+from askless_service.engine.voting.votes import ROUNDING, Blend, Streamed, Votes
 
 # A search makes at most this many counts, and reads at most this many ballot entries. Either takes
 # a second or two. The counts are enough for all subsets of 12 alternatives.
@@ -24,6 +24,9 @@ _NARROWEST = 4
 _LARGE_TIE = 4
 # When more than this many are left and all tie, a sample of orders would pick among them by lot.
 _WIDEST_FINAL_TIE = 20
+# A pass over streamed votes counts at most this many sets ahead, and so many in each round. Any
+# whose share is within this much of the last's may go out instead, as a preview is only a sample.
+_MOST_FORESEEN, _WIDEST_FORESEEN, _NEARLY_LAST = 64, 3, 0.01
 
 
 class Runoff(NamedTuple):
@@ -65,6 +68,7 @@ def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
     # leads to it. `seed` follows the votes, so recounts draw different lots.
     pending: dict[int, dict[bytes, _Step | None]] = {votes.size: {b"\1" * votes.size: None}}
     seed, final = 0, None
+    streams = [] if quick else [one for _, one in votes.terms if isinstance(one, Streamed)]
     while pending:
         left = max(pending)
         steps, width = pending.pop(left), max(counts_left // left, _NARROWEST)
@@ -76,6 +80,10 @@ def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
         if len(sets) > width:
             sets, exact = [sets[at] for at in _by_lot(len(sets), width, seed)], False
         counts_left -= len(sets)
+        if not all(one.knows(np.frombuffer(key, np.bool_)) for one in streams for key in sets):
+            foreseen = _foreseen(votes, sets, steps[sets[0]])
+            for one in streams:
+                one.prepare(foreseen)
         for key in sets:
             standing = np.frombuffer(key, np.bool_).copy()
             held = np.where(standing, votes.first_choices(standing), np.inf)
@@ -106,6 +114,28 @@ def instant_runoff(votes: Votes, *, quick: bool = False) -> Runoff:
                 following.setdefault(key[:loser] + b"\0" + key[loser + 1 :], step)
     assert final
     return Runoff(places, exact, latest.votes, final.rounds())
+
+
+def _foreseen(votes: Votes, keys: list[bytes], before: _Step | None) -> list[Bools]:
+    """These sets and those likely to follow, by previews that the round `before` corrects."""
+    terms = [(w, one.preview if isinstance(one, Streamed) else one) for w, one in votes.terms]
+    preview, errors = Blend(votes.size, votes.voters, terms), np.zeros(votes.size)
+    if before:
+        members, exact, *_ = before.round
+        standing = np.isin(np.arange(votes.size), members)
+        errors[members] = exact - preview.first_choices(standing)[members]
+    found = [np.frombuffer(key, np.bool_).copy() for key in keys]
+    latest = found.copy()
+    while len(found) < _MOST_FORESEEN and latest[0].sum() > 2:
+        following: dict[bytes, Bools] = {}
+        for standing in latest:
+            held = np.where(standing, preview.first_choices(standing) + errors, np.inf)
+            for loser in np.argsort(held)[:2]:
+                if held[loser] <= held.min() + _NEARLY_LAST * votes.voters:
+                    left = standing & (np.arange(votes.size) != loser)
+                    following[left.tobytes()] = left
+        found += (latest := list(following.values())[:_WIDEST_FORESEEN])
+    return found
 
 
 def _round(votes: Votes, standing: Bools, held: Floats) -> Round:

@@ -5,16 +5,18 @@ they call for a lot, each way that it could fall is followed, by a beam search a
 """
 
 import zlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voting.orders import Orders
-from askless_service.engine.voting.papers import NOBODY, UNITS, transfer
+from askless_service.engine.voting.papers import NOBODY, UNITS, Step, move
 from askless_service.engine.voting.rounds import BestPlaces, Round
+from askless_service.engine.voting.votes import Blend, Streamed, Votes
 
 # A search reads at most this many ballot entries, which takes a second or two, and holds at most
 # this many at once. Besides the ballots, a round costs about as much as this many.
@@ -36,14 +38,34 @@ class Committee(NamedTuple):
     exact: bool
 
 
-def scottish_stv(papers: list[Orders], size: int, seats: int, *, quick: bool = False) -> Committee:
-    """The committee of `seats`. A `quick` count draws each lot once."""
-    entries = sum(len(part.members) for part in papers) + 1
-    affordable = min(_MOST_READ // size // (entries + _ENTRIES_FOR_A_ROUND), _MOST_HELD // entries)
+def committee_of(votes: Votes, seats: int, *, quick: bool = False) -> Committee:
+    """As `scottish_stv`. Of votes that are streamed, a `quick` count reads only the stand-ins."""
+    if quick:
+        return scottish_stv(votes.papers, votes.size, seats, quick=True)
+    streams = [(weight, one) for weight, one in votes.terms if isinstance(one, Streamed)]
+    at_hand = [(weight, one) for weight, one in votes.terms if not isinstance(one, Streamed)]
+    return scottish_stv(Blend(votes.size, votes.voters, at_hand).papers, votes.size, seats, streams)
+
+
+def scottish_stv(
+    papers: list[Orders],
+    size: int,
+    seats: int,
+    streams: Sequence[tuple[float, Streamed]] = (),
+    *,
+    quick: bool = False,
+) -> Committee:
+    """The committee of `seats`, by the papers and any weighted `streams` of more.
+
+    A `quick` count draws each lot once.
+    """
+    held = sum(len(part.members) for part in papers) + 1
+    entries = held + sum(stream.entries // size for _, stream in streams)
+    affordable = min(_MOST_READ // size // (entries + _ENTRIES_FOR_A_ROUND), _MOST_HELD // held)
     width = 1 if quick else max(affordable, 1)
     # Recounts differ in their weights, and so draw different lots.
     rng = np.random.default_rng([zlib.crc32(part.weights.tobytes()) for part in papers[-1:]])
-    first = _Count(papers, size, seats)
+    first = _Count(papers, streams, size, seats)
     counts, chances, exact, rounds = [first], np.zeros(size), True, list[Round]()
     while counts:
         for count in counts:
@@ -82,18 +104,17 @@ class _Count:
     `shares` is 1 for the elected. `order` ranks by votes, and then by those of each earlier stage.
     """
 
-    def __init__(self, papers: list[Orders], size: int, seats: int) -> None:
+    def __init__(
+        self, papers: list[Orders], streams: Sequence[tuple[float, Streamed]], size: int, seats: int
+    ) -> None:
+        self.streams, self.seats, self.steps = streams, seats, tuple[Step, ...]()
         self.papers, self.values = papers, [np.zeros(len(part.members)) for part in papers]
         self.vacancies, self.probability, self.best = min(seats, size), 1.0, BestPlaces(size)
         self.totals, self.shares, self.order = np.zeros(size), np.zeros(size), np.zeros(size, int)
         self.continuing, self.rounds = np.ones(size, np.bool_), list[Round]()
         self.surpluses: tuple[Hashable, ...] = ()
-        self._transfer(NOBODY)
-        self.valid = float(self.totals.sum())
-        self.rounding = _ROUNDING * self.valid
-        # Rule 46. The drawn papers of an estimate add up to whole voters only roughly.
-        self.quota = UNITS * (int(round(self.valid / UNITS, 2) // (seats + 1)) + 1)
-        self._end_stage()
+        self.valid, self.rounding, self.quota = 0.0, 0.0, 0
+        self._transfer(Step(NOBODY, self.continuing.tobytes()))
 
     def branch(self) -> "_Count":
         """A count that goes on apart from this one, but for `best`."""
@@ -130,21 +151,50 @@ class _Count:
             # Rule 48.
             self.rounds[-1] = self.rounds[-1]._replace(surplus_of=giver)
             self.surpluses += ((giver, total, self.continuing.tobytes()),)
-            self._transfer(giver, total - self.quota, total)
             self.totals[giver] = self.quota
+            self._transfer(Step(giver, self.continuing.tobytes(), total - self.quota, total))
         elif abs(total) <= self.rounding:
             self._exclude_voteless()
+            if self.vacancies:
+                self._end_stage()
         else:
             # Rule 50.
             self._exclude(np.array([giver]))
             if self.vacancies:
-                self._transfer(giver)
-        if self.vacancies:
-            self._end_stage()
+                self._transfer(Step(giver, self.continuing.tobytes()))
 
-    def _transfer(self, giver: int, surplus: float = 0.0, total: float = 0.0) -> None:
+    def _transfer(self, step: Step) -> None:
+        """Moves the papers, and ends the stage."""
+        steps = (*self.steps, step)
+        if self.streams:
+            foresee = cache(partial(self._foreseen, step))
+            self.totals += sum(weight * one.gains(steps, foresee) for weight, one in self.streams)
         for part, values in zip(self.papers, self.values, strict=True):
-            transfer(part, values, giver, surplus, total, self.continuing, self.totals)
+            move(part, values, step, self.totals[:, None])
+        self.steps = steps
+        if step.giver == NOBODY:
+            self.valid = float(self.totals.sum())
+            self.rounding = _ROUNDING * self.valid
+            # Rule 46. The drawn papers of an estimate add up to whole voters only roughly.
+            self.quota = UNITS * (int(round(self.valid / UNITS, 2) // (self.seats + 1)) + 1)
+        self._end_stage()
+
+    def _foreseen(self, step: Step) -> tuple[Step, ...]:
+        """The steps so far, this one, and those that previews of the streams expect after it.
+
+        They end before the next surplus, whose value no preview can tell exactly.
+        """
+        ahead, size = self.branch(), len(self.totals)
+        previews = Blend(size, 0, [(weight, one.preview) for weight, one in self.streams]).papers
+        ahead.papers, ahead.streams, ahead.best = self.papers + previews, (), BestPlaces(size)
+        for part in previews:
+            ahead.values.append(values := np.zeros(len(part.members)))
+            for earlier in self.steps:
+                move(part, values, earlier, np.zeros((size, 1)))
+        ahead._transfer(step)
+        while len(next_up := ahead.next_up()) and ahead.continuing[next_up[0]]:
+            ahead.advance(int(next_up[0]), by_lot=False)
+        return ahead.steps
 
     def _end_stage(self) -> None:
         """Records the votes, and elects those who have reached the quota (rule 47)."""

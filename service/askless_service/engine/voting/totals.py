@@ -8,9 +8,8 @@ from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting.counting import Count, batches, check_cells, leaves_unasked
-from askless_service.engine.voting.first_choices import FirstChoices
-from askless_service.engine.voting.orders import read, widths
+from askless_service.engine.voting.counting import Count, check_cells, leaves_unasked
+from askless_service.engine.voting.orders import widths
 from askless_service.engine.voting.rules import Rule
 
 # The search for an unasked pair starts with this many ballots, and then doubles.
@@ -26,11 +25,11 @@ class Turnout:
         self.voters = self._questions = 0.0
         self.nbytes = 16 * census.size
         # The squares of the ballots' lengths, and the first row that may leave a pair unasked.
-        self._cells = self._searched = 0
+        self.cells = self._searched = 0
 
     def add(self, rows: Ints, ballots: Profile) -> None:
-        self._cells += int(np.square(widths(ballots)) @ np.sign(ballots.counts).astype(np.int64))
-        check_cells(self._cells)
+        self.cells += int(np.square(widths(ballots)) @ np.sign(ballots.counts).astype(np.int64))
+        check_cells(self.cells)
         shown, questions = ballots.times_shown()
         self._shown += shown
         self._comparing += ballots.times_compared()
@@ -82,31 +81,5 @@ class StatedWins:
 
 class AskedWins(StatedWins):
     """The `wins` and `unasked` of an estimating `Count`."""
-
-    estimating = True
-
-
-class Firsts:
-    """The first round of a stated `Count`."""
-
-    estimating = False
-
-    def __init__(self, census: Census) -> None:
-        self._census = weakref.proxy(census)
-        self._sums = FirstChoices(np.ones(census.size, np.bool_), census.size)
-        self.nbytes = self._sums.nbytes
-
-    def add(self, rows: Ints, ballots: Profile) -> None:
-        if self.estimating:
-            ballots = ballots.where(~self._census.summary(AskedWins).incomplete.values[rows])
-        for batch in batches(ballots, widths(ballots)):
-            self._sums.add(read(batch, trusting=not self.estimating))
-
-    def votes(self) -> Floats:
-        return self._sums.votes()
-
-
-class SettledFirsts(Firsts):
-    """The first round of an estimating `Count`: that of the ballots that leave no pair open."""
 
     estimating = True

@@ -1,12 +1,13 @@
 """What the rules read of weighted rankings, and ways to add up and narrow such votes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
 from askless_service.engine.voting.orders import Orders
+from askless_service.engine.voting.papers import Step
 
 # Totals that differ by less than this share of their size differ only by rounding.
 ROUNDING = 1e-11
@@ -48,6 +49,38 @@ class Votes:
     @property
     def papers(self) -> list[Orders]:
         """The ballots themselves."""
+        raise NotImplementedError
+
+    @property
+    def terms(self) -> list[tuple[float, "Votes"]]:
+        """Votes that are no blend, with the weights under which they add up to these."""
+        return [(1.0, self)]
+
+
+class Streamed(Votes):
+    """Votes that cost a pass over a whole poll, so that a count should say what it will ask for.
+
+    Their `papers` are only a sample that stands in for them, which is good enough for a recount.
+    """
+
+    @property
+    def preview(self) -> Votes:
+        """Roughly the same votes, at hand. No result may depend on them."""
+        raise NotImplementedError
+
+    def knows(self, standing: Bools) -> bool:
+        """Whether it has the first choices among these."""
+        raise NotImplementedError
+
+    def prepare(self, sets: Sequence[Bools]) -> None:
+        """Counts the first choices among each of these in one pass."""
+        raise NotImplementedError
+
+    def gains(self, steps: tuple[Step, ...], foresee: Callable[[], tuple[Step, ...]]) -> Floats:
+        """What the last step gives each alternative. The earlier steps must have been asked for.
+
+        If that takes a pass, it is for all that `foresee` returns: these, and the likely next.
+        """
         raise NotImplementedError
 
 
@@ -117,6 +150,10 @@ class Blend(Votes):
             for orders in part.papers
         ]
 
+    @property
+    def terms(self) -> list[tuple[float, Votes]]:
+        return [(weight * own, one) for weight, part in self.parts for own, one in part.terms]
+
 
 class Sum(Votes):
     """Votes added up. It remembers every count, so many elections can share it as one part."""
@@ -142,6 +179,6 @@ class Sum(Votes):
     def exhausted(self, standing: Bools) -> float:
         return sum(part.exhausted(standing) for part in self._parts)
 
-    @cached_property
+    @property
     def papers(self) -> list[Orders]:
         return [orders for part in self._parts for orders in part.papers]
