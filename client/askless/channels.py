@@ -53,12 +53,13 @@ def channel_options(address: str, options: Options = ()) -> list[tuple[str, int 
         "grpc.keepalive_permit_without_calls": 1,
         "grpc.http2.max_pings_without_data": 0,
         # gRPC would ask the proxy in `https_proxy` even for this machine, which it cannot reach.
-        "grpc.enable_http_proxy": int(not _is_this_machine(address)),
+        "grpc.enable_http_proxy": int(not is_this_machine(address)),
     }
     return list((usual | dict(options)).items())
 
 
-def _is_this_machine(address: str) -> bool:
+def is_this_machine(address: str) -> bool:
+    """Whether a host, with or without a port, or a gRPC target is a loopback one."""
     found = _TARGET.fullmatch(address.lower())
     host = "".join(found.groups("")) if found else ""
     try:

@@ -38,6 +38,17 @@ def test_a_call_outlives_a_connection_that_a_nat_forgot(relay, monkeypatch):
         assert client.list_polls() == []
 
 
+async def test_so_does_an_answer_on_the_asyncio_clients_stream(relay, monkeypatch):
+    monkeypatch.setattr(channels, "PING_SECONDS", 0.2)
+    monkeypatch.setattr(channels, "PONG_SECONDS", 1)
+    async with AsyncClient(relay.address) as client:
+        session = (await client.start_session(alternatives=list("abcd"))).session
+        session = await client.answer(session, prefers("dbca")(session.query))
+        relay.forget()
+        session = await client.answer(session, prefers("dbca")(session.query))
+        assert (session.questions_answered, len(relay.sent)) == (2, 2)
+
+
 def test_an_idle_client_may_ping_as_often_as_it_likes(relay):
     """gRPC sends one ping a second at most, and by default a server hangs up at the third."""
     ping_bytes = 17
@@ -58,6 +69,12 @@ def test_options_replace_the_clients_own(address):
         pytest.raises(AsklessError, match=r"larger than max|DEADLINE"),
     ):
         client.start_session(alternatives=list("ab"))
+
+
+async def test_the_asyncio_client_takes_options_too(address):
+    async with AsyncClient(address, options={"grpc.max_send_message_length": 1}, timeout=1) as one:
+        with pytest.raises(AsklessError, match=r"larger than max|DEADLINE"):
+            await one.start_session(alternatives=list("ab"))
 
 
 async def test_calls_and_answers_move_to_new_connections_and_none_fails(monkeypatch):

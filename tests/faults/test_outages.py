@@ -10,6 +10,7 @@ from tests.faults.proxy import Proxy
 from tests.servers import eventually
 from tests.service.charity import CASE, charity, large, near
 from tests.service.voters import complete, counted, prefers, ranked, refused
+from tests.web.harness import running
 
 VOTER = prefers("dbca")
 
@@ -59,6 +60,12 @@ def test_redis_is_full_even_as_the_service_starts(redis, serve):
         client.delete_poll("other")
         redis.call("CONFIG", "SET", "maxmemory", 0)
         finish(service, client, session)
+
+
+def test_a_worker_starts_on_a_full_redis(redis):
+    redis.call("CONFIG", "SET", "maxmemory", 1)
+    with running("worker", "--redis-url", redis.url) as worker:
+        assert worker.stdout.readline() == "askless is doing refits\n"
 
 
 def test_a_full_redis_still_erases_and_closes(redis, serve):

@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from askless import Alternative, Attribute, Client, Goal, Settings
+from askless_service.demo.links import obstacle
+from tests.client.relay import Relay
 from tests.service.voters import counted
 from tests.web.harness import KEY, running, web_service
 from tests.web.voting_page import fits, number, settle, shown, tap
@@ -106,3 +108,14 @@ def test_a_service_that_would_refuse_the_page_is_named(client, poll_id, flags, s
     more = "--port", port, "--service-url", service.url, "--page-url", "https://vote.example.org/a"
     with running(*flags, *more, stderr=STDOUT) as process:
         assert "with --cors-origin https://vote.example.org." in process.stdout.read()
+
+
+def test_no_proxy_is_asked_whether_a_service_on_this_machine_takes_the_page(
+    service, port, monkeypatch
+):
+    with Relay(service.url) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://{proxy.address}")
+        monkeypatch.delenv("no_proxy", raising=False)
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        assert obstacle(f"http://127.0.0.1:{port}", service.url) == ""
+        assert not proxy.sent

@@ -1,6 +1,7 @@
 """`askless worker`."""
 
 import asyncio
+from contextlib import suppress
 
 import click
 
@@ -11,6 +12,7 @@ from askless_service.api.server import stop_signal
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.cli.store_options import FROM_ENVIRONMENT, option, with_store
+from askless_service.store.base import StoreFullError
 from askless_service.store.location import Location
 
 
@@ -23,7 +25,8 @@ def worker(location: Location, json_logs: bool, metrics_port: int | None, host: 
     lines = ["askless is doing refits"]
 
     async def work(context: Context) -> None:
-        await context.store.check()
+        with suppress(StoreFullError):
+            await context.store.check()
         async with asyncio.TaskGroup() as tasks:
             stop, refits = stop_signal(), tasks.create_task(run_refits(context))
             click.echo("\n".join(lines))

@@ -3,9 +3,10 @@
 from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
+from urllib.request import ProxyHandler, Request, build_opener
 
 from askless import Client
+from askless.channels import is_this_machine
 from askless.v1.elicitation_pb2 import StartSessionRequest
 
 _PATIENCE_SECONDS = 10
@@ -25,8 +26,10 @@ def obstacle(page_url: str, service_url: str) -> str:
         method="OPTIONS",
         headers={"origin": origin, "access-control-request-method": "POST"},
     )
+    # Nor do browsers ask a proxy for this machine.
+    proxies = ProxyHandler({} if is_this_machine(urlsplit(service_url).netloc) else None)
     try:
-        urlopen(preflight, timeout=_PATIENCE_SECONDS).close()
+        build_opener(proxies).open(preflight, timeout=_PATIENCE_SECONDS).close()
     except HTTPError as refusal:
         refusal.close()
         return f"{service_url} refuses the page. Start the service with --cors-origin {origin}."
