@@ -60,7 +60,7 @@ def fit_thurstone(
         inform = partial(thurstone_factored.information, profile=samples[-1])
         return replace(fit, prior=finish_means(fit.prior, inform)[0]) if finish else fit
     count = components or components_for(profile.voters)
-    pooled = _part(start, slice(1)) if start else Thurstone.independent(np.zeros(size))
+    pooled = pooled_part(start, size)
     if count < 2:
         return _em(thurstone_dense.improve, pooled, samples)
     single = _em(thurstone_dense.improve, pooled, samples[:1])
@@ -70,7 +70,7 @@ def fit_thurstone(
         mixture = thurstone_dense.scatter(single.prior, samples[0], count, rng)
     mixed = _em(thurstone_dense.improve, mixture, samples)
     return Fit(
-        Thurstone.mixture([(_POOLED_SHARE, single.prior), (1 - _POOLED_SHARE, mixed.prior)]),
+        beside_pooled(single.prior, mixed.prior),
         mixed.log_likelihood,
         single.iterations + mixed.iterations,
         single.converged and mixed.converged,
@@ -82,12 +82,21 @@ def components_for(voters: float) -> int:
     return int(np.clip(np.sqrt(voters / _VOTERS_FOR_ONE), 1, _MOST_COMPONENTS))
 
 
+def pooled_part(fitted: Thurstone | None, size: int) -> Thurstone:
+    """A fit's first component, which is that of all voters. Without a fit, the uniform prior."""
+    return _part(fitted, slice(1)) if fitted else Thurstone.independent(np.zeros(size))
+
+
+def beside_pooled(pooled: Thurstone, mixture: Thurstone) -> Thurstone:
+    return Thurstone.mixture([(_POOLED_SHARE, pooled), (1 - _POOLED_SHARE, mixture)])
+
+
 def _part(prior: Thurstone, which: slice) -> Thurstone:
     weights = prior.weights[which] / prior.weights[which].sum()
     return Thurstone(weights, prior.means[which], prior.factors[which], prior.variances[which])
 
 
-def _comparisons(profile: Profile) -> Ints:
+def comparisons(profile: Profile) -> Ints:
     """About how many comparisons each ballot holds."""
     tokens = profile.tokens
     running = np.cumsum(np.where(tokens & LINK_MASK == REST, tokens >> LINK_BITS, 1))
@@ -98,14 +107,14 @@ def _comparisons(profile: Profile) -> Ints:
 def _samples(profile: Profile, rng: np.random.Generator) -> list[Profile]:
     """Growing samples that each stand for all voters, with ballots enough for every alternative."""
     fewest = 2 * min(profile.size, 500)
-    drawn = growing_samples(profile.counts, _comparisons(profile), _SAMPLE_SIZES, fewest, rng)
+    drawn = growing_samples(profile.counts, comparisons(profile), _SAMPLE_SIZES, fewest, rng)
     return [profile.take(sample.rows, sample.counts) for sample in drawn]
 
 
 def _em(improve: Step, prior: Thurstone, samples: list[Profile]) -> Fit[Thurstone]:
     iterations, converged, likelihood = 0, False, -np.inf
     for sample in samples:
-        enough = _TOLERANCE * max(float(_comparisons(sample) @ sample.counts), 1.0)
+        enough = _TOLERANCE * max(float(comparisons(sample) @ sample.counts), 1.0)
         converged, likelihood = False, -np.inf
         while not converged and iterations < _MOST_ITERATIONS:
             before, iterations = likelihood, iterations + 1

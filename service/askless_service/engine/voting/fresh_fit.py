@@ -15,6 +15,7 @@ from askless_service.engine.fitting.noisiness import (
 )
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.fitting.thurstone import components_for, fit_thurstone
+from askless_service.engine.fitting.thurstone_online import are_many, fit_online
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.sites import NOISE_SHARES
 from askless_service.engine.priors.thurstone import Thurstone
@@ -100,13 +101,14 @@ def _completeness(ballots: Profile) -> Floats:
 
 def _fit(ballots: Profile, start: Thurstone | None, quick: bool) -> Fit[Thurstone]:
     """EM goes on past the point where a prior asks good questions, as shares need more."""
-    if quick or ballots.size > SHORT_LIST:
-        return fit_thurstone(ballots, components=1, start=start, finish=False, rough=quick)
-    work = ballots.length * ballots.size**2
-    # Voters' types show only in how their answers go together, so short ballots count for little.
-    voters = float(ballots.counts @ np.square(_completeness(ballots)))
-    count = components_for(voters) if work <= _MOST_WORK_FOR_MIXTURE else 1
-    fit = fit_thurstone(ballots, components=count, start=start)
-    for _ in range(int(min(_FURTHER_WORK / work, _FURTHER_STEPS))):
+    count, short = 1, ballots.size <= SHORT_LIST
+    if short and not quick and ballots.length * ballots.size**2 <= _MOST_WORK_FOR_MIXTURE:
+        # Types show only in how a voter's answers go together, so short ballots count for little.
+        count = components_for(float(ballots.counts @ np.square(_completeness(ballots))))
+    if not quick and are_many(ballots):
+        return fit_online(ballots, count, start)
+    fit = fit_thurstone(ballots, components=count, start=start, finish=False, rough=quick)
+    steps = min(_FURTHER_WORK / (ballots.length * ballots.size**2), _FURTHER_STEPS)
+    for _ in range(int(steps) if short and not quick else 0):
         fit = replace(fit, prior=thurstone_dense.improve(fit.prior, ballots)[0])
     return fit
