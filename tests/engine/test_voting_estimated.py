@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
@@ -9,13 +12,13 @@ from askless_service.engine.voting import estimate as module
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders
 from askless_service.engine.voting.fresh_fit import FreshFit
-from askless_service.engine.voting.posteriors import add_expected_wins
+from askless_service.engine.voting.posteriors import _pair_chances, add_expected_wins
 from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rules import Rule, elect
 from askless_service.engine.voting.tally import tally
 from askless_service.engine.voting.votes import TooLargeError
 from benchmarks.populations import close_race, judges
-from benchmarks.tally import population
+from benchmarks.tally import in_pairs, population, random_answers
 
 
 def survey(rankings, questions, rng, shown=2):
@@ -202,3 +205,23 @@ def test_one_noisy_judge_leaves_the_winner_in_doubt():
         claims.append(found.max())
         wins.append(found.argmax() == judge.rankings[0, 0])
     assert np.mean(claims) == pytest.approx(np.mean(wins), abs=0.15)
+
+
+def test_the_chances_of_pairs_are_the_normal_distributions():
+    means, variances = np.linspace(-9, 9, 30), np.linspace(0.1, 2, 30)
+    found = _pair_chances(np.ones(1), means[None], np.diag(variances)[None])
+    exact = ndtr((means[:, None] - means) / np.sqrt(variances[:, None] + variances))
+    assert np.abs(found - exact).max() < 2e-7
+
+
+def test_many_fallible_voters_are_told_apart_by_their_noise():
+    rng = np.random.default_rng(9)
+    rankings = population(5, 0.8, rng).sample(1000, rng)
+    answers, clicker = random_answers(rankings, 10, rng).repeat(3, 1), np.arange(1000) < 200
+    answers[clicker] = rng.permuted(answers[clicker], axis=2)
+    ballots = replace(in_pairs(5, answers), fallible=np.ones(1000, bool))
+    fit = FreshFit(ballots.take(np.arange(100, 1000)), rng)
+    levels = fit.with_noisiness(ballots).noisiness
+    assert (levels[:100] >= 4).mean() > 0.8 and (levels[100:200] >= 4).mean() > 0.8
+    assert (levels[~clicker] <= 1).mean() > 0.95
+    assert fit.noise_shares[4:].sum() == pytest.approx(1 / 9, abs=0.06)

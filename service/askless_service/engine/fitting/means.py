@@ -14,9 +14,9 @@ from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.priors.thurstone import Thurstone
 
-# Steps end once one moves no mean by more than the first of these, and none moves by more than
-# the second, beyond which the curvature no longer holds.
-_MOST_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.03, 1.0
+# Steps end once one is small, as the next would be about its square. None is longer than the
+# longest, beyond which the curvature no longer holds.
+_MOST_STEPS, _SMALL_STEP, _LONGEST_STEP = 5, 0.1, 1.0
 # How far the means may lie apart, as a deviation, and the log odds of each: log-normal about 0.25,
 # from a dead heat to a near-unanimous order.
 SPREADS = np.geomspace(0.02, 10, 28)

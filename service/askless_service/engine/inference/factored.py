@@ -187,12 +187,13 @@ def condition(
 def covariances(factors: Floats, variances: Floats) -> Floats:
     """F Fᵀ + diag(variances) for each component."""
     components, size, rank = factors.shape
-    covs = np.empty((components, size, size))
+    covs = np.zeros((components, size, size))
     for k in range(components):
+        columns = factors[k].T.copy()
         for a in range(size):
-            for b in range(a + 1):
-                shared = variances[k, a] * (a == b)
-                for i in range(rank):
-                    shared += factors[k, a, i] * factors[k, b, i]
-                covs[k, a, b] = covs[k, b, a] = shared
+            covs[k, a, a] = variances[k, a]
+            for i in range(rank):
+                loading = columns[i, a]
+                for b in range(size):
+                    covs[k, a, b] += loading * columns[i, b]
     return covs

@@ -14,7 +14,7 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.voting import sampling
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.fresh_fit import FreshFit
-from askless_service.engine.voting.information import Whitening
+from askless_service.engine.voting.information import Whitening, scores
 from askless_service.engine.voting.orders import Orders, of_cells, read
 from askless_service.engine.voting.sampling import Panel
 from askless_service.engine.voting.votes import Blend, Sum, Votes
@@ -104,11 +104,9 @@ def resampled_votes(votes: Floats, rng: np.random.Generator) -> Floats:
 def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
     """[count, round, voter]: how much each error of the fit favours a draw, as a log weight."""
     whitening = Whitening(fit.prior)
-    whitened, (means, covariance) = whitening(utilities), fit.errors(COUNTS, rng)
-    favourite = utilities == utilities.max(2, keepdims=True)
-    statistics = np.dstack((whitened, whitening.covariance_entries(whitened), favourite)).astype(
-        np.float32
-    )
+    (means, covariance), flat = fit.errors(COUNTS, rng), utilities.reshape(-1, fit.prior.size)
+    parts = scores(whitening(flat), np.zeros((0, 0, 0))), flat == flat.max(1, keepdims=True)
+    statistics = np.hstack(parts, dtype=np.float32).reshape(*utilities.shape[:2], -1)
     statistics -= statistics.mean(0)
     following = rng.lognormal(0, _FOLLOWING, means.shape) - math.exp(_FOLLOWING**2 / 2)
     errors = np.column_stack((means @ whitening.matrix, covariance, following)).astype(np.float32)
@@ -165,11 +163,14 @@ class _Recounts:
 
     @cached_property
     def margins(self) -> Floats:
-        above = np.triu_indices(self.size, 1)
-        relations, margins = self._orders[:, *above], np.zeros((COUNTS, self.size, self.size))
-        signs = np.subtract(relations == BETTER, relations == WORSE, dtype=np.float32)
-        margins[:, *above] = self._weights @ signs
-        return np.asarray(margins - margins.mT)
+        """[row, a, b], from a product over the pairs above the diagonal."""
+        (a, b), size = np.triu_indices(self.size, 1), self.size
+        relations = self._orders.reshape(-1, size**2).take(a * size + b, 1)
+        signs = (relations == BETTER).view(np.int8) - (relations == WORSE).view(np.int8)
+        above, pairs = self._weights @ signs.astype(np.float32), np.zeros((size, size), np.int64)
+        pairs[a, b] = pairs[b, a] = np.arange(len(a))
+        side = np.sign(np.arange(size) - np.arange(size)[:, None]).astype(np.float32)
+        return np.asarray(above.take(pairs, 1) * side, np.float64)
 
     @cached_property
     def _beaten_by(self) -> Bytes:

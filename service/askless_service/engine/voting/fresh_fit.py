@@ -30,8 +30,8 @@ _MOST_TOKENS, _FEWEST_BALLOTS = 800_000, 200
 # On a short list a step of EM costs about tokens × m² for each component. Past the first amount
 # the prior is one Gaussian. The second is for the steps that follow the ordinary fit.
 _MOST_WORK_FOR_MIXTURE, _FURTHER_WORK, _FURTHER_STEPS = 120e6, 400e6, 25
-# Noise and opinion are fitted in turn at most this often.
-_NOISE_ROUNDS = 3
+# Noise and opinion are fitted in turn at most this often, on so many tokens for each alternative.
+_NOISE_ROUNDS, _TOKENS_FOR_NOISE = 3, 1500
 # Real voters are no Gaussian mixture. However many answer, a mean utility stays this uncertain.
 _MISFIT = 0.03
 # Before any ballot, the errors of one entry and of a whole row of the whitened covariance.
@@ -59,19 +59,16 @@ class FreshFit:
         most = max(_MOST_TOKENS * len(said) // said.length, _FEWEST_BALLOTS)
         ballots, worth = sampling.of_ballots(said, most, rng)
         ballots = replace(ballots, counts=ballots.counts * worth / ballots.voters).merged()
-        prior, shares = start or (None, NOISE_SHARES)
-        ballots = with_usual_noisiness(shares, ballots)
-        fallible = ballots.fallible.any()
-        fit = Fit(prior, 0.0, 0, False) if prior and fallible else _fit(ballots, prior, quick)
-        # A fit takes noise for difference of opinion until it is told of it, and the reverse.
-        for _ in range(0 if not fallible else 1 if start else _NOISE_ROUNDS):
-            before = ballots.noisiness
-            prior, shares, ballots = fit_noise(fit.prior, ballots, rng)
-            if not start and np.array_equal(ballots.noisiness, before):
-                break
-            fit = _fit(ballots, prior, quick)
-        self.prior, self.means = finish_means(fit.prior, partial(information, ballots=ballots))
-        self.noise_shares = shares
+        self._levels: dict[int, int] = {}
+        few = _few_enough_for_noise(ballots, rng)
+        fit, self.noise_shares, noisy = _fit_with_noise(
+            few, start, quick or few is not ballots, rng
+        )
+        if few is not ballots:
+            noisy = with_noisiness(fit.prior, self.noise_shares, ballots)
+            self._levels = dict(zip(_hashes(ballots), noisy.noisiness.tolist(), strict=True))
+            fit = _fit(noisy, fit.prior, quick)
+        self.prior, self.means = finish_means(fit.prior, partial(information, ballots=noisy))
         self.result = replace(
             fit, prior=self.prior, log_likelihood=fit.log_likelihood * said.voters / worth
         )
@@ -80,10 +77,15 @@ class FreshFit:
         """The ballots, each fallible one with its voter's level of noise."""
         if not ballots.fallible.any():
             return ballots
-        return with_noisiness(self.prior, self.noise_shares, ballots)
+        levels = np.array([self._levels.get(one, -1) for one in _hashes(ballots)], np.int8)
+        if (new := levels < 0).any():
+            levels[new] = with_noisiness(
+                self.prior, self.noise_shares, ballots.where(new)
+            ).noisiness
+        return replace(ballots, noisiness=levels)
 
     def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Rows of possible errors: of the means, and of the `covariance_entries` when whitened."""
+        """Rows of possible errors: of the means, and of the covariance's entries when whitened."""
         curvature = self.means.information.covariance
         entries = len(curvature.values)
         variance = min(_ROW_ERROR**2 * self.prior.size / (2 * entries), _ENTRY_ERROR**2)
@@ -91,6 +93,35 @@ class FreshFit:
         covariance = curvature.from_axes(deviations * rng.standard_normal((count, entries)))
         means = self.means.errors(covariance, rng)
         return means + _MISFIT * rng.standard_normal(means.shape), covariance
+
+
+def _hashes(ballots: Profile) -> list[int]:
+    hashes: list[int] = ballots.hashes().tolist()
+    return hashes
+
+
+def _few_enough_for_noise(ballots: Profile, rng: np.random.Generator) -> Profile:
+    """The ballots or, if many are fallible, a sample that stands for all."""
+    most = max(_TOKENS_FOR_NOISE * ballots.size * len(ballots) // ballots.length, _FEWEST_BALLOTS)
+    many = ballots.fallible.any() and len(ballots) > 2 * most
+    return sampling.of_ballots(ballots, most, rng).ballots if many else ballots
+
+
+def _fit_with_noise(
+    ballots: Profile, start: tuple[Thurstone, Floats] | None, quick: bool, rng: np.random.Generator
+) -> tuple[Fit[Thurstone], Floats, Profile]:
+    """The fit, the shares of the levels of noise, and the ballots with their own levels."""
+    prior, shares = start or (None, NOISE_SHARES)
+    ballots, fallible = with_usual_noisiness(shares, ballots), ballots.fallible.any()
+    fit = Fit(prior, 0.0, 0, False) if prior and fallible else _fit(ballots, prior, quick)
+    # A fit takes noise for difference of opinion until it is told of it, and the reverse.
+    for _ in range(0 if not fallible else 1 if start else _NOISE_ROUNDS):
+        before = ballots.noisiness
+        prior, shares, ballots = fit_noise(fit.prior, ballots, rng)
+        if not start and np.array_equal(ballots.noisiness, before):
+            break
+        fit = _fit(ballots, prior, quick)
+    return fit, shares, ballots
 
 
 def _completeness(ballots: Profile) -> Floats:

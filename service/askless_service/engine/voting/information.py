@@ -1,19 +1,20 @@
 """What ballots tell of the population: the slope and the curvature of their log likelihood.
 
 A population is varied by exponential tilting: its density is multiplied by exp(Δ · s(u)), where
-s holds the whitened utilities x and the `covariance_entries` of x xᵀ − I. That moves the
-mean and the covariance of any mixture, and a ballot's score is simply its expected s.
+s holds the whitened utilities x and the entries of x xᵀ − I. That moves the mean and the
+covariance of any mixture, and a ballot's score is simply its expected s.
 """
 
 import numpy as np
 
-from askless_service.engine.arrays import Floats
+from askless_service.engine.arrays import Floats, kernel
 from askless_service.engine.fitting import thurstone_factored
 from askless_service.engine.fitting.means import Curvature, Information
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.posterior import Dense
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
+from askless_service.engine.sampling import sample
 from askless_service.engine.voting.counting import batches
 from askless_service.engine.voting.posteriors import moments, scopes
 
@@ -31,19 +32,29 @@ class Whitening:
         values, axes = np.linalg.eigh(centring @ cov @ centring)
         # The first axis shifts all utilities alike, which no ranking shows.
         self.matrix: Floats = axes[:, 1:] / np.sqrt(values[1:]) @ axes[:, 1:].T
-        self._identity = centring
-        self._entries = np.triu_indices(size) if size <= SHORT_LIST else np.diag_indices(size)
 
     def __call__(self, utilities: Floats) -> Floats:
         return (utilities - self.mean) @ self.matrix
 
-    def covariance_entries(self, whitened: Floats, covs: Floats | None = None) -> Floats:
-        """Of x xᵀ + cov − I, at unit variance: all on a short list, else the diagonal."""
-        rows, columns = self._entries
-        entries = whitened[..., rows] * whitened[..., columns] - self._identity[rows, columns]
-        if covs is not None:
-            entries += covs[:, rows, columns]
-        return np.asarray(entries * np.where(rows == columns, 0.5**0.5, 1))
+
+@kernel
+def scores(whitened: Floats, covs: Floats) -> Floats:
+    """Each row's x, and then the entries of x xᵀ + cov − I at unit variance.
+
+    Those are all on a short list, else the diagonal. Without `covs` the rows are taken as certain.
+    """
+    count, size = whitened.shape
+    short = size <= SHORT_LIST
+    found = np.empty((count, size + (size * (size + 1) // 2 if short else size)))
+    for row in range(count):
+        at = size
+        for a in range(size):
+            found[row, a], diagonal = whitened[row, a], at
+            for b in range(a, size if short else a + 1):
+                entry = whitened[row, a] * whitened[row, b] + 1 / size
+                found[row, at], at = entry + (covs[row, a, b] if len(covs) else 0.0), at + 1
+            found[row, diagonal] = (found[row, diagonal] - 1) * 0.5**0.5
+    return found
 
 
 def information(prior: Thurstone, ballots: Profile) -> Information:
@@ -54,21 +65,21 @@ def information(prior: Thurstone, ballots: Profile) -> Information:
     """
     if prior.size > SHORT_LIST:
         return thurstone_factored.information(prior, ballots)
-    size, whitening, every = prior.size, Whitening(prior), -(-len(ballots) // _MOST_SCORES)
+    size, whitening = prior.size, Whitening(prior)
     root, total, missing = whitening.matrix, np.zeros(size), np.zeros((size, size))
-    scores, counts = [], []
+    drawn, weights = (
+        sample(ballots.counts, _MOST_SCORES, np.random.default_rng(0)),
+        0 * ballots.counts,
+    )
+    weights[drawn.rows], products = drawn.counts, np.zeros((size * (size + 3) // 2,) * 2)
     for batch in batches(ballots, scopes(ballots)):
         means, covs = moments(prior, batch)
-        whitened = whitening(means)
+        whitened, (own, weights) = whitening(means), np.split(weights, [len(batch)])
         total += batch.counts @ whitened
         missing += np.tensordot(batch.counts, covs, 1)
-        # Common ballots always, as they may hold most of the voters, and the others in turn.
-        rows = np.flatnonzero((batch.counts >= every) | (np.arange(len(batch)) % every == 0))
-        entries = whitening.covariance_entries(whitened[rows], root @ covs[rows] @ root)
-        scores.append(np.column_stack((whitened[rows], entries)))
-        counts.append(batch.counts[rows] * np.where(batch.counts[rows] >= every, 1, every))
-    score = np.concatenate(scores)
-    products = score.T * np.concatenate(counts) @ score
+        rows = np.flatnonzero(own)
+        score = scores(whitened[rows], root @ covs[rows] @ root) * np.sqrt(own[rows, None])
+        products += score.T @ score
     coupling = products[size:, :size]
     explained = coupling @ np.linalg.solve(products[:size, :size] + np.eye(size), coupling.T)
     return Information(

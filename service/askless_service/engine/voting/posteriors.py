@@ -1,5 +1,6 @@
 """Each ballot's open pairs under a fitted prior: their posterior probabilities."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from askless_service.engine.evidence import (
     constraints,
 )
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.posterior import dense_probability
 from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
@@ -22,6 +22,8 @@ from askless_service.engine.voting.orders import Orders, ballot_of, cutoff, read
 WHOLE_LIST = 100
 # So it does up to this many, if ballots cover most of the list anyway.
 _MOSTLY_COVERED = 500
+# Twice the normal tail beyond x is this polynomial in x, to the power of −16.
+_TAIL = (0.000005383, 0.0000488906, 0.0000380036, 0.0032776263, 0.0211410061, 0.049867347, 1.0)
 
 
 class Problem(NamedTuple):
@@ -136,19 +138,40 @@ def _moments(problem: Problem) -> tuple[Floats, Floats]:
 def _add_chances(problem: Problem, orders: Orders, sums: Floats, level: Floats) -> None:
     for row, weight in enumerate(orders.weights):
         members, order = ballot_of(orders, row)
-        shares, means, covs = posterior_of(problem, row, members)
+        chances = _pair_chances(*posterior_of(problem, row, members))
         last, unranked = cutoff(order)
         # The chance that each member is, or would have been, left unranked.
         out = np.zeros(len(members))
         for i in range(len(members) if last >= 0 and level.size else 0):
-            absent = order[i, i] == OPEN
-            out[i] = dense_probability(shares, means, covs, last, i) if absent else unranked[i]
+            out[i] = chances[last, i] if order[i, i] == OPEN else unranked[i]
         for i, a in enumerate(members):
             for j, b in enumerate(members):
                 if a < b and order[i, j] == OPEN:
                     sums[b, a] += weight
-                    chance, neither = dense_probability(shares, means, covs, i, j), out[i] * out[j]
+                    chance, neither = chances[i, j], out[i] * out[j]
                     if neither:
                         level[a, b] += weight * neither
                         chance = 0.0 if unranked[i] else 1.0 if unranked[j] else chance
                     sums[a, b] += weight * chance * (1 - neither)
+
+
+@kernel
+def _pair_chances(shares: Floats, means: Floats, covs: Floats) -> Floats:
+    """[a, b]: the chance that a has more utility than b, to within 2e-7.
+
+    Φ is formula 26.2.19 of Abramowitz and Stegun, which unlike erfc vectorises.
+    """
+    size = means.shape[1]
+    chances, variances = np.zeros((size, size)), np.empty(size)
+    for k, share in enumerate(shares):
+        for a in range(size):
+            variances[a] = covs[k, a, a]
+        for a in range(size):
+            mean, variance = means[k, a], variances[a]
+            for b in range(size):
+                spread = max(variance + variances[b] - 2 * covs[k, a, b], 1e-12)
+                z, power = (mean - means[k, b]) / math.sqrt(spread), 0.0
+                for coefficient in _TAIL:
+                    power = power * abs(z) + coefficient
+                chances[a, b] += share * (0.5 + math.copysign(0.5 - 0.5 / power**16, z))
+    return chances
