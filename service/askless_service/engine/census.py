@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Ints
+from askless_service.engine.arrays import Ints, kernel
 from askless_service.engine.columns import Column
 from askless_service.engine.profile import Profile
-from askless_service.engine.ragged import gather, starts_of
 from askless_service.engine.statements import LINK_BITS, LINK_MASK
 
 # Ballots are worked on in batches of at most so many tokens, ballots × alternatives, and ballots.
@@ -27,7 +27,10 @@ class Summary(Protocol):
     def nbytes(self) -> int: ...
 
     def add(self, rows: Ints, ballots: Profile) -> None:
-        """Takes in the ballots of these rows. Those that have gone come with negative counts."""
+        """Takes in the ballots of these rows. Those that have gone come with negative counts.
+
+        Those that came and went since the last call come with none, so that every row is seen.
+        """
 
 
 _Summary = TypeVar("_Summary", bound=Summary)
@@ -47,7 +50,7 @@ class Census:
     def __init__(self, ids: Sequence[str]) -> None:
         self.ids, self.size, self.voters = ids, len(ids), 0.0
         self._tokens = Column(np.min_scalar_type(self.size << LINK_BITS | LINK_MASK))
-        self._starts, self._counts = Column(np.int64), Column(np.float64)
+        self._starts, self._counts = Column(np.int64, np.int32), Column(np.float64, np.uint8)
         self._flags = {name: Column(np.bool_) for name in _FLAGS}
         self.alive, self.removed = Column(np.bool_), Column(np.int64)
         self._summaries: dict[type, _Followed] = {}
@@ -96,14 +99,10 @@ class Census:
 
     def take(self, rows: Ints) -> Profile:
         """The ballots of these rows, whether alive or not."""
-        starts = starts_of(self._starts.values[rows + 1] - self._starts.values[rows])
-        tokens, filled = np.empty(starts[-1], np.int64), 0
-        for some in self._batches(rows):
-            positions, _ = gather(self._starts.values, some)
-            tokens[filled : filled + len(positions)] = self._tokens.values[positions]
-            filled += len(positions)
+        rows = np.ascontiguousarray(rows, np.int64)
+        tokens, starts = _taken(self._tokens.values, self._starts.values, rows)
         flags = {name: column.values[rows] for name, column in self._flags.items()}
-        return Profile(self.size, tokens, starts, self._counts.values[rows], **flags)
+        return Profile(self.size, tokens, starts, self._counts.values[rows].astype(float), **flags)
 
     def profile(self) -> Profile:
         """All that are alive."""
@@ -131,7 +130,23 @@ class Census:
         gone = self.removed.values[followed.removals :]
         for rows, ballots in self.batches(gone[gone < followed.rows]):
             summary.add(rows, replace(ballots, counts=-ballots.counts))
-        for rows, ballots in self.batches(self.living(followed.rows)):
-            summary.add(rows, ballots)
+        for first in range(followed.rows, len(self), _BATCH_BALLOTS):
+            new = np.arange(first, min(first + _BATCH_BALLOTS, len(self)))
+            for rows, ballots in self.batches(new):
+                summary.add(rows, replace(ballots, counts=ballots.counts * self.alive.values[rows]))
         self._summaries[kind] = _Followed(summary, len(self), len(self.removed))
         return summary
+
+
+@kernel
+def _taken(tokens: NDArray[Any], starts: NDArray[Any], rows: Ints) -> tuple[Ints, Ints]:
+    """The tokens and starts of these rows, from columns of any width."""
+    firsts = np.zeros(len(rows) + 1, np.int64)
+    for at, row in enumerate(rows):
+        firsts[at + 1] = firsts[at] + starts[row + 1] - starts[row]
+    found = np.empty(firsts[-1], np.int64)
+    for at, row in enumerate(rows):
+        source, target = tokens[starts[row] : starts[row + 1]], found[firsts[at] :]
+        for offset in range(len(source)):
+            target[offset] = source[offset]
+    return found, firsts

@@ -10,13 +10,19 @@ from askless_service.engine.arrays import Ints
 # Up to this many new items of an index are searched by sorting only them.
 _MOST_RECENT = 20_000
 _POSITION_BITS = 32
+# Bounds the memory of a pass over an index.
+_COMPARED_AT_ONCE = 2**17
 
 
 class Column:
-    """`values` is a view, which `extend` may outdate. Room that is not used yet takes no memory."""
+    """`values` is a view, which a change may outdate. Room that is not used yet takes no memory.
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._room: NDArray[Any] = np.empty(0, dtype)
+    With a `narrow` type, it has that for as long as all its values fit exactly.
+    """
+
+    def __init__(self, dtype: DTypeLike, narrow: DTypeLike | None = None) -> None:
+        self._dtype = np.dtype(dtype)
+        self._room: NDArray[Any] = np.empty(0, narrow or dtype)
         self.values = self._room
 
     def __len__(self) -> int:
@@ -26,10 +32,23 @@ class Column:
         values = np.asarray(values)
         start, end = len(self), len(self) + len(values)
         if end > len(self._room):
-            self._room = np.empty(2 * end, self._room.dtype)
-            self._room[:start] = self.values
+            self._move(2 * end, self._room.dtype)
         self.values = self._room[:end]
-        self.values[start:] = values
+        self.put(slice(start, end), values)
+
+    def put(self, where: Ints | slice, values: NDArray[Any]) -> None:
+        """Sets some values, which unlike `values[where] = …` may widen the type."""
+        # A value that does not fit is cast to another, which the comparison finds.
+        with np.errstate(invalid="ignore"):
+            self.values[where] = values
+        if self._room.dtype != self._dtype and (self.values[where] != values).any():
+            self._move(len(self._room), self._dtype)
+            self.values[where] = values
+
+    def _move(self, room: int, dtype: DTypeLike) -> None:
+        self._room = np.empty(room, dtype)
+        self._room[: len(self)] = self.values
+        self.values = self._room[: len(self)]
 
 
 class HashIndex:
@@ -59,6 +78,16 @@ class HashIndex:
             which.append(np.repeat(np.arange(len(lows)), lengths))
             found.append(part[ranges(starts, lengths)] & mask)
         return np.concatenate(which), np.concatenate(found).astype(np.int64)
+
+    def repeated(self) -> Ints:
+        """The hashes that several items have, ascending."""
+        items, found = self._items.values, [np.zeros(0, np.uint64)]
+        items.sort()
+        self._sorted = len(items)
+        for start in range(0, len(items), _COMPARED_AT_ONCE):
+            hashes = items[start : start + _COMPARED_AT_ONCE + 1] >> _POSITION_BITS
+            found.append(hashes[1:][hashes[1:] == hashes[:-1]])
+        return np.unique(np.concatenate(found)).astype(np.int64)
 
 
 def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats
+from askless_service.engine.arrays import Bools
 from askless_service.engine.canonical import normalised
 from askless_service.engine.census import Census
 from askless_service.engine.forms import Forms
 
 
 def has_more_forms(census: Census, most: int, wanted: Bools | None = None) -> bool:
-    """Whether over so many normal forms are cast, of those `wanted` among its `Forms` or of all.
+    """Whether over so many normal forms are cast, in the `wanted` rows or in all.
 
     The first rows mostly show that, which spares making the summary.
     """
@@ -20,11 +20,4 @@ def has_more_forms(census: Census, most: int, wanted: Bools | None = None) -> bo
         for _, ballots in census.batches(census.living(0, 2 * most)):
             if len(hashes := np.union1d(hashes, normalised(ballots).hashes())) > most:
                 return True
-    cast = _counts(census) > 0
-    return int(np.count_nonzero(cast if wanted is None else cast & wanted)) > most
-
-
-def _counts(census: Census) -> Floats:
-    forms = census.summary(Forms)
-    forms._merge()
-    return forms._counts.values
+    return census.summary(Forms).cast(wanted) > most

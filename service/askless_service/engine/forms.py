@@ -8,11 +8,12 @@ sample, and no order of the ballots ever does.
 
 import weakref
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.arrays import Bools, Ints, kernel, leaf
 from askless_service.engine.canonical import normalised, numbering
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
@@ -27,8 +28,10 @@ _STEPS_IN_A_DOUBLING = 4
 _LEVELS = 2**10
 # However long the ballots are, a sample has about this many.
 _FEWEST_FORMS = 200
-# These bound the memory that sampling and merging take on top of the forms' own.
-_FORMS_AT_ONCE, _MOST_UNMERGED = 2**18, 2**20
+# Forms are added up once so many wait, which bounds the memory that it takes. New ones stay in a
+# short run of their own, as merging costs a pass over all the others.
+_MOST_WAITING, _MOST_RECENT = 2**19, 2**15
+_LOT_BITS = 52
 
 
 def is_large(census: Census) -> bool:
@@ -50,10 +53,11 @@ class Forms:
         self._census = weakref.proxy(census)
         by_id = np.array(sorted(range(census.size), key=census.ids.__getitem__), np.int64)
         self._numbers = numbering(by_id, census.size)
-        self._hashes, self._counts = Column(np.int64), Column(np.float64)
-        self._rows, self._lengths = Column(np.int32), Column(np.int32)
-        # So many of the first are distinct, and in the order of their hashes.
-        self._merged = 0
+        self._hashes, self._counts = Column(np.int64), Column(np.float64, np.float32)
+        self._rows, self._lengths = Column(np.int32), Column(np.int32, np.uint8)
+        # Up to `_distinct` no form comes twice. Both runs of those, before and after `_merged`, are
+        # in the order of their hashes.
+        self._merged = self._distinct = 0
 
     @property
     def _columns(self) -> tuple[Column, ...]:
@@ -65,62 +69,123 @@ class Forms:
 
     def add(self, rows: Ints, ballots: Profile) -> None:
         normal = normalised(ballots.renumbered(self._numbers))
-        hashes, counts, known = normal.hashes(), ballots.counts, self._hashes.values[: self._merged]
-        places = np.searchsorted(known, hashes)
-        old = places < len(known)
-        old[old] = known[places[old]] == hashes[old]
-        np.add.at(self._counts.values, places[old], counts[old])
-        parts = hashes, counts, rows, np.diff(normal.starts)
+        parts = normal.hashes(), ballots.counts, rows, np.diff(normal.starts)
         for column, values in zip(self._columns, parts, strict=True):
-            column.extend(values[~old])
-        if len(self._hashes) - self._merged > _MOST_UNMERGED:
-            self._merge()
+            column.extend(values)
+        if len(self._hashes) - self._distinct > _MOST_WAITING:
+            self._add_up()
 
-    @property
-    def rows(self) -> Ints:
-        """For each form, a row of the census that has or had it."""
-        self._merge()
-        return self._rows.values
+    def cast(self, wanted: Bools | None = None) -> int:
+        """How many forms anyone casts, in the `wanted` rows of the census or in all."""
+        self._add_up()
+        return _count_cast(self._counts.values, self._rows.values, self._mask(wanted))
 
     def sample(self, tokens: float, wanted: Bools | None = None) -> FormSample:
-        """Of the `wanted` forms or of all, at most about so many tokens' worth."""
-        self._merge()
-        levels, counts = np.empty(len(self._counts), np.int16), self._counts.values
-        forms, lengths = np.zeros((2, _LEVELS))
-        for start in range(0, len(counts), _FORMS_AT_ONCE):
-            some = slice(start, start + _FORMS_AT_ONCE)
-            own = counts[some] if wanted is None else counts[some] * wanted[some]
-            levels[some] = level = _levels(self._hashes.values[some], own)
-            forms += np.bincount(level, minlength=len(forms))
-            lengths += np.bincount(level, self._lengths.values[some], len(forms))
-        forms, lengths = (np.cumsum(one[:0:-1])[::-1] for one in (forms, lengths))
-        too_long, enough = (lengths > tokens).sum(), (forms >= _FEWEST_FORMS).sum()
-        least = max(min(too_long, enough - 1), 0)
-        kept, unit = np.flatnonzero(levels > least), 2 ** (least / _STEPS_IN_A_DOUBLING)
-        ballots = self._census.take(self._rows.values[kept])
-        return FormSample(replace(ballots, counts=np.maximum(counts[kept], unit)), float(unit))
+        """Of the `wanted` rows of the census or of all, at most about so many tokens' worth.
 
-    def _merge(self) -> None:
-        """Sorts the new forms in among the others, a column at a time to spare memory."""
-        if (done := self._merged) == len(self._hashes):
+        Rows of the same form must be wanted alike.
+        """
+        self._add_up()
+        hashes, counts, rows, lengths = (column.values for column in self._columns)
+        kept, least = _sampled(hashes, counts, rows, lengths, self._mask(wanted), float(tokens))
+        kept, unit = kept[np.argsort(hashes[kept])], 2 ** (least / _STEPS_IN_A_DOUBLING)
+        voters = np.maximum(counts[kept].astype(float), unit)
+        return FormSample(replace(self._census.take(rows[kept]), counts=voters), float(unit))
+
+    def _mask(self, wanted: Bools | None) -> Bools:
+        if wanted is not None and len(wanted) != len(self._census):
+            raise ValueError("wanted needs one value for each row of the census")
+        return np.ones(len(self._census), np.bool_) if wanted is None else wanted
+
+    def _add_up(self) -> None:
+        """Leaves each form once, a column at a time to spare memory."""
+        if self._distinct == len(self._hashes):
             return
-        order = np.argsort(self._hashes.values[done:])
-        hashes = self._hashes.values[done:][order]
+        done, known = self._merged, self._hashes.values[: self._merged]
+        order = done + np.argsort(self._hashes.values[done:])
+        hashes = self._hashes.values[order]
         firsts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-        places = np.searchsorted(self._hashes.values[:done], hashes[firsts]) if done else None
-        del hashes
+        counts = np.add.reduceat(self._counts.values[order], firsts, dtype=float)
+        hashes, order = hashes[firsts], order[firsts]
+        places = np.searchsorted(known, hashes)
+        old = places < done
+        old[old] = known[places[old]] == hashes[old]
+        self._counts.put(places[old], self._counts.values[places[old]] + counts[old])
+        self._counts.put(order, counts)
+        order, places = order[~old], places[~old]
+        self._distinct = done + len(order)
+        if len(order) > _MOST_RECENT:
+            self._merged = self._distinct
+        else:
+            places[:] = done
         for column in self._columns:
-            new = column.values[done:][order]
-            new = np.add.reduceat(new, firsts) if column is self._counts else new[firsts]
-            column.values = column.values[: done + len(new)]
-            column.values[:] = (
-                new if places is None else np.insert(column.values[:done], places, new)
-            )
-        self._merged = len(self._hashes)
+            new = column.values[order]
+            column.values = column.values[: self._distinct]
+            _insert(column.values, places, new)
 
 
-def _levels(hashes: Ints, counts: Floats) -> Ints:
-    """How many thresholds each form reaches: none if nobody casts it, else at least the first."""
-    lots = ((hashes & 2**52 - 1) + 1) / 2**52
-    levels = _STEPS_IN_A_DOUBLING * np.log2(np.maximum(counts, 1) / lots)
-    return (levels.astype(np.int64) + 1) * (counts > 0)
+@leaf
+def _insert(values: NDArray[Any], places: Ints, new: NDArray[Any]) -> None:
+    """As `np.insert` at ascending places, but within `values`, whose last `len(new)` are free."""
+    end = len(values) - len(new)
+    for at in range(len(new) - 1, -1, -1):
+        for source in range(end - 1, places[at] - 1, -1):
+            values[source + at + 1] = values[source]
+        values[places[at] + at], end = new[at], places[at]
+
+
+@leaf
+def _level(hashed: int, count: float) -> int:
+    """How many thresholds a form reaches, which is at least the first."""
+    return int(_STEPS_IN_A_DOUBLING * np.log2(max(count, 1.0) / _lot(hashed))) + 1
+
+
+@leaf
+def _lot(hashed: int) -> float:
+    return ((hashed & (1 << _LOT_BITS) - 1) + 1) / (1 << _LOT_BITS)
+
+
+@leaf
+def _count_cast(counts: NDArray[Any], rows: NDArray[Any], wanted: Bools) -> int:
+    found = 0
+    for at in range(len(counts)):
+        found += (counts[at] > 0) & wanted[rows[at]]
+    return found
+
+
+@kernel
+def _sampled(
+    hashes: Ints,
+    counts: NDArray[Any],
+    rows: NDArray[Any],
+    lengths: NDArray[Any],
+    wanted: Bools,
+    tokens: float,
+) -> tuple[Ints, int]:
+    """The wanted forms above the lowest level that leaves few enough tokens, and that level.
+
+    The level rises during the one pass, so that most forms are passed over after one product.
+    """
+    forms, lengths_at = np.zeros((2, _LEVELS), np.int64)
+    met, count = np.empty(len(hashes), np.int64), 0
+    least = forms_above = tokens_above = 0
+    # A step under the threshold, to be safe from rounding.
+    near = 0.0
+    for at in range(len(hashes)):
+        voters = np.float64(counts[at])
+        if max(voters, 1.0) < near * _lot(hashes[at]) or voters <= 0 or not wanted[rows[at]]:
+            continue
+        level = _level(hashes[at], voters)
+        if level <= least:
+            continue
+        met[count], count = at, count + 1
+        forms[level], lengths_at[level] = forms[level] + 1, lengths_at[level] + lengths[at]
+        forms_above, tokens_above = forms_above + 1, tokens_above + lengths[at]
+        while tokens_above > tokens and forms_above - forms[least + 1] >= _FEWEST_FORMS:
+            near, least = 2.0 ** (least / _STEPS_IN_A_DOUBLING), least + 1
+            forms_above, tokens_above = forms_above - forms[least], tokens_above - lengths_at[least]
+    kept, found = np.empty(count, np.int64), 0
+    for at in met[:count]:
+        kept[found] = at
+        found += _level(hashes[at], np.float64(counts[at])) > least
+    return kept[:found], least

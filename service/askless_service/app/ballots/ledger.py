@@ -45,7 +45,7 @@ class Ledger:
         # For each entry: its key, its owner as `Plain` has it, its rows of the table, and a
         # checksum if it is a session that may change without an event, or else zero.
         self._keys, self._owners = Column(f"V{_KEY_BYTES}"), Column(np.uint32)
-        self._first_rows, self._rows = Column(np.int32), Column(np.int32)
+        self._first_rows, self._rows = Column(np.int32), Column(np.int32, np.uint8)
         self._checksums = Column(np.uint32)
         self._by_key, self._by_owner = HashIndex(), HashIndex()
         # How much of the log has been read, and the last key of that.
@@ -77,13 +77,14 @@ class Ledger:
             if self._unfinished and cursor.answers != self._before.answers:
                 changed = np.append(changed, await self._answered(context))
         known = len(self._keys)
-        async for keys_read, raws in raw_entries(context, self._poll, self._logged, _AT_ONCE):
-            self._logged, self._last_logged = self._logged + len(keys_read), keys_read[-1:]
-            wanted = [key.startswith(records.ENTRY) for key in keys_read]
-            self._append(list(compress(keys_read, wanted)), compress(raws, wanted))
-        again = np.union1d(changed, self._shared(changed, np.arange(known, len(self._keys))))
+        async for logged, raws in raw_entries(context, self._poll, self._logged, _AT_ONCE):
+            self._logged, self._last_logged = self._logged + len(logged), logged[-1:]
+            self._append(logged, raws)
+        owners = self._owners.values
+        suspects = (owners[changed], owners[known:]) if known else (self._by_owner.repeated(),)
+        again = np.union1d(changed, self._shared(*suspects))
         while len(again):
-            again = self._shared(await self._read_again(context, again))
+            again = self._shared(self._owners.values[await self._read_again(context, again)])
         self._before, self._changes = cursor, changes
         self._after, _ = await self._now(context)
         return True
@@ -112,11 +113,11 @@ class Ledger:
         return self._by_key.find(hashes(Spans.of(list(keys))))[1]
 
     def _shared(self, *parts: Ints) -> Ints:
-        """All entries of those of these entries' owners who have several."""
+        """All entries of those of these owners who have several."""
         found, owners = [np.zeros(0, np.int64)], self._owners.values
-        for positions in parts:
-            for start in range(0, len(positions), _SEARCHED_AT_ONCE):
-                wanted = np.unique(owners[positions[start : start + _SEARCHED_AT_ONCE]])
+        for part in parts:
+            for start in range(0, len(part), _SEARCHED_AT_ONCE):
+                wanted = np.unique(part[start : start + _SEARCHED_AT_ONCE])
                 which, entries = self._by_owner.find(wanted)
                 still = owners[entries] == wanted[which]
                 which, entries = which[still], entries[still]
@@ -138,9 +139,12 @@ class Ledger:
         return np.concatenate(changed)
 
     def _append(self, keys: list[bytes], found: Iterable[bytes | None]) -> None:
-        if not keys:
+        """Takes in the entries among a page of the log."""
+        wanted = [key.startswith(records.ENTRY) for key in keys]
+        if not (keys := list(compress(keys, wanted))):
             return
-        raws, positions = [raw or _EMPTY for raw in found], len(self._keys) + np.arange(len(keys))
+        raws = [raw or _EMPTY for raw in compress(found, wanted)]
+        positions = len(self._keys) + np.arange(len(keys))
         plain = read_plain(raws, self._poll.roster)
         self._keys.extend(np.frombuffer(b"".join(keys), self._keys.values.dtype))
         self._by_key.add(hashes(Spans.of(keys)), positions)
@@ -183,18 +187,20 @@ class Ledger:
         poll, first = self._poll, len(self.table)
         collector = Collector(poll.roster, poll.accumulates, self._unfinished)
         voters: dict[object, tuple[int, list[Cast]]] = {}
-        self._rows.values[positions] = self._checksums.values[positions] = 0
-        for position, raw in zip(positions.tolist(), raws, strict=True):
+        self._checksums.values[positions] = 0
+        for which, (position, raw) in enumerate(zip(positions.tolist(), raws, strict=True)):
             entry = records.decode(Entry, raw)
             if entry.session.state in (SESSION_STATE_ASKING, SESSION_STATE_REVIEW):
                 self._checksums.values[position] = _checksum(raw) * counts_unfinished(entry)
             for at, cast in enumerate(cast_ballots(entry, self._unfinished)):
                 voter = not alone and (cast[0].voter_id or cast[0].erased_voter_id)
-                voters.setdefault(voter or (position, at), (position, []))[1].append(cast)
-        for row, (position, casts) in enumerate(voters.values(), first):
+                voters.setdefault(voter or (position, at), (which, []))[1].append(cast)
+        for _, casts in voters.values():
             collector.add(casting.counted_of(casts, [one for one, _ in casts], poll.accumulates))
-            self._first_rows.values[position] = row - self._rows.values[position]
-            self._rows.values[position] += 1
+        whose = np.array([which for which, _ in voters.values()], np.int64)
+        rows = np.bincount(whose, minlength=len(positions))
+        self._first_rows.values[positions] = first + np.cumsum(rows) - rows
+        self._rows.put(positions, rows)
         self.table.add(collector.build())
 
 

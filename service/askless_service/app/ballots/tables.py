@@ -26,7 +26,7 @@ class BallotTable:
     def __init__(self, ids: Sequence[str]) -> None:
         self.ids, self.unfinished_sessions = ids, 0
         self.said = self.counted = Census(ids)
-        self._tags, self._unfinished = Column(np.int32), dict[int, int]()
+        self._tags, self._unfinished = Column(np.int32, np.uint8), dict[int, int]()
         self._distinct_tags, self._tags_bytes = dict[bytes, int](), 0
         self._asked, self._joined_rows = Census(ids), Column(np.int64)
         self._packed_tags = list[bytes]()

@@ -150,7 +150,7 @@ class LargeCount:
         worth, are_settled = np.inf, None
         if self.needs_a_fit:
             incomplete_voters = self._sums.incomplete_voters
-            are_settled = ~self._sums.incomplete.values[census.summary(Forms).rows]
+            are_settled = ~self._sums.incomplete.values
             incomplete, worth = _sampled(census, ~are_settled, incomplete_voters, _tokens(census))
         voters = census.voters - incomplete_voters
         rounds = self._rule.reads_ballots and voters > 0
@@ -180,7 +180,7 @@ def _tokens(census: Census) -> float:
 def _sampled(
     census: Census, wanted: Bools | None, voters: float, tokens: float
 ) -> tuple[Profile, float]:
-    """Ballots that stand for the `voters` of the wanted forms, and how many they are worth."""
+    """Ballots that stand for the `voters` of the wanted rows, and how many they are worth."""
     ballots, unit = census.summary(Forms).sample(tokens, wanted)
     if unit > 1:
         ballots = replace(ballots, counts=ballots.counts * (voters / ballots.voters))
