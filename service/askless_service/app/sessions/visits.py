@@ -45,5 +45,5 @@ def prepare(
 
 
 def members(poll: PollState) -> list[int]:
-    """The alternatives of a visit that names none. It passes over those that are withdrawn."""
+    """The alternatives of a visit that names none. Its questioner passes over the withdrawn."""
     return list(range(len(poll.roster)))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -30,6 +31,8 @@ from askless_service.engine.targets.guess import guess_ranking
 _RECALLED_ENTRIES = 500
 # Up to this many tokens of answers, a short list's question takes less time than a thread would.
 _QUICK_TOKENS = 100
+# The same for reading entries of this size in all.
+_QUICK_BYTES = 2000
 
 _rng = np.random.default_rng()
 _Result = TypeVar("_Result")
@@ -49,9 +52,13 @@ class _Asker(NamedTuple):
 
 
 class _Earlier(NamedTuple):
-    """The voter's other ballots, and in the poll's numbers the questions pending elsewhere."""
+    """What the voter's other ballots say, and the questions that are pending elsewhere.
 
-    ballots: list[Cast]
+    Both are in an elicitor's numbers.
+    """
+
+    tokens: Ints
+    fallible: bool
     pending: list[int]
     lane: int = 0
     lanes: int = 1
@@ -59,8 +66,10 @@ class _Earlier(NamedTuple):
 
 # By the poll's incarnation and revision, the prior's version, the method and the alternatives.
 _ASKERS = CacheSpec[Hashable, _Asker](mebibytes=16)
-# By the poll's incarnation, the session's key and, if it has others beside it, its voter's record.
-_EARLIER = CacheSpec[tuple[bytes, bytes, bytes], _Earlier](mebibytes=16)
+# By the poll's incarnation and revision, the session's key and, if it has others beside it, its
+# voter's record.
+_EARLIER = CacheSpec[tuple[bytes, int, bytes, bytes], _Earlier](mebibytes=16)
+_NOTHING_EARLIER = _Earlier(np.zeros(0, np.int64), False, [])
 
 
 class TargetQuestioner(Questioner):
@@ -96,23 +105,22 @@ class TargetQuestioner(Questioner):
 
     async def _run(self, step: Callable[[_Asker, Ints, Visit], _Result]) -> _Result:
         session, stored, ballot = self.session, self.session.stored, self.session.ballot
-        asker, earlier = await self._asker(), await self._earlier()
+        asker = await self._asker()
+        earlier = await self._earlier(asker.polls)
 
         def run() -> _Result:
-            before, fallible = all_said(earlier.ballots, asker.polls)
             own = say.renumber(np.array(ballot.statements[:], np.int64), asker.own)
-            tokens = np.append(np.array(before, np.int64), own) if before else own
+            tokens = np.concatenate((earlier.tokens, own))
             if stored.checking and not ballot.fallible:
                 # A voter who fails a check cannot be taken at their word.
                 ballot.fallible = _contradicts(tokens, len(own))
-            pending = say.renumber(np.array(earlier.pending, np.int64), asker.polls).tolist()
-            fallible |= ballot.fallible
+            fallible, pending = earlier.fallible or ballot.fallible, earlier.pending
             visit = Visit(
                 fallible, earlier.lane, earlier.lanes, pending, stored.checking, stored.parallel
             )
             return step(asker, tokens, visit)
 
-        said = len(ballot.statements) + sum(len(tokens) for _, tokens in earlier.ballots)
+        said = len(ballot.statements) + len(earlier.tokens)
         quick = session.size <= SHORT_LIST and said <= _QUICK_TOKENS
         return run() if quick else await asyncio.to_thread(run)
 
@@ -166,44 +174,55 @@ class TargetQuestioner(Questioner):
         key = (head.incarnation, head.revision, poll.usable_prior(), method, ballot.offered)
         return await context.cache(_ASKERS).get_or_make((*key, *ballot.members), make)
 
-    async def _earlier(self) -> _Earlier:
-        """What the voter said in other sessions.
+    async def _earlier(self, numbers: Ints) -> _Earlier:
+        """What the voter said in other sessions, with the poll's alternative i as `numbers[i]`.
 
         Parallel sessions keep to their lanes, and each write depends on the voter's record, which
         lists the lanes. So while that stands, no other session asks what this one might.
         """
         session, poll, transaction = self.session, self._poll, self.session.transaction
         if session.by_session_key or not (voter_id := session.ballot.voter_id):
-            return _Earlier([], [])
+            return _NOTHING_EARLIER
         key, store = records.voter_key(voter_id), transaction.context.store
         starting, cache = not session.stored.revision, transaction.context.cache(_EARLIER)
         if session.stored.parallel:
             await transaction.read(key)
         record = transaction.raw(key) or b"" if session.stored.parallel else b""
-        place = (poll.head.incarnation, session.key, records.digest(record))
+        place = (poll.head.incarnation, poll.head.revision, session.key, records.digest(record))
         if not starting and (known := cache.get(place)):
             return known
         await transaction.read(key)
         voter = casting.voter_of(transaction, voter_id)
         keys = [one for one in voter.entries[-_RECALLED_ENTRIES:] if one != session.key]
-        found = decoded(Entry, await store.get(poll.space, keys)) if keys else []
-        entries = dict(zip(keys, found, strict=True))
-        counted = casting.counted_entries(poll, entries).values()
-        pending = [
-            say.skip([members_of(entry.ballots[0])[at] for at in entry.session.pending])
-            for entry in entries.values()
-            if entry.session.aimed and entry.session.pending
-        ]
-        lanes = [voter.entries[at] for at in voter.parallel]
-        earlier = _Earlier(
-            [cast for entry in counted for cast in cast_ballots(entry, True)],
-            [token for question in pending for token in question],
-            *((lanes.index(session.key), len(lanes)) if session.key in lanes else (0, 1)),
-        )
+        earlier = _NOTHING_EARLIER
+        if keys:
+            raws = await store.get(poll.space, keys)
+            work = partial(_said_in, poll, dict(zip(keys, raws, strict=True)), numbers)
+            quick = sum(map(len, filter(None, raws))) <= _QUICK_BYTES
+            earlier = work() if quick else await asyncio.to_thread(work)
+        if session.key in (lanes := [voter.entries[at] for at in voter.parallel]):
+            earlier = earlier._replace(lane=lanes.index(session.key), lanes=len(lanes))
         # A parallel start may yet fail on a record that was not part of its key.
         if not (starting and session.stored.parallel):
-            cache.put(place, earlier, sum(200 + 4 * entry.ByteSize() for entry in counted))
+            cache.put(place, earlier, earlier.tokens.nbytes + 40 * len(earlier.pending))
         return earlier
+
+
+def _said_in(poll: PollState, raws: dict[bytes, bytes | None], numbers: Ints) -> _Earlier:
+    """That of a voter's entries."""
+    entries = dict(zip(raws, decoded(Entry, list(raws.values())), strict=True))
+    counted = casting.counted_entries(poll, entries).values()
+    tokens, fallible = all_said(
+        [one for entry in counted for one in cast_ballots(entry, True)], numbers
+    )
+    pending = [
+        token
+        for entry in entries.values()
+        if entry.session.aimed and entry.session.pending
+        for token in say.skip([members_of(entry.ballots[0])[at] for at in entry.session.pending])
+    ]
+    renumbered = say.renumber(np.array(pending, np.int64), numbers).tolist()
+    return _Earlier(np.array(tokens, np.int64), fallible, renumbered)
 
 
 def _contradicts(tokens: Ints, own: int) -> bool:
