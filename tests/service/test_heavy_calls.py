@@ -2,25 +2,33 @@
 
 import gc
 import re
+import threading
 import weakref
+from functools import partial
 from pathlib import Path
 
 import pytest
 from google.protobuf.message import DecodeError
 
-from askless import Alternative, Poll
+from askless import Alternative, AsyncClient, Poll
 from askless.v1 import poll_pb2 as pb
 from askless.v1.elicitation_pb2 import StartSessionRequest
+from askless.v1.prior_pb2 import Prior
 from askless_service.api import heavy_calls
+from askless_service.api.access import Caller
 from askless_service.api.codecs import BINARY
 from askless_service.api.methods import METHODS
 from askless_service.app.polls import lifecycle, updates
 from askless_service.app.polls.state import open_poll
 from askless_service.app.records import slices
+from askless_service.app.runtime import limits
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.errors import InvalidError
+from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions.start import start_session
 from askless_service.store.location import Location
+from tests.service.charity import ATTRIBUTES, CASE, ballot, large, near
 from tests.service.voters import ranked, refused
 
 
@@ -28,13 +36,15 @@ def wordy(count):
     return [Alternative(id=str(at), label="x" * 4000, metadata={"n": "1"}) for at in range(count)]
 
 
-def test_a_message_parsed_in_slices_is_the_same():
+def test_a_message_parsed_or_serialised_in_slices_is_the_same():
     poll = Poll(id="p", alternatives=wordy(50), title="t" * 100_000, settings={"subset_size": 2})
     poll.alternatives[3].metadata.update({str(at): "y" * 100 for at in range(2000)})
     request = pb.CreatePollRequest(poll=poll, request_id="r")
     raw = request.SerializeToString()
     # Field 100 is unknown.
     assert slices.parsed(pb.CreatePollRequest, raw + b"\xa0\x06\x01") == request
+    request.poll.target.SetInParent()
+    assert pb.CreatePollRequest.FromString(slices.serialised(request)) == request
     for damaged in (raw[:-1], raw[:100_000], raw + b"\xff" * 11, b"\x0f" + raw):
         with pytest.raises(DecodeError):
             slices.parsed(pb.CreatePollRequest, damaged)
@@ -63,20 +73,28 @@ async def context(tmp_path):
     await context.close()
 
 
-async def test_only_a_heavy_call_goes_to_a_worker(context):
-    moved, run = [], context.heavy_calls.run
+@pytest.fixture
+def moved(context):
+    """The names of the calls that have gone to a worker."""
+    names, run = [], context.heavy_calls.run
 
     async def noted(job, location, name, *arguments):
-        moved.append(name)
+        names.append(name)
         return await run(job, location, name, *arguments)
 
-    async def call(name, **fields):
-        unread = heavy_calls.Unread(
-            METHODS[name].request_type(**fields).SerializeToString(), BINARY
-        )
-        await heavy_calls.serve(context, METHODS[name], unread, "")
-
     context.heavy_calls.run = noted
+    return names
+
+
+async def served(context, name, **fields):
+    method = METHODS[name]
+    unread = heavy_calls.Unread(method.request_type(**fields).SerializeToString(), BINARY)
+    reply = await heavy_calls.serve(context, method, unread, Caller(Role.API_KEY))
+    return method.response_type.FromString(reply)
+
+
+async def test_only_a_heavy_call_goes_to_a_worker(context, moved):
+    call = partial(served, context)
     await call("CreatePoll", poll=Poll(id="small", alternatives=wordy(2)))
     await call("AddBallots", poll_id="small", ballots=[ranked("01", voter_id="ann")] * 300)
     await call("GetPoll", poll_id="small")
@@ -86,7 +104,52 @@ async def test_only_a_heavy_call_goes_to_a_worker(context):
     await call("CreatePoll", poll=Poll(id="large", alternatives=wordy(100)))
     await call("GetPoll", poll_id="large")
     await call("ListPolls")
+    await call("StartSession", poll_id="large", settings={"subset_size": 2})
     assert moved == ["GetVoter", "CreatePoll", "GetPoll", "ListPolls"]
+
+
+async def test_a_decision_in_a_worker_is_that_of_the_serving_process(context, moved):
+    call, voters = partial(served, context), {"ann": near, "bob": near, "cat": large}
+    await call("CreatePoll", poll=Poll(id="p", attributes=ATTRIBUTES))
+    await call("AddBallots", poll_id="p", ballots=[ballot(*one) for one in voters.items()])
+    decide = partial(call, "Decide", poll_id="p", alternatives=CASE, explain=True)
+    here = await decide(electorate={"weights": dict.fromkeys(voters, 1)}, decision_id="here")
+    assert moved == []
+    absent = [f"{number:0200}" for number in range(3000)]
+    electorate = {"weights": dict.fromkeys([*voters, *absent], 1)}
+    there = await decide(electorate=electorate, decision_id="there")
+    assert (there.outcome, there.predictions) == (here.outcome, here.predictions)
+    assert there.absent_voter_ids == absent
+    assert (await call("GetDecision", poll_id="p", decision_id="there")).decision == there
+    started = await call("StartSession", poll_id="p", decision_id="there", voter_id="ann")
+    assert (await call("NextQuery", session_id=started.session.id)).session == started.session
+    assert moved == ["Decide", "GetDecision", "StartSession"]
+
+    await call("AddBallots", poll_id="p", ballots=[ballot(absent[0], large)])
+    assert (await decide(electorate=electorate)).outcome.voter_count == 4
+
+
+async def test_a_workers_error_is_raised_here_and_says_where_it_arose(context):
+    with pytest.raises(InvalidError, match="id: is required") as raised:
+        await context.aside(limits.check_id, "id", "")
+    assert "in check_id" in raised.value.__notes__[0]
+    with pytest.raises(TypeError, match="pickle"):
+        await context.aside(len, [bytes(2**20), threading.Lock()])
+    assert await context.aside(bytes.upper, b"a" * 2**22) == b"A" * 2**22
+
+
+async def test_a_long_ranking_under_a_large_prior_comes_over_a_stream(addresses):
+    ids = [f"{number:0200}" for number in range(3000)]
+    prior = Prior(alternative_ids=ids, mallows={"reference": ids, "phi": 0.01})
+    async with AsyncClient(addresses[0]) as client:
+        done = await client.rank(
+            lambda query: min(one.id for one in query.alternatives),
+            alternatives=ids[39::-1],
+            prior=prior,
+        )
+    assert [one.id for one in done.alternatives] == done.ranking.alternative_ids == ids[:40]
+    # Without the prior it would take 160.
+    assert done.questions_answered < 80
 
 
 async def test_abandoned_sessions_keep_few_of_a_polls_old_definitions_alive(context):

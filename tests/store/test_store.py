@@ -50,6 +50,14 @@ async def test_a_batch_applies_whole(store, space):
     assert await store.get(space + "x", [b"a"]) == [None]
 
 
+async def test_large_values_are_read_beside_small_and_absent_ones(store, space):
+    sizes = {b"large": 3 * 2**20, b"middling": 2**19, b"small": 1, b"empty": 0}
+    writes = {key: secrets.token_bytes(size) for key, size in sizes.items()}
+    await store.commit(space, Batch(writes=writes))
+    for keys in ([b"large"], [b"no", *writes, b"large"], [b"middling", b"no", b"small"]):
+        assert await store.get(space, keys) == list(map(writes.get, keys))
+
+
 async def test_the_journal_is_one_stream_whatever_its_pages(store, space):
     page, written = JOURNAL_PAGE_BYTES, b""
     for size in (1, page - 1, page, 7, 3 * page + 5, page - 12, 2):

@@ -145,3 +145,16 @@ def test_a_body_of_unstated_length_has_the_same_limit(service, started):
     padded = iter([request, b" " * limits.TOKEN_REQUEST_BYTES])
     reply = service.call("NextQuery", padded, started.session_token)
     assert refusal(reply) == ("invalid_argument", "request")
+
+
+def test_a_request_and_a_reply_of_megabytes_arrive_whole(service):
+    alternatives = [{"id": str(at), "label": f"{at:04}" * 1000} for at in range(300)]
+    started = service.call("StartSession", {"alternatives": alternatives}).json
+    session_id, token = started["session"]["id"], started["sessionToken"]
+    ranking = {"alternativeIds": [one["id"] for one in alternatives]}
+    done = service.call("FinishSession", {"ranking": ranking}, token).json["session"]
+    assert done["alternatives"] == alternatives
+    request = pb.NextQueryRequest(session_id=session_id)
+    (message,), _ = grpc_web(service, "NextQuery", request, token)
+    shown = pb.NextQueryResponse.FromString(message).session.alternatives
+    assert [{"id": one.id, "label": one.label} for one in shown] == alternatives

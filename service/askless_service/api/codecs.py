@@ -13,10 +13,13 @@ from askless_service.app.runtime.errors import InvalidError
 
 
 class Codec(NamedTuple):
-    """`read` raises InvalidError. Over `inline_bytes` is too slow for the event loop."""
+    """`read` raises InvalidError, and `write` converts the binary form.
+
+    Over `inline_bytes` is too slow for the event loop.
+    """
 
     read: Callable[[type[Message], bytes], Any]
-    write: Callable[[Message], bytes]
+    write: Callable[[type[Message], bytes], bytes]
     inline_bytes: int
 
 
@@ -28,8 +31,8 @@ def _from_binary(kind: type[Message], raw: bytes) -> Message:
         raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}") from None
 
 
-def _to_binary(message: Message) -> bytes:
-    return message.SerializeToString()
+def _to_binary(_kind: type[Message], raw: bytes) -> bytes:
+    return raw
 
 
 def _from_json(kind: type[Message], raw: bytes) -> Message:
@@ -41,8 +44,9 @@ def _from_json(kind: type[Message], raw: bytes) -> Message:
         raise InvalidError("request", f"is not a {kind.DESCRIPTOR.name}: {cause}") from None
 
 
-def _to_json(message: Message) -> bytes:
-    return json.dumps(json_format.MessageToDict(message), separators=(",", ":")).encode()
+def _to_json(kind: type[Message], raw: bytes) -> bytes:
+    fields = json_format.MessageToDict(kind.FromString(raw))
+    return json.dumps(fields, separators=(",", ":")).encode()
 
 
 BINARY = Codec(_from_binary, _to_binary, slices.SLICE_BYTES)

@@ -12,13 +12,12 @@ from askless_service.api.access import Access, Caller
 from askless_service.api.codecs import BINARY, Codec
 from askless_service.api.config import Config
 from askless_service.api.errors import Failure
-from askless_service.api.heavy_calls import MOVABLE, Unread
+from askless_service.api.heavy_calls import Unread
 from askless_service.api.methods import METHODS, Rpc
 from askless_service.api.prefixes import confined
 from askless_service.app.runtime import limits, metrics
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
-from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions.state import open_session
 
 _Message = TypeVar("_Message", bound=Message)
@@ -57,26 +56,23 @@ class Dispatcher:
             request = parse(method.request_type, raw, caller)
         except InvalidError as error:
             raise self.failure(method, error) from None
-        return await self.run(method, request, caller, len(raw))
+        response = await self.run(method, request, caller, len(raw))
+        return method.response_type.FromString(response) if type(response) is bytes else response
 
     async def reply(self, method: Rpc, raw: bytes, caller: Caller, codec: Codec = BINARY) -> bytes:
         """The same, serialised, and from a worker process if it is heavy. Raises Failure."""
         try:
-            if method.name not in MOVABLE and len(raw) <= codec.inline_bytes:
+            if method.name == "Answer" and len(raw) <= codec.inline_bytes:
                 request = codec.read(method.request_type, raw)
             else:
                 limits.check_size("request", len(raw), caller.request_bytes, "bytes")
                 request = Unread(raw, codec)
-                if method.name not in MOVABLE:
+                if caller.session_id:
                     request = await heavy_calls.read(method, request)
         except InvalidError as error:
             raise self.failure(method, error) from None
-        response = await self.run(method, request, caller, len(raw))
-        if isinstance(response, bytes):
-            return response
-        if codec is BINARY:
-            return codec.write(response)
-        return await heavy_calls.written(response, codec)
+        reply: bytes = await self.run(method, request, caller, len(raw), codec)
+        return reply
 
     def identify(self, method: Rpc, authorization: str) -> Caller:
         try:
@@ -106,8 +102,10 @@ class Dispatcher:
             self._calls[True] -= 1
         self._real_tokens[caller.session_id] = True
 
-    async def run(self, method: Rpc, request: Any, caller: Caller, size: int) -> Any:
-        """The response to `size` bytes of request, serialised if that is Unread. Raises Failure."""
+    async def run(
+        self, method: Rpc, request: Any, caller: Caller, size: int, codec: Codec | None = None
+    ) -> Any:
+        """The response to `size` bytes of request, written by any `codec`. Raises Failure."""
         began, by_token = time.perf_counter(), bool(caller.session_id)
         is_answer = method.name == "Answer"
         self._calls[by_token] += 1
@@ -121,17 +119,18 @@ class Dispatcher:
             if self._calls[by_token] - waiting > self._most_calls or too_large:
                 raise _overloaded()
             if isinstance(request, Unread):
-                return await heavy_calls.serve(self._context, method, request, caller.prefix)
+                return await heavy_calls.serve(self._context, method, request, caller)
             if caller.prefix:
                 request = await confined(self._context, request, caller.prefix)
             if is_answer and self._answers > 1:
                 await self._gather()
-            if caller.role is Role.API_KEY:
-                return await method.handler(self._context, request)
             if by_token:
                 self._access.charge(caller.session_id)
                 request.session_id = caller.session_id
-            return await method.handler(self._context, request, caller.role)
+            response = await heavy_calls.handled(self._context, method, request, caller.role)
+            if codec:
+                return await heavy_calls.written(self._context, method, response, codec)
+            return response
         except Exception as error:
             raise self.failure(method, error) from None
         finally:

@@ -14,13 +14,17 @@ from askless.v1 import elicitation_pb2 as pb
 from askless_service.api.access import Caller
 from askless_service.api.dispatch import Dispatcher, parse
 from askless_service.api.errors import Failure, UnauthenticatedError
+from askless_service.api.heavy_calls import is_long
 from askless_service.api.methods import METHODS, SERVICES, Rpc
+from askless_service.app.records import slices
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import BusyError, InvalidError
 
 _Call = grpc.aio.ServicerContext[bytes, bytes]
-_Reply = asyncio.Task[pb.StreamAnswersResponse]
-_Work = Callable[[], Coroutine[Any, Any, pb.StreamAnswersResponse]]
+# A session's id, and what came of an answer in it.
+_Answered = tuple[str, pb.AnswerResponse | Failure]
+_Reply = asyncio.Task[_Answered]
+_Work = Callable[[], Coroutine[Any, Any, _Answered]]
 _ANSWER, _NEXT_QUERY = METHODS["Answer"], METHODS["NextQuery"]
 
 # The answers of one stream that are served at once. Flow control holds back the rest.
@@ -96,9 +100,7 @@ class AnswerStreams:
         reader.add_done_callback(lambda _: replies.put_nowait(None))
         try:
             while group := await replies.get():
-                first, *more = [await reply for reply in group]
-                first.more.extend(more)
-                await call.write(first.SerializeToString())
+                await call.write(await _together([await reply for reply in group]))
                 for _ in group:
                     window.release()
         finally:
@@ -118,20 +120,37 @@ class AnswerStreams:
         answers = [request.answer, *request.more]
         return [partial(self._answer, one, caller, len(raw) // len(answers)) for one in answers]
 
-    async def _answer(
-        self, request: pb.AnswerRequest, caller: Caller, size: int
-    ) -> pb.StreamAnswersResponse:
+    async def _answer(self, request: pb.AnswerRequest, caller: Caller, size: int) -> _Answered:
         try:
             response = await self._dispatcher.run(_ANSWER, request, caller, size)
         except Failure as failure:
             return await _refuse(failure, request.session_id)
-        return pb.StreamAnswersResponse(session_id=request.session_id, session=response.session)
+        return request.session_id, response
 
 
-async def _refuse(failure: Failure, session_id: str) -> pb.StreamAnswersResponse:
-    refusal = pb.Refusal(code=failure.code.value[0], message=failure.message, reason=failure.reason)
-    refusal.field = failure.violation.field if failure.violation else ""
-    return pb.StreamAnswersResponse(session_id=session_id, refusal=refusal)
+async def _refuse(failure: Failure, session_id: str) -> _Answered:
+    return session_id, failure
+
+
+async def _together(answered: list[_Answered]) -> bytes:
+    """The one message that replies to these answers."""
+    if any(is_long(outcome) for _, outcome in answered):
+        return await asyncio.to_thread(lambda: slices.serialised(_joined(answered)))
+    return _joined(answered).SerializeToString()
+
+
+def _joined(answered: list[_Answered]) -> pb.StreamAnswersResponse:
+    first = pb.StreamAnswersResponse()
+    for at, (session_id, outcome) in enumerate(answered):
+        reply = first.more.add() if at else first
+        reply.session_id = session_id
+        if isinstance(outcome, Failure):
+            field = outcome.violation.field if outcome.violation else ""
+            said = {"message": outcome.message, "reason": outcome.reason, "field": field}
+            reply.refusal.CopyFrom(pb.Refusal(code=outcome.code.value[0], **said))
+        else:
+            reply.session.CopyFrom(outcome.session)
+    return first
 
 
 def add_handlers(server: grpc.aio.Server, dispatcher: Dispatcher, streams: AnswerStreams) -> None:

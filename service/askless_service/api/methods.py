@@ -27,7 +27,8 @@ SERVICES = [
 ]
 
 # Each takes a context and a request. Those open to more than API keys also take the caller's Role.
-_HANDLERS: dict[str, Callable[..., Awaitable[Message]]] = {
+# One that has its response serialised returns it so.
+_HANDLERS: dict[str, Callable[..., Awaitable[Message | bytes]]] = {
     "StartSession": kept_decisions.start_session,
     "NextQuery": answer.next_query,
     "Answer": answer.answer,
@@ -66,12 +67,17 @@ class Rpc(NamedTuple):
     name: str
     descriptor: MethodDescriptor
     request_type: type[Message]
-    handler: Callable[..., Awaitable[Message]]
+    response_type: type[Message]
+    handler: Callable[..., Awaitable[Message | bytes]]
 
 
 METHODS = {
     method.name: Rpc(
-        method.name, method, GetMessageClass(method.input_type), _HANDLERS[method.name]
+        method.name,
+        method,
+        GetMessageClass(method.input_type),
+        GetMessageClass(method.output_type),
+        _HANDLERS[method.name],
     )
     for service in SERVICES
     for method in service.methods

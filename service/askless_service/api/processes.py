@@ -17,7 +17,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, multiprocess, start_h
 
 from askless_service.api.config import Config, StartError
 from askless_service.api.logs import start_logging
-from askless_service.app.runtime.workers import SPAWN, depend_on_parent
+from askless_service.app.runtime.worker_process import SPAWN, depend_on_parent
 from askless_service.store.base import StoreError
 
 _log = logging.getLogger(__name__)

@@ -1,5 +1,6 @@
 """Connect and gRPC-Web calls. connectrpc does the framing, and the dispatcher all the rest."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -21,6 +22,9 @@ from askless_service.app.runtime.errors import InvalidError, RefusalError
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+# So much is copied in a fraction of a millisecond.
+_PART_BYTES = 2**19
 
 
 class _Body(NamedTuple):
@@ -57,8 +61,8 @@ def _to_connect(failure: Failure) -> ConnectError:
 class _Call:
     """One request, from its headers to its reply."""
 
-    def __init__(self, dispatcher: Dispatcher, receive: Receive) -> None:
-        self._dispatcher, self._receive, self._received = dispatcher, receive, 0
+    def __init__(self, dispatcher: Dispatcher, receive: Receive, send: Send) -> None:
+        self._dispatcher, self._receive, self._send = dispatcher, receive, send
 
     def admit(self, context: RequestContext[Any, Any]) -> None:
         """Refuses whatever the headers alone decide, before any of the body is read."""
@@ -71,11 +75,23 @@ class _Call:
         self._check_size(int(headers.get("content-length", "0")))
 
     async def receive(self) -> dict[str, Any]:
-        """A body of unstated length is cut off at the caller's limit."""
-        event = await self._receive()
-        self._received += len(event.get("body", b""))
-        self._check_size(self._received)
-        return event
+        """The whole body as one event. One of unstated length is cut off at the caller's limit."""
+        parts, size, event = [], 0, dict[str, Any](more_body=True)
+        while event.get("more_body"):
+            event = await self._receive()
+            parts.append(event.get("body", b""))
+            self._check_size(size := size + len(parts[-1]))
+        body = await asyncio.to_thread(b"".join, parts) if size > _PART_BYTES else b"".join(parts)
+        return event | {"body": body}
+
+    async def send(self, event: dict[str, Any]) -> None:
+        """A long body goes in parts, as uvicorn copies each on the event loop."""
+        body, sent = event.get("body", b""), 0
+        while len(body) - sent > _PART_BYTES:
+            await self._send(event | {"body": body[sent : sent + _PART_BYTES], "more_body": True})
+            await asyncio.sleep(0)
+            sent += _PART_BYTES
+        await self._send(event | {"body": body[sent:]} if sent else event)
 
     async def run(self, body: _Body) -> bytes:
         codec = JSON if body.is_json else BINARY
@@ -148,5 +164,5 @@ class Calls(ConnectASGIApplication[None]):
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         # connectrpc fails on a header that is not UTF-8. None that matters is more than ASCII.
         scope["headers"] = [header for header in scope["headers"] if header[1].isascii()]
-        _current.set(call := _Call(self._dispatcher, receive))
-        await self(scope, call.receive, send)
+        _current.set(call := _Call(self._dispatcher, receive, send))
+        await self(scope, call.receive, call.send)

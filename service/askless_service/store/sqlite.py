@@ -38,7 +38,10 @@ _IN_LIVE_SPACE = "space = ?1 AND NOT EXISTS (SELECT 1 FROM expiry WHERE space = 
 _PUT = """
 INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (space, key) DO UPDATE SET value = excluded.value
 """
+_UP_TO = "key, CASE WHEN length(value) > ?3 THEN rowid ELSE value END FROM records"
 _KEYS_PER_QUERY = 990
+# Values of this size in all are read in about a millisecond.
+_INLINE_BYTES = 2**20
 # Expired spaces go this many at a time, so that no transaction is long.
 _SWEPT_SPACES = 200
 # How long a write waits for another process's, and how long once that has been in vain.
@@ -78,7 +81,10 @@ def _create_tables(db: sqlite3.Connection) -> None:
 
 
 class SqliteStore(Store):
-    """Reads run on the caller's thread. Writes go to one thread, many to a transaction."""
+    """Short reads run on the caller's thread, and long ones on another.
+
+    Writes go to a third, many to a transaction.
+    """
 
     def __init__(self, folder: Path) -> None:
         with _translated():
@@ -88,8 +94,10 @@ class SqliteStore(Store):
             self._writer = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             _create_tables(self._writer)
             self._reader = sqlite3.connect(path, isolation_level=None)
+            self._long_reader = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             self._lock = WriteLock(folder / "askless.lock")
         self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._reading_thread = ThreadPoolExecutor(1, "sqlite reads")
         self._batcher = Batcher[tuple[str, Batch], dict[bytes, int]](
             lambda group: asyncio.wrap_future(self._thread.submit(self._commit_all, group))
         )
@@ -97,11 +105,13 @@ class SqliteStore(Store):
         self._scrubbed = time.monotonic()
 
     async def get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        # As with any store, a call that reads again and again leaves others their turns.
+        await asyncio.sleep(0)
         if len(keys) <= _KEYS_PER_QUERY:
-            return _get(self._reader, space, keys)
-        with _translated(), self._reader as db:
-            db.execute("BEGIN")
-            return _get(db, space, keys)
+            found = _get(self._reader, space, keys, _INLINE_BYTES // max(len(keys), 1))
+            if int not in map(type, found):
+                return found
+        return await asyncio.wrap_future(self._reading_thread.submit(self._long_get, space, keys))
 
     async def commit(self, space: str, batch: Batch) -> dict[bytes, int]:
         return await self._batcher.submit((space, batch))
@@ -138,9 +148,22 @@ class SqliteStore(Store):
     async def close(self) -> None:
         await self._batcher.drain()
         self._thread.shutdown()
+        self._reading_thread.shutdown()
         self._reader.close()
+        self._long_reader.close()
         self._writer.close()
         self._lock.close()
+
+    def _long_get(self, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        """Unlike a query's column, a blob is read without the interpreter's lock."""
+        with _translated(), self._long_reader as db:
+            db.execute("BEGIN")
+            found = _get(db, space, keys, _INLINE_BYTES)
+            for at, value in enumerate(found):
+                if isinstance(value, int):
+                    with db.blobopen("records", "value", value, readonly=True) as blob:
+                        found[at] = blob.read()
+            return found
 
     def _commit_all(self, group: list[tuple[str, Batch]]) -> list[dict[bytes, int] | Exception]:
         try:
@@ -187,12 +210,13 @@ def _select(db: sqlite3.Connection, what: str, space: str, where: str, *values: 
         return db.execute(query, (space, time.time(), *values)).fetchall()
 
 
-def _get(db: sqlite3.Connection, space: str, keys: Sequence[bytes]) -> list[bytes | None]:
-    found: dict[bytes, bytes] = {}
+def _get(db: sqlite3.Connection, space: str, keys: Sequence[bytes], most: int = 2**31) -> list[Any]:
+    """The values, with its row's id in place of any that has over the `most` bytes."""
+    found: dict[bytes, bytes | int] = {}
     for start in range(0, len(keys), _KEYS_PER_QUERY):
         some = keys[start : start + _KEYS_PER_QUERY]
         where = f"key IN ({','.join('?' * len(some))})"
-        found.update(_select(db, "key, value FROM records", space, where, *some))
+        found.update(_select(db, _UP_TO, space, where, most, *some))
     return [found.get(key) for key in keys]
 
 

@@ -13,7 +13,7 @@ from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import Cast, cast_ballots
 from askless_service.app.ballots.reading import entries
 from askless_service.app.polls.state import PollState
-from askless_service.app.records import decoded
+from askless_service.app.records import decoded, decoded_aside
 from askless_service.app.records.records_pb2 import Entry, StatedModel, Voter
 from askless_service.app.runtime.context import Context
 
@@ -98,4 +98,4 @@ async def _read(
     for first in range(0, len(keys), _AT_ONCE):
         some = keys[first : first + _AT_ONCE]
         raws = await context.store.get(poll.space, some)
-        yield list(zip(some, decoded(Entry, raws), strict=True))
+        yield list(zip(some, await decoded_aside(Entry, raws), strict=True))

@@ -11,12 +11,15 @@ from askless_service.app.ballots.tags import unpacked
 from askless_service.app.polls.attributes import bare, described
 from askless_service.app.polls.roster import Roster
 from askless_service.app.records.records_pb2 import Entry, StoredBallot
+from askless_service.app.runtime import heavy
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.evidence import translate
 
 # Up to this many, a listed ranking names what was on offer, which is easier to read than what not.
 _MOST_OFFERED_IDS = 100
+# A byte of attribute values takes as long to describe as so many others take to handle.
+_DESCRIBING_COST = 8
 
 # A ballot, with what its voter said.
 Cast = tuple[StoredBallot, Sequence[int]]
@@ -137,6 +140,7 @@ def alternative_of(ballot: StoredBallot, roster: Roster, number: int) -> Alterna
     extra = number - len(members)
     if not ballot.values:
         return ballot.extras[extra]
+    heavy.check(size=_DESCRIBING_COST * len(ballot.values))
     return described(ballot.extras[extra], roster.attributes, extra_values(ballot, roster)[extra])
 
 

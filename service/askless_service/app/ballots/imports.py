@@ -27,13 +27,15 @@ from askless_service.app.records.records_pb2 import (
     StoredBallot,
     TagIndex,
 )
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
 
 # Anonymous ballots share an entry, which costs far less than one each.
 _BALLOTS_IN_AN_ENTRY, _ENTRY_BYTES = 500, 128 * 2**10
 _TAGS_FIELD = "ballots.tags"
+# So many ballots are prepared in the time that one record takes.
+_BALLOTS_TO_A_RECORD = 10
 
 
 async def add_ballots(context: Context, request: pb.AddBallotsRequest) -> pb.AddBallotsResponse:
@@ -121,6 +123,7 @@ async def _prepare(
     limits.check_size("ballots", len(ballots), limits.BALLOTS_IN_A_BATCH, "ballots")
     if not ballots:
         raise InvalidError("ballots", "needs at least one")
+    heavy.check(records=len(ballots) // _BALLOTS_TO_A_RECORD)
     stored = await asyncio.to_thread(to_stored, "ballots", ballots, poll.roster)
     anonymous = [ballot for ballot in stored if not ballot.voter_id]
     batch = StagedBatch(

@@ -79,14 +79,14 @@ def values_of(
         (one.name, {category: at for at, category in enumerate(one.categories)})
         for one in attributes
     ]
-    rows = []
+    rows = np.empty((len(alternatives), len(columns)))
     for at, alternative in enumerate(alternatives):
         try:
-            rows.append(_row(alternative, columns, len(columns) if required is None else required))
+            rows[at] = _row(alternative, columns, len(columns) if required is None else required)
         except InvalidError as error:
             problem = f"alternative {quote(alternative.id)} {error.problem}"
             raise InvalidError(f"{field}[{at}].{error.field}", problem) from None
-    return np.array(rows, np.float64).reshape(len(rows), len(columns))
+    return rows
 
 
 def _row(

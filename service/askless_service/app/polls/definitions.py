@@ -8,14 +8,17 @@ from askless_service.app.polls.roster import check_alternatives, labelled
 from askless_service.app.polls.settings import check_family, check_settings
 from askless_service.app.polls.targets import check_target, fill_defaults
 from askless_service.app.records.records_pb2 import Definition
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.errors import InvalidError
 
 CHANGEABLE = ("title", "alternatives", "attributes", "settings", "prior_family", "refit", "target")
+# So many are checked and stored in the time that one record takes.
+_ALTERNATIVES_TO_A_RECORD = 4
 
 
 def check_poll(poll: pb.Poll, now: float) -> float:
     """The next cron time, or zero, of a poll as its caller wants it. Checks every field."""
+    heavy.check(records=len(poll.alternatives) // _ALTERNATIVES_TO_A_RECORD)
     limits.check_id("poll.id", poll.id)
     limits.check_size("poll.title", len(poll.title.encode()), limits.TEXT_BYTES, "bytes")
     if not poll.alternatives and not poll.attributes:

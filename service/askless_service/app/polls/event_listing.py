@@ -9,7 +9,7 @@ from askless_service.app import records
 from askless_service.app.polls import events
 from askless_service.app.polls.events import StoredEvent
 from askless_service.app.polls.state import PollState, open_poll
-from askless_service.app.records import decoded, session_ids
+from askless_service.app.records import decoded_aside, session_ids
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.records.times import set_time
 from askless_service.app.runtime import limits
@@ -54,9 +54,8 @@ async def _fill(
             message = "cursor: is of another poll, or past what the store has kept. Start again."
             raise PreconditionError("CURSOR_LOST", message)
         keys = list({event.key for event in found if event.type != events.UNLISTED} - {b""})
-        entries = dict(
-            zip(keys, decoded(Entry, await context.store.get(poll.space, keys)), strict=True)
-        )
+        raws = await context.store.get(poll.space, keys)
+        entries = dict(zip(keys, await decoded_aside(Entry, raws), strict=True))
         for event in found:
             position += 1
             response.cursor = given = _cursor(poll, position, event)

@@ -152,11 +152,15 @@ class Roster:
 
     def look_up(self, field: str, ids: Sequence[str]) -> list[int]:
         """The numbers of ids that must all be on offer, and different."""
-        try:
-            found = list(map(self.numbers.__getitem__, ids))
-        except KeyError as error:
-            raise InvalidError(field, f"{quote(error.args[0])} is not an alternative") from None
-        if len(set(found)) < len(found):
-            twice = Counter(found).most_common(1)[0][0]
-            raise InvalidError(field, f"{quote(self.ids[twice])} is listed twice")
-        return found
+        return look_up(field, ids, self.numbers)
+
+
+def look_up(field: str, ids: Sequence[str], numbers: Mapping[str, int]) -> list[int]:
+    """The `numbers` of ids that must all have one, and be different."""
+    try:
+        found = list(map(numbers.__getitem__, ids))
+    except KeyError as error:
+        raise InvalidError(field, f"{quote(error.args[0])} is not an alternative") from None
+    if len(set(found)) < len(found):
+        raise InvalidError(field, f"{quote(Counter(ids).most_common(1)[0][0])} is listed twice")
+    return found

@@ -155,6 +155,6 @@ async def read_prior(context: Context, poll: PollState, version: int) -> StoredP
     if stored is None and version:
         head, raw = await context.store.get(poll.space, [HEAD, records.prior_key(version)])
         if head and raw and records.decode(Head, head).incarnation == poll.head.incarnation:
-            stored = records.decode(StoredPrior, raw)
+            (stored,) = await records.decoded_aside(StoredPrior, [raw])
             priors.put(key, stored, 2 * len(raw))
     return stored or StoredPrior()

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from askless.v1 import prior_pb2 as pb
-from askless.v1.ballot_pb2 import Alternative
-from askless_service.app.polls.roster import Roster
+from askless_service.app.polls.roster import look_up
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, quote
 from askless_service.engine.arrays import Floats, Ints
@@ -31,11 +30,10 @@ def stated_prior(message: pb.Prior, ids: Sequence[str]) -> Prior:
     limits.check_size(
         "alternative_ids", len(message.alternative_ids), limits.LUCE_ALTERNATIVES, "alternatives"
     )
-    if missing := set(ids).difference(message.alternative_ids):
+    known = message.alternative_ids[:]
+    if missing := set(ids).difference(known):
         raise InvalidError("alternative_ids", f"{quote(min(missing))} is missing")
-    return to_engine(message, message.alternative_ids).reindexed(
-        sources(message.alternative_ids, ids)
-    )
+    return to_engine(message, known).reindexed(sources(known, ids))
 
 
 def sources(known: Sequence[str], wanted: Sequence[str]) -> Ints:
@@ -46,16 +44,16 @@ def sources(known: Sequence[str], wanted: Sequence[str]) -> Ints:
 
 def to_engine(message: pb.Prior, ids: Sequence[str]) -> Prior:
     """The prior, whose per-alternative lists follow `ids`. Checks every field."""
-    roster = Roster(Alternative(id=id_) for id_ in ids)
-    roster.look_up("alternative_ids", ids)
+    numbers = {id_: at for at, id_ in enumerate(ids)}
+    look_up("alternative_ids", ids, numbers)
     match message.WhichOneof("model"):
         case "mallows":
-            return _mallows("mallows", message.mallows, roster)
+            return _mallows("mallows", message.mallows, numbers)
         case "mallows_mixture":
             mixture = message.mallows_mixture
             count = _component_count("mallows_mixture", len(mixture.components))
             components = tuple(
-                _mallows(f"mallows_mixture.components[{at}]", component, roster)
+                _mallows(f"mallows_mixture.components[{at}]", component, numbers)
                 for at, component in enumerate(mixture.components)
             )
             weights = _numbers("mallows_mixture.weights", mixture.weights, count, positive=True)
@@ -65,7 +63,7 @@ def to_engine(message: pb.Prior, ids: Sequence[str]) -> Prior:
             weights = _numbers("plackett_luce.weights", stated, len(ids), positive=True)
             return PlackettLuce(np.log(weights))
         case "single_peaked":
-            axis = _permutation("single_peaked.axis", message.single_peaked.axis, roster)
+            axis = _permutation("single_peaked.axis", message.single_peaked.axis, numbers)
             return SinglePeaked(axis, _phi("single_peaked", message.single_peaked.phi))
         case "thurstone":
             _component_count("thurstone", len(message.thurstone.components))
@@ -133,15 +131,15 @@ def _phi(field: str, phi: float) -> float:
     return phi
 
 
-def _permutation(field: str, ids: Sequence[str], roster: Roster) -> Ints:
-    numbers = roster.look_up(field, ids)
-    if len(numbers) < len(roster):
-        raise InvalidError(field, f"{quote(min(set(roster.ids).difference(ids)))} is missing")
-    return np.array(numbers, np.int64)
+def _permutation(field: str, ids: Sequence[str], numbers: dict[str, int]) -> Ints:
+    found = look_up(field, ids, numbers)
+    if len(found) < len(numbers):
+        raise InvalidError(field, f"{quote(min(set(numbers).difference(ids)))} is missing")
+    return np.array(found, np.int64)
 
 
-def _mallows(field: str, message: pb.Mallows, roster: Roster) -> Mallows:
-    reference = _permutation(f"{field}.reference", message.reference, roster)
+def _mallows(field: str, message: pb.Mallows, numbers: dict[str, int]) -> Mallows:
+    reference = _permutation(f"{field}.reference", message.reference, numbers)
     return Mallows(reference, _phi(field, message.phi))
 
 

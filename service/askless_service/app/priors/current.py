@@ -12,6 +12,7 @@ from askless_service.app.priors.aims import aim_of
 from askless_service.app.priors.tag_effects import Membership, informed
 from askless_service.app.records import retrying
 from askless_service.app.records.records_pb2 import StoredPrior
+from askless_service.app.runtime import heavy
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.voter_models.descriptions import describe_average
@@ -41,11 +42,12 @@ async def get_prior(context: Context, request: pb.GetPriorRequest) -> pb.GetPrio
         stored, ballots = await read_prior(context, poll, version), poll.head.status.ballots_used
         if stored.prior.version != version:
             raise ConflictError
+        heavy.check(size=stored.prior.ByteSize())
     if not stored.ListFields():
         return pb.GetPriorResponse(prior=PriorMessage(alternative_ids=poll.roster.offered_ids))
     response = pb.GetPriorResponse(prior=stored.prior, ballots_used=ballots)
     if stored.HasField("population"):
-        response.average_voter.CopyFrom(describe_average(poll, stored))
+        response.average_voter.CopyFrom(await asyncio.to_thread(describe_average, poll, stored))
     return response
 
 
@@ -59,7 +61,7 @@ async def fitted_prior(
 
     async def decode() -> tuple[tuple[Prior, list[str]], int]:
         known = message.alternative_ids[:]
-        prior = conversion.to_engine(message, known)
+        prior = await asyncio.to_thread(conversion.to_engine, message, known)
         if groups:
             prior = await asyncio.to_thread(informed, prior, stored.tag_effects, groups)
         return (prior, known), 3 * message.ByteSize()

@@ -117,7 +117,7 @@ async def _refit(
 
 def _install(poll: PollState, transaction: Transaction, fit: fits.PollFit) -> None:
     head = poll.head
-    if not fit.stored.ByteSize():
+    if not fit.stored.ListFields():
         head.status.ballots_used = 0
         poll.drop_priors(transaction, before=head.prior_version + 1)
         return

@@ -1,5 +1,6 @@
 """Records as bytes: one byte of format version, then a message of records.proto."""
 
+import asyncio
 import base64
 import hashlib
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from askless_service.app.records import slices
 from askless_service.app.runtime.errors import PreconditionError
 
 FORMAT = b"\x01"
+# Records of this size in all are parsed in a millisecond or two.
+_INLINE_BYTES = 2**19
 
 Record = TypeVar("Record", bound=Message)
 
@@ -41,6 +44,13 @@ def _check_format(raw: bytes) -> None:
 def decoded(kind: type[Record], raws: Sequence[bytes | None]) -> list[Record]:
     """Records, with an empty one for each that is absent."""
     return [decode(kind, raw) if raw else kind() for raw in raws]
+
+
+async def decoded_aside(kind: type[Record], raws: Sequence[bytes | None]) -> list[Record]:
+    """The same, from a thread if they are too large for the event loop."""
+    if sum(map(len, filter(None, raws))) > _INLINE_BYTES:
+        return await asyncio.to_thread(decoded, kind, raws)
+    return decoded(kind, raws)
 
 
 def digest(*parts: str | bytes | Message, size: int = 12) -> bytes:

@@ -1,4 +1,4 @@
-"""Parsing a large message in slices, between which other threads get the interpreter's lock.
+"""Large messages in slices, between which other threads get the interpreter's lock.
 
 Parsing one part after another gives the same message as parsing the whole, provided that each
 cut lies between two fields (protobuf.dev/programming-guides/encoding, "Last One Wins").
@@ -50,6 +50,27 @@ def merge(message: Message, raw: memoryview, *, keep_unknown: bool) -> None:
             take(taken, end)
             taken = end
     take(taken, len(raw))
+
+
+def serialised(message: Message) -> bytes:
+    """What `SerializeToString` gives, but for the order of fields."""
+    parts, plain = list[bytes](), {}
+    for field, value in message.ListFields():
+        if field.message_type and not field.message_type.GetOptions().map_entry:
+            for inner in [value] if isinstance(value, Message) else value:
+                body = serialised(inner)
+                parts += _to_varint(field.number << 3 | _DELIMITED), _to_varint(len(body)), body
+        else:
+            plain[field.name] = value
+    if not parts:
+        return message.SerializeToString()
+    return b"".join([type(message)(**plain).SerializeToString(), *parts])
+
+
+def _to_varint(number: int) -> bytes:
+    return (
+        bytes([number & 127 | 128]) + _to_varint(number >> 7) if number > 127 else bytes([number])
+    )
 
 
 def _fields(raw: memoryview) -> Iterator[tuple[int, int, int, int]]:

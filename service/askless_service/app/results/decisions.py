@@ -18,7 +18,7 @@ from askless_service.app.records import Transaction
 from askless_service.app.records.records_pb2 import CaseAim
 from askless_service.app.results import electorates
 from askless_service.app.results.outcomes import rule_of, to_outcome, within_limits
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.sessions.questioners.case import aim_of
 from askless_service.app.voter_models import current, models
@@ -52,6 +52,8 @@ _LARGE = 1_000_000
 _CHECKED_AT_ONCE = 1000
 # An aim must see which rivals are left, which takes fewer elections than a probability does.
 _SHARE_FOR_AIM = 0.25
+# An id, an attribute's value or a contribution takes protobuf as long as about so many bytes.
+_ITEM_BYTES = 10
 
 _Result = TypeVar("_Result")
 
@@ -121,9 +123,20 @@ async def _with_count(
         round(share * elections_for(request.confidence)) if request.confidence else ELECTIONS
     )
     inputs = _Inputs(poll, request, case, table, populations, overrides, said)
-    cells = min(len(request.electorate.weights) or len(table), len(table)) * len(case.ids)
+    voters = min(len(request.electorate.weights) or len(table), len(table))
+    if request.explain or request.decision_id:
+        heavy.check_for_thread(context, _record_bytes(request, case, voters))
+    cells = voters * len(case.ids)
     async with context.large_decisions if cells > _LARGE else context.small_decisions:
         return await asyncio.to_thread(lambda: use(_Count(inputs, elections)))
+
+
+def _record_bytes(request: pb.DecideRequest, case: Case, voters: int) -> int:
+    """About the size of a decision's record. A number counts as one byte, as it is that quick."""
+    numbers = case.values.size * voters
+    reasons = numbers if request.explain or numbers <= _KEPT_WITH_REASONS else 0
+    lines = voters * (sum(map(len, case.ids)) + _ITEM_BYTES * (len(case.ids) + 1))
+    return _ITEM_BYTES * (case.values.size + reasons // len(case.ids)) + reasons + lines
 
 
 class _Count:

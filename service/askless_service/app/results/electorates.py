@@ -10,7 +10,7 @@ from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
 from askless_service.app.ballots.conversion import all_values, ids_of
 from askless_service.app.ballots.groups import check_grouping, voter_weights
 from askless_service.app.polls.state import PollState
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError, quote
 from askless_service.app.sessions.state import find_session
@@ -24,6 +24,8 @@ from askless_service.engine.arrays import Floats
 _LEAST_SHARE = 1e-9
 # Within these, no product or square of weights leaves the range of a float.
 _LEAST_WEIGHT, _GREATEST_WEIGHT = 1e-15, 1e15
+# To read an overriding session, and each of its attribute values, takes as long as so many bytes.
+_SESSION_BYTES, _VALUE_BYTES = 10_000, 100
 
 
 def check_electorate(electorate: pb.Electorate) -> None:
@@ -89,6 +91,9 @@ async def read_overrides(
     """
     field, session_ids = "override_session_ids", request.override_session_ids
     limits.check_size(field, len(session_ids), limits.BALLOTS_IN_A_BATCH, "sessions")
+    heavy.check_for_thread(
+        context, len(session_ids) * (_SESSION_BYTES + _VALUE_BYTES * case.values.size)
+    )
     sessions = await asyncio.gather(*(find_session(context, id_ or "?") for id_ in session_ids))
     wanted, found = dict(zip(case.ids, case.values.tolist(), strict=True)), {}
     for at, session in enumerate(sessions):

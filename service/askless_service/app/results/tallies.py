@@ -21,7 +21,8 @@ from askless_service.store.base import StoreError
 from askless_service.store.location import Location
 
 
-async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
+async def tally(context: Context, request: pb.TallyRequest) -> bytes:
+    """The serialised response, which may be too large to parse on the event loop."""
     if request.counting not in pb.Counting.values():
         raise InvalidError("counting", "is not a known kind of count")
     poll, transaction = await open_poll(context, request.poll_id, *sharing.READS)
@@ -34,8 +35,7 @@ async def tally(context: Context, request: pb.TallyRequest) -> pb.TallyResponse:
     with within_limits():
         rule.check_size(size)
     key = request.SerializeToString(deterministic=True)
-    found = await sharing.shared(poll, transaction, key, partial(_count, request))
-    return pb.TallyResponse.FromString(found)
+    return await sharing.shared(poll, transaction, key, partial(_count, request))
 
 
 async def _count(request: pb.TallyRequest, poll: PollState, transaction: Transaction) -> bytes:

@@ -5,13 +5,15 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from askless_service.app.runtime.caches import Cache, CacheSpec, Key, Value
 from askless_service.app.runtime.watches import Watches
-from askless_service.app.runtime.workers import ThreadWorkers, Workers, is_worker
+from askless_service.app.runtime.worker_process import is_worker
+from askless_service.app.runtime.workers import ThreadWorkers, Workers
 from askless_service.store.location import Location
 
+_Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")
 
 # Heavy calls have processes of their own, so that they never wait behind a fit. Two, so that a
@@ -23,7 +25,10 @@ _CONNECTION_SECONDS = 2.0
 
 
 class Context:
-    """The store, and this process's workers and caches."""
+    """The store, and this process's workers and caches.
+
+    One that is given its `workers` has no `heavy_calls`, and serves every call itself.
+    """
 
     def __init__(
         self,
@@ -34,7 +39,7 @@ class Context:
         self.location, self.clock = location, clock
         self.store = location.open()
         self.workers = workers or Workers()
-        self.heavy_calls = Workers(_HEAVY_PROCESSES, _MOST_HEAVY_WAITING)
+        self.heavy_calls = None if workers else Workers(_HEAVY_PROCESSES, _MOST_HEAVY_WAITING, self)
         self.watches = Watches(self.store)
         self.refit_due = asyncio.Event()
         # Decisions take turns, which leaves threads for other calls and bounds their memory.
@@ -47,9 +52,16 @@ class Context:
             self._caches[spec] = Cache(spec.mebibytes * 2**20)
         return self._caches[spec]
 
+    async def aside(
+        self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+    ) -> _Result:
+        """The result of a job that would keep the interpreter's lock from voters for too long."""
+        return await (self.heavy_calls or self.workers).run(job, *arguments)
+
     async def close(self) -> None:
         self.workers.close()
-        self.heavy_calls.close()
+        if self.heavy_calls:
+            self.heavy_calls.close()
         await self.store.close()
 
 

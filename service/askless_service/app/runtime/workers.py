@@ -1,13 +1,7 @@
 """Runs fits, tallies and heavy calls in other processes, so that they never hold up a voter."""
 
 import asyncio
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable, Hashable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
@@ -15,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 from cachetools import LRUCache
 
 from askless_service.app.runtime.errors import BusyError
+from askless_service.app.runtime.worker_process import WorkerProcess
 
 _Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")
@@ -26,57 +21,23 @@ _MOST_WAITING = 32
 # The affinities that are remembered, in about 2 MiB.
 _MOST_HOMES = 10_000
 
-_THREAD_NAME = "askless worker"
-
-# gRPC does not survive a fork.
-SPAWN = multiprocessing.get_context("spawn")
-
-
-def is_worker() -> bool:
-    """Whether this is the thread on which a worker process runs its jobs."""
-    return threading.current_thread().name == _THREAD_NAME
-
-
-def _prepare() -> None:
-    threading.current_thread().name = _THREAD_NAME
-    os.nice(10)
-    depend_on_parent()
-
-
-def depend_on_parent() -> None:
-    """Makes a child process end with its parent, and leave Ctrl-C to it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_follow_parent, daemon=True).start()
-
-
-def _follow_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
 
 class _Worker:
-    """One process, which starts when it is first needed."""
+    """One process, which starts when it is first needed and again after it has died."""
 
-    def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
-        self.busy = False
+    def __init__(self, host: object) -> None:
+        self._host, self.busy = host, False
+        self._process: WorkerProcess | None = None
 
-    async def run(self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
-        self._pool = self._pool or ProcessPoolExecutor(1, SPAWN, _prepare)
-        try:
-            return await asyncio.wrap_future(self._pool.submit(job, *arguments))
-        except BrokenProcessPool:
-            self._pool = None
-            message = "A worker process died, perhaps for lack of memory."
-            raise BusyError("WORKER_DIED", message) from None
+    async def run(self, job: Callable[[], _Result]) -> _Result:
+        if not (self._process and self._process.is_alive):
+            self.close()
+            self._process = WorkerProcess(self._host)
+        return await self._process.run(job)
 
     def close(self) -> None:
-        if self._pool:
-            for process in list(self._pool._processes.values()):
-                process.terminate()
-            self._pool.shutdown(cancel_futures=True)
-            self._pool = None
+        if self._process:
+            self._process.close()
 
 
 class Affinity(NamedTuple):
@@ -90,12 +51,14 @@ class Affinity(NamedTuple):
 
 
 class Workers:
-    """Processes that each run one job at a time."""
+    """Processes that each run one job at a time. `ask_parent` reaches the `host` from there."""
 
-    def __init__(self, processes: int = PROCESSES, most_waiting: int = _MOST_WAITING) -> None:
-        self._workers = [_Worker() for _ in range(processes)]
+    def __init__(
+        self, processes: int = PROCESSES, most_waiting: int = _MOST_WAITING, host: object = None
+    ) -> None:
+        self._workers = [_Worker(host) for _ in range(processes)]
         self._homes = LRUCache[Hashable, _Worker](_MOST_HOMES)
-        # Jobs wait here rather than in a pool, where a cancelled call could not take one back.
+        # Jobs wait here, where a cancelled call can take one back.
         self._freed, self._waiting, self._most_waiting = asyncio.Event(), 0, most_waiting
 
     async def run(
@@ -116,7 +79,7 @@ class Workers:
         worker.busy = True
         if affinity:
             self._homes[affinity.key] = worker
-        begun = asyncio.ensure_future(worker.run(job, *arguments))
+        begun = asyncio.ensure_future(worker.run(partial(job, *arguments)))
         begun.add_done_callback(partial(self._release, worker))
         return await asyncio.shield(begun)
 

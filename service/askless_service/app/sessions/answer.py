@@ -1,5 +1,6 @@
 """Answering, undoing, finishing and deleting. Each is safe to repeat."""
 
+import asyncio
 from collections.abc import Sequence
 
 from askless.v1 import elicitation_pb2 as pb
@@ -20,7 +21,7 @@ from askless_service.app.sessions.state import (
     find_session,
     open_session,
 )
-from askless_service.app.sessions.view import fill, view
+from askless_service.app.sessions.view import with_view
 from askless_service.engine import statements as say
 from askless_service.engine.elicitation import answer as picked
 from askless_service.store.overdraft import even_if_full
@@ -33,7 +34,7 @@ async def next_query(
     context: Context, request: pb.NextQueryRequest, role: Role = Role.API_KEY
 ) -> pb.NextQueryResponse:
     session = await open_session(context, request.session_id, role)
-    return pb.NextQueryResponse(session=view(session, role))
+    return await with_view(pb.NextQueryResponse(), session, role)
 
 
 @retrying
@@ -56,9 +57,7 @@ async def answer(
         await questioner_of(session).advance()
         await turns.cast_if_done(session)
         await session.save()
-    response = pb.AnswerResponse()
-    fill(response.session, session, role)
-    return response
+    return await with_view(pb.AnswerResponse(), session, role)
 
 
 @retrying
@@ -82,7 +81,7 @@ async def undo(
         stored.ClearField("consistency")
         await questioner_of(session).pose_again(question, nonce)
         await session.save()
-    return pb.UndoResponse(session=view(session, role))
+    return await with_view(pb.UndoResponse(), session, role)
 
 
 @retrying
@@ -91,7 +90,9 @@ async def finish_session(
 ) -> pb.FinishSessionResponse:
     session = await open_session(context, request.session_id, role)
     stored, ballot = session.stored, session.ballot
-    reviewed = _reviewed(session, request.ranking) if request.HasField("ranking") else []
+    reviewed = []
+    if request.HasField("ranking"):
+        reviewed = await asyncio.to_thread(_reviewed, session, request.ranking)
     done = stored.state == pb.SESSION_STATE_DONE
     repeat = done and reviewed in ([], ballot.reviewed[:])
     if request.revision and request.revision not in (stored.revision, stored.revision - repeat):
@@ -103,7 +104,7 @@ async def finish_session(
         ballot.reviewed[:], stored.state = reviewed, pb.SESSION_STATE_DONE
         await turns.cast_if_done(session)
         await session.save()
-    return pb.FinishSessionResponse(session=view(session, role))
+    return await with_view(pb.FinishSessionResponse(), session, role)
 
 
 @even_if_full

@@ -20,6 +20,7 @@ from askless_service.app.records.records_pb2 import (
     STARTER_API_KEY,
     Entry,
     StoredBallot,
+    StoredPrior,
     StoredSession,
 )
 from askless_service.app.runtime import limits
@@ -129,14 +130,15 @@ async def _subset(context: Context, poll: PollState, subset_size: int) -> list[i
 
     async def find_chances() -> tuple[Floats, int]:
         stored = await read_prior(context, poll, poll.usable_prior())
-        known = stored.prior.alternative_ids[:] or roster.offered_ids
-        prior, at = (
-            conversion.to_engine(stored.prior, known),
-            conversion.sources(known, roster.offered_ids),
-        )
-        exposure = np.append(stored.exposure or np.zeros(len(known)), 0.0)[at]
-        return least_certain(prior.reindexed(at), exposure), 8 * len(at)
+        return await asyncio.to_thread(_chances, stored, roster), 8 * len(roster.offered)
 
     key = (poll.head.incarnation, poll.head.revision, poll.usable_prior())
     chances = await context.cache(_SUBSET_CHANCES).get_or_make(key, find_chances)
     return sorted(_rng.choice(roster.offered, subset_size, replace=False, p=chances).tolist())
+
+
+def _chances(stored: StoredPrior, roster: Roster) -> Floats:
+    known = stored.prior.alternative_ids[:] or roster.offered_ids
+    at = conversion.sources(known, roster.offered_ids)
+    exposure = np.append(stored.exposure or np.zeros(len(known)), 0.0)[at]
+    return least_certain(conversion.to_engine(stored.prior, known).reindexed(at), exposure)

@@ -28,7 +28,7 @@ from askless_service.app.sessions import keeping, turns
 from askless_service.app.sessions.creation import new_session, off_loop_if_large
 from askless_service.app.sessions.questioners import questioner_of
 from askless_service.app.sessions.state import SessionState, session_in
-from askless_service.app.sessions.view import view
+from askless_service.app.sessions.view import with_view
 from askless_service.app.voter_models import kept
 from askless_service.app.voter_models.models import casts_in
 
@@ -55,10 +55,8 @@ async def start_session(
     scope = () if role is Role.API_KEY else ("session key",)
     name = digest(request.voter_id, request.request_id or secrets.token_bytes(16), *scope, size=15)
     session = await _start(context, request, name, starter, case)
-    return pb.StartSessionResponse(
-        session=view(session, role),
-        session_token=session_ids.token(session.transaction.space, session.stored.secret),
-    )
+    token = session_ids.token(session.transaction.space, session.stored.secret)
+    return await with_view(pb.StartSessionResponse(session_token=token), session, role)
 
 
 @retrying

@@ -1,7 +1,9 @@
 """A session as its caller sees it."""
 
+import asyncio
 from functools import cache
 from itertools import permutations
+from typing import TypeVar
 
 from askless.v1 import elicitation_pb2 as pb
 from askless_service.app.ballots.conversion import ids_of, to_ranking
@@ -10,6 +12,18 @@ from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions.state import ORDER_BITS, SessionState
 from askless_service.engine import statements as say
 
+# A ranking of up to so many alternatives, and attribute values in all, is viewed in a millisecond.
+_FEW_ALTERNATIVES, _FEW_VALUES = 32, 1000
+
+_Reply = (
+    pb.StartSessionResponse
+    | pb.NextQueryResponse
+    | pb.AnswerResponse
+    | pb.UndoResponse
+    | pb.FinishSessionResponse
+)
+_Response = TypeVar("_Response", bound=_Reply)
+
 
 @cache
 def _orders(count: int) -> list[tuple[int, ...]]:
@@ -17,11 +31,22 @@ def _orders(count: int) -> list[tuple[int, ...]]:
 
 
 def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
-    fill(message := pb.Session(), session, role)
+    _fill(message := pb.Session(), session, role)
     return message
 
 
-def fill(message: pb.Session, session: SessionState, role: Role) -> None:
+async def with_view(response: _Response, session: SessionState, role: Role) -> _Response:
+    """The response with the session in it. A long ranking is written in a thread."""
+    if session.stored.pending or (
+        session.size <= min(_FEW_ALTERNATIVES, _FEW_VALUES / (len(session.roster.attributes) or 1))
+    ):
+        _fill(response.session, session, role)
+    else:
+        await asyncio.to_thread(_fill, response.session, session, role)
+    return response
+
+
+def _fill(message: pb.Session, session: SessionState, role: Role) -> None:
     """Writes the view into an empty message, which saves a reply the copying.
 
     Estimates hint at other ballots, so they need an API key or the setting.

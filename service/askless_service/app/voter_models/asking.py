@@ -1,5 +1,6 @@
 """Voters' answers about a kept decision's own alternatives, and whom to ask for more."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
 from askless_service.app.ballots.conversion import ids_of
 from askless_service.app.polls.state import PollState
-from askless_service.app.records import decoded
+from askless_service.app.records import decoded_aside
 from askless_service.app.records.records_pb2 import Entry
 from askless_service.app.runtime.context import Context
 from askless_service.app.voter_models import kept
@@ -55,7 +56,11 @@ async def read_said(
 ) -> dict[str, Said]:
     """By voter, in the numbers of `ids`. Answers count at once, unless they wait for a review."""
     keys = await session_keys(context, poll.space, stamp)
-    entries = decoded(Entry, await context.store.get(poll.space, keys))
+    entries = await decoded_aside(Entry, await context.store.get(poll.space, keys))
+    return await asyncio.to_thread(_said_in, entries, poll, ids) if entries else {}
+
+
+def _said_in(entries: list[Entry], poll: PollState, ids: Sequence[str]) -> dict[str, Said]:
     numbers, found = {id_: at for at, id_ in enumerate(ids)}, dict[str, Said]()
     for entry in sorted(entries, key=lambda entry: entry.create_time):
         done = entry.session.state == SESSION_STATE_DONE

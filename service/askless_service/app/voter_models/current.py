@@ -23,6 +23,7 @@ from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.records import Transaction
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
+from askless_service.app.runtime.worker_process import ask_parent, is_worker
 from askless_service.app.runtime.workers import PROCESSES
 from askless_service.app.voter_models import building, models
 from askless_service.app.voter_models.population import population_of
@@ -97,6 +98,8 @@ async def read_voters(
     context = transaction.context
     if 0 < len(voter_ids) <= _FEW_VOTERS and transaction.counters[records.VOTERS] > _MANY_VOTERS:
         return await _read_few(context, poll, sorted(voter_ids))
+    if is_worker():
+        return ask_parent(partial(_lend, poll.config.id, poll.etag))
     if not (slot := context.cache(_SLOTS).get(poll.head.incarnation)):
         context.cache(_SLOTS).put(poll.head.incarnation, slot := _Slot(), 0)
     busy = time.monotonic() - slot.last_used < _BUSY_SECONDS
@@ -116,6 +119,14 @@ async def read_voters(
     assert current
     slot.last_used = time.monotonic()
     return current.table, current.populations
+
+
+async def _lend(poll_id: str, etag: str, context: Context) -> tuple[VoterTable, Populations]:
+    """The serving process's table, for a worker. To copy it takes far less than to build it."""
+    poll, transaction = await open_poll(context, poll_id, *READS)
+    if poll.etag != etag:
+        raise ConflictError
+    return await read_voters(transaction, poll)
 
 
 async def _read_few(
@@ -138,7 +149,7 @@ async def _read_few(
 
 async def _populations(context: Context, poll: PollState) -> Populations:
     stored = await read_prior(context, poll, poll.usable_prior())
-    return Populations(stored.prior.version, population_of(poll, stored))
+    return Populations(stored.prior.version, await asyncio.to_thread(population_of, poll, stored))
 
 
 async def _check_unchanged(context: Context, poll: PollState) -> None:

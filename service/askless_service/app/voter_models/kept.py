@@ -16,7 +16,7 @@ from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.records import Transaction, retrying
 from askless_service.app.records.keys import DECISION, KEPT
 from askless_service.app.records.records_pb2 import DecisionStamp, StoredDecision
-from askless_service.app.runtime import limits
+from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError, NotFoundError, quote
 
@@ -103,6 +103,7 @@ async def require(transaction: Transaction, decision_id: str) -> Kept:
 
 async def at(context: Context, space: str, stamp: bytes) -> Kept | None:
     (raw,) = await context.store.get(space, [SUMMARY + stamp])
+    heavy.check_for_thread(context, len(raw or b""))
     return Kept(stamp, records.decode(StoredDecision, raw)) if raw else None
 
 
@@ -110,6 +111,7 @@ async def read(
     context: Context, poll: PollState, kept: Kept, *, predictions: bool
 ) -> pb.DecideResponse:
     """The decision as it was made, less those who have been erased since."""
+    heavy.check_for_thread(context, predictions * kept.stored.pages * _PAGE_BYTES)
     decision, names = pb.DecideResponse(), await read_names(context, poll, kept)
     decision.CopyFrom(kept.stored.summary)
     decision.poll_id = poll.config.id
@@ -128,6 +130,7 @@ async def read(
 async def read_names(context: Context, poll: PollState, kept: Kept) -> pb.DecideResponse:
     """The fields of a decision that name voters or their sessions."""
     raws = await context.store.get(poll.space, [NAMES + kept.stamp])
+    heavy.check_for_thread(context, len(raws[0] or b""))
     return records.decoded(pb.DecideResponse, raws)[0]
 
 
@@ -141,6 +144,7 @@ async def list_decisions(
     async for found in each_record(context, poll.space, SUMMARY, after):
         for key, raw in found.items():
             room -= len(raw)
+            heavy.check(size=_RECORD_BYTES - room)
             if len(response.decisions) == size or (room < 0 and response.decisions):
                 response.next_page_token = f"{poll.page_token(0, 0)}.{records.to_text(after)}"
                 return response

@@ -12,7 +12,7 @@ from askless_service.app.ballots.conversion import Cast, all_values, cast_ballot
 from askless_service.app.ballots.reading import voters_ballots
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
-from askless_service.app.records import decoded
+from askless_service.app.records import decoded, decoded_aside
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import PreconditionError
@@ -93,7 +93,7 @@ async def own_ballots(
     keys = [records.voter_key(voter_id)] if voter_id else []
     voters = decoded(Voter, await context.store.get(poll.space, keys))
     counted = [key for voter in voters for key in casting.counted_keys(poll, voter) if key != but]
-    return casts_in(decoded(Entry, await context.store.get(poll.space, counted)))
+    return casts_in(await decoded_aside(Entry, await context.store.get(poll.space, counted)))
 
 
 def casts_in(entries: Iterable[Entry]) -> list[Cast]:

@@ -12,7 +12,9 @@ from askless_service.app.polls.state import read_prior
 from askless_service.app.priors import conversion
 from askless_service.app.priors.current import fitted_prior, with_model
 from askless_service.app.priors.tag_effects import Membership, membership
+from askless_service.app.records import decode
 from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.runtime.heavy import MOST_BYTES_IN_A_THREAD
 from askless_service.app.sessions.questioners.voter_model import background
 from askless_service.app.sessions.state import SessionState
 from askless_service.app.voter_models import models
@@ -115,10 +117,13 @@ async def _prior(session: SessionState, groups: Membership) -> tuple[Prior, bool
     )
     if session.stored.stated_prior:
         await transaction.read(session.stated_prior_key)
-        if (stated := transaction.get(PriorMessage, session.stated_prior_key)) is None:
+        if (raw := transaction.raw(session.stated_prior_key)) is None:
             # The session was just deleted. Others that stated the same prior must still get it.
             raise ConflictError
-        prior = await asyncio.to_thread(conversion.stated_prior, stated, ids)
+        # It never changes, and may be too large to compare at the commit.
+        transaction.forget(session.stated_prior_key)
+        run = transaction.context.aside if len(raw) > MOST_BYTES_IN_A_THREAD else asyncio.to_thread
+        prior = await run(_stated, raw, ids)
         return prior, isinstance(prior, Thurstone)
     if not poll or not (session.stored.prior_version or poll.roster.attributes):
         return Uniform(len(ids)), True
@@ -130,5 +135,13 @@ async def _prior(session: SessionState, groups: Membership) -> tuple[Prior, bool
         return fitted or Uniform(len(ids)), common
     population, earlier = await background(session, poll)
     earlier = earlier if session.stored.personal else []
-    model, _ = await asyncio.to_thread(models.model_of, poll, population, earlier)
-    return with_model(fitted, model.as_prior(all_values(session.ballot, poll.roster))), common
+
+    def modelled() -> Prior:
+        model, _ = models.model_of(poll, population, earlier)
+        return with_model(fitted, model.as_prior(all_values(session.ballot, poll.roster)))
+
+    return await asyncio.to_thread(modelled), common
+
+
+def _stated(raw: bytes, ids: list[str]) -> Prior:
+    return conversion.stated_prior(decode(PriorMessage, raw), ids)

@@ -37,7 +37,8 @@ async def background(session: SessionState, poll: PollState) -> tuple[Population
     context, version = session.transaction.context, session.stored.prior_version
 
     async def read() -> tuple[tuple[Population, list[Cast]], int]:
-        population = population_of(poll, await read_prior(context, poll, version))
+        stored = await read_prior(context, poll, version)
+        population = await asyncio.to_thread(population_of, poll, stored)
         voter_id = "" if session.by_session_key else session.ballot.voter_id
         # After an undo the store still has this session's own ballot.
         ballots = await models.own_ballots(context, poll, voter_id, but=session.key)
@@ -77,8 +78,8 @@ class VoterModelQuestioner(Questioner):
         stored.questions_left = 0
         self._forget_unshown()
         if not stored.made_up:
-            prior = (await self._model()).as_prior(all_values(session.ballot, session.roster))
-            belief = Belief(prior, Evidence(session.size))
+            model, values = await self._model(), all_values(session.ballot, session.roster)
+            belief = Belief(await asyncio.to_thread(model.as_prior, values), Evidence(session.size))
             stored.result[:] = say.tiers(await asyncio.to_thread(belief.ranking))
             stored.accuracy = belief.accuracy
 
