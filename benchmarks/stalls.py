@@ -1,158 +1,121 @@
 """How long calls at the limits hold up the event loop, and the memory that they leave behind.
 
-python -m benchmarks.stalls [limits] [memory]. Needs redis-server and Linux.
+python -m benchmarks.stalls [grpc] [sqlite] [binary] [json] [memory] [GROUP...]. The first is gRPC
+on Redis, and the next three change one thing: the store, or Connect's two forms for gRPC. The
+groups are those of at_the_limits.py. Needs redis-server and Linux.
 """
 
+import http.client
+import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+import grpc
 import numpy as np
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
-from askless import Alternative, AsklessError, Attribute, Ballot, Client, Ranking, Refit
-from askless.v1 import elicitation_pb2, poll_pb2, prior_pb2
-from benchmarks import crowd, tables
+from askless import AsklessError, Client
+from askless_service.api.methods import METHODS
+from benchmarks import at_the_limits, tables
+from benchmarks.at_the_limits import Case, session, wordy
 from benchmarks.processes import Server, redis_server, server
 
-_MANUAL = Refit(mode="REFIT_MODE_MANUAL")
-_ANY_SIZE = {"grpc.max_receive_message_length": -1}
-_NAMES = [f"attribute {number}" for number in range(200)]
-
-Case = tuple[str, Callable[[], object]]
-
-
-def _wordy(count: int, label_bytes: int = 4000) -> list[Alternative]:
-    return [Alternative(id=str(at), label="x" * label_bytes) for at in range(count)]
+_WAYS = "grpc", "sqlite", "binary", "json"
+_METHODS = {method.request_type: method.descriptor for method in METHODS.values()}
+# What a call leaves to be freed or sent may hold the loop up after its reply.
+_SETTLING_SECONDS = 0.1
 
 
-def _described(count: int, prefix: str = "") -> list[Alternative]:
-    rows = enumerate(np.random.default_rng(0).random((count, len(_NAMES))).tolist())
-    return [
-        Alternative(id=f"{prefix}{at}", numbers=dict(zip(_NAMES, row, strict=True)))
-        for at, row in rows
-    ]
+class _Client(Client):
+    """Calls in one of the ways, and notes which RPCs it has `called`."""
+
+    def __init__(self, ports: str, way: str) -> None:
+        port, self._http_port = map(int, ports.split(","))
+        super().__init__(f"127.0.0.1:{port}", timeout=600)
+        self._way, self.called = way, set[str]()
+
+    def call(self, request: Message) -> Any:
+        method, as_json = _METHODS[type(request)], self._way == "json"
+        self.called.add(method.name)
+        if self._way not in ("binary", "json"):
+            return super().call(request)
+        body = (
+            json.dumps(json_format.MessageToDict(request), separators=(",", ":")).encode()
+            if as_json
+            else request.SerializeToString()
+        )
+        path = f"/{method.containing_service.full_name}/{method.name}"
+        raw = self._post(path, body, "application/json" if as_json else "application/proto")
+        kind = GetMessageClass(method.output_type)
+        return json_format.Parse(raw, kind()) if as_json else kind.FromString(raw)
+
+    def _post(self, path: str, body: bytes, content_type: str) -> bytes:
+        connection = http.client.HTTPConnection("127.0.0.1", self._http_port)
+        connection.request("POST", path, body, {"content-type": content_type})
+        reply = connection.getresponse()
+        raw = reply.read()
+        connection.close()
+        if reply.status != 200:
+            error = json.loads(raw)
+            raise AsklessError(grpc.StatusCode[error["code"].upper()], error["message"])
+        return raw
 
 
-def _ballots(count: int, voter_id: Callable[[int], str]) -> list[Ballot]:
-    return [
-        Ballot(voter_id=voter_id(at), rankings=[Ranking(alternative_ids=order)])
-        for at, order in enumerate(crowd.rankings(count, 0))
-    ]
+@contextmanager
+def _watched(way: str) -> Iterator[tuple[_Client, Server, np.memmap]]:
+    with (
+        tempfile.TemporaryDirectory() if way == "sqlite" else redis_server() as store,
+        tempfile.NamedTemporaryFile() as file,
+    ):
+        longest = np.memmap(file.name, np.float64, "w+", shape=2)
+        with (
+            server("benchmarks.watched_server", store, file.name) as serving,
+            _Client(serving.address, way) as client,
+        ):
+            yield client, serving, longest
 
 
-def _answer(client: Client, *arguments: object, **options: object) -> None:
-    session = client.start_session(*arguments, **options).session  # type: ignore[arg-type]
-    for _ in range(3):
-        session = client.answer(session, session.query.alternatives[0].id)
+def limits(way: str, groups: Sequence[Callable[[Client], Iterator[Case]]]) -> None:
+    columns = ["Call", "Seconds", "Longest hold-up, ms", "The loop's own CPU, ms"]
+    tables.heading(f"Calls at the limits: {way}", columns)
+    with _watched(way) as (client, _, longest):
+        session(client, alternatives=wordy(40, 1))
+        for group in groups:
+            for name, call in group(client):
+                longest[:], began = 0, time.perf_counter()
+                call()
+                seconds = time.perf_counter() - began
+                time.sleep(_SETTLING_SECONDS)
+                tables.row(name, seconds, *(round(1000 * held) for held in longest))
+    if len(groups) == len(at_the_limits.GROUPS) and (missed := METHODS.keys() - client.called):
+        sys.exit(f"No case calls {', '.join(sorted(missed))}.")
 
 
-def _export(client: Client, poll_id: str, pages: int = 3) -> list[bytes]:
-    found, token = list[bytes](), ""
-    while len(found) < pages and (token or not found):
-        page = client.call(poll_pb2.ExportPollRequest(poll_id=poll_id, page_token=token))
-        found, token = [*found, page.data], page.next_page_token
-    return found
-
-
-def _restore(client: Client, poll_id: str) -> None:
-    for number, data in enumerate(_export(client, poll_id)):
-        name = {"poll_id": f"{poll_id} again", "request_id": "r"}
-        client.call(poll_pb2.RestorePollRequest(**name, page=number, data=data))
-
-
-def _large_polls(client: Client) -> Iterator[Case]:
-    attributes = [Attribute(name=name, min=0, max=1) for name in _NAMES]
-    wordy, described = _wordy(5000), _described(5000)
-    yield "CreatePoll, 5,000 labels of 4 KB", lambda: client.create_poll("wordy", wordy)
-    yield "Sessions in it", lambda: _answer(client, "wordy", settings={"subset_size": 500})
-    yield "GetPoll", lambda: client.get_poll("wordy")
-    yield "UpdatePoll", lambda: client.update_poll("wordy", title="Another")
-    yield "ExportPoll and RestorePoll", lambda: _restore(client, "wordy")
-    yield (
-        "CreatePoll, 5,000 alternatives of 200 attributes",
-        lambda: client.create_poll("described", described, attributes=attributes, refit=_MANUAL),
-    )
-    case = _described(500, "new ")
-    yield "A session of 500 more in it", lambda: _answer(client, "described", alternatives=case)
-    for number in range(1000):
-        client.create_poll(f"poll {number}", _wordy(1000, 1000) if number < 30 else ["a", "b"])
-    request = poll_pb2.ListPollsRequest(page_size=1000)
-    yield "ListPolls of 1,000, some of them large", lambda: client.call(request)
-
-
-def _many_ballots(client: Client) -> Iterator[Case]:
-    client.create_poll("poll", crowd.IDS, refit=_MANUAL, ballot_mode="BALLOT_MODE_ACCUMULATE")
-    anonymous, named = _ballots(10_000, lambda _: ""), _ballots(100_000, str)
-    yield "AddBallots, 10,000", lambda: client.add_ballots("poll", anonymous)
-    yield "An import of 100,000 named voters", lambda: client.add_ballots("poll", named)
-    client.add_ballots("poll", _ballots(4000, lambda _: "busy"))
-    yield "GetVoter with 4,000 ballots", lambda: client.get_voter("poll", "busy")
-    yield "A session of that voter", lambda: _answer(client, "poll", "busy")
-    for kind in ("Ballots", "Sessions", "Voters", "Events"):
-        request = getattr(poll_pb2, f"List{kind}Request")(poll_id="poll", page_size=10_000)
-        yield f"List{kind}, the largest page", partial(client.call, request)
-    yield "ExportPoll and RestorePoll", lambda: _restore(client, "poll")
-    yield "DeleteVoter with 4,000 ballots", lambda: client.delete_voter("poll", "busy")
-    yield "Tally", lambda: client.tally("poll")
-    fit = elicitation_pb2.FitPriorRequest(
-        alternatives=[Alternative(id=id_) for id_ in crowd.IDS],
-        ballots=named,
-        family="PRIOR_FAMILY_PLACKETT_LUCE",
-    )
-    yield "FitPrior, 100,000 ballots sent along", lambda: client.call(fit)
-    yield "DeletePoll", lambda: client.delete_poll("poll")
-
-
-def _voters_calls(client: Client) -> Iterator[Case]:
-    yield "A session of 500 labels of 4 KB", lambda: _answer(client, alternatives=_wordy(500))
-    ids = [str(number) for number in range(100_000)]
-    prior = prior_pb2.Prior(alternative_ids=ids, plackett_luce={"weights": [1.0] * len(ids)})
-    yield (
-        "One with a prior over 100,000",
-        lambda: _answer(client, alternatives=ids[:9], prior=prior),
-    )
-    swollen = Alternative(id="a", categories=dict.fromkeys(ids, "x" * 250))
-
-    def refused() -> None:
-        with suppress(AsklessError):
-            client.start_session(alternatives=[swollen])
-
-    yield "26 MB in `categories`, refused", refused
-
-
-def limits(client: Client, _: Server, longest: np.memmap) -> None:
-    tables.heading("Calls at the limits", ["Call", "Seconds", "Longest hold-up, ms"])
-    _answer(client, alternatives=_wordy(40, 1))
-    for cases in (_large_polls, _many_ballots, _voters_calls):
-        for name, call in cases(client):
-            longest[0], began = 0, time.perf_counter()
-            call()
-            tables.row(name, time.perf_counter() - began, round(1000 * longest[0]))
-
-
-def memory(client: Client, serving: Server, _: np.memmap) -> None:
-    client.create_poll("updated", _wordy(1250), settings={"subset_size": 8})
-    before = serving.process.memory_info().rss
-    for number in range(150):
-        client.update_poll("updated", title=str(number))
-        client.start_session("updated")
-    grown = (serving.process.memory_info().rss - before) / 1e6
+def memory() -> None:
+    with _watched("grpc") as (client, serving, _):
+        client.create_poll("updated", wordy(1250), settings={"subset_size": 8})
+        before = serving.process.memory_info().rss
+        for number in range(150):
+            client.update_poll("updated", title=str(number))
+            client.start_session("updated")
+        grown = (serving.process.memory_info().rss - before) / 1e6
     print(f"A 5 MB poll, 150 updates, an abandoned session after each: {grown:.0f} MB more")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (limits, memory)}
-    for name in sys.argv[1:] or parts:
-        with redis_server() as url, tempfile.NamedTemporaryFile() as file:
-            longest = np.memmap(file.name, np.float64, "w+", shape=1)
-            with (
-                server("benchmarks.watched_server", url, file.name) as serving,
-                Client(serving.address, options=_ANY_SIZE, timeout=600) as client,
-            ):
-                parts[name](client, serving, longest)
+    named, parts = sys.argv[1:], (*_WAYS, "memory")
+    groups = [group for group in at_the_limits.GROUPS if group.__name__ in named]
+    for part in [part for part in parts if part in named] or parts:
+        if part == "memory":
+            memory()
+        else:
+            limits(part, groups or at_the_limits.GROUPS)
 
 
 if __name__ == "__main__":

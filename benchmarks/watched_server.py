@@ -1,10 +1,12 @@
 """`askless serve`, which keeps in a file the longest that its event loop has been held up.
 
-A hold-up is the time between two ticks or, if that is less, the CPU that the process used in it.
-So other work on the machine does not count.
+A hold-up is the time between two ticks, less what the loop's thread spent waiting for a core, and
+at most the CPU that the process used meanwhile. That leaves the loop's own work and its waits for
+the interpreter's lock, so other work on the machine hardly counts. Needs Linux.
 """
 
 import asyncio
+import os
 import sys
 import time
 from pathlib import Path
@@ -20,18 +22,25 @@ _TICK_SECONDS = 0.001
 
 
 async def _watch(path: Path) -> None:
-    longest = np.memmap(path, np.float64, "r+", shape=1)
+    """Keeps the longest hold-up, and the most CPU that the loop's own thread used in one."""
+    longest = np.memmap(path, np.float64, "r+", shape=2)
+    statistics = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+
+    def clocks() -> tuple[float, float, float]:
+        queued = int(os.pread(statistics, 100, 0).split()[1]) / 1e9
+        return time.perf_counter() - queued, time.process_time(), time.thread_time()
+
+    before = clocks()
     while True:
-        wall, cpu = time.perf_counter(), time.process_time()
         await asyncio.sleep(_TICK_SECONDS)
-        held = min(time.perf_counter() - wall, time.process_time() - cpu)
-        longest[0] = max(longest[0], held)
+        wall, process, own = np.subtract(now := clocks(), before)
+        longest[:], before = np.maximum(longest, (max(min(wall, process), own), own)), now
 
 
-async def _main(redis_url: str, path: str) -> None:
+async def _main(store: str, path: str) -> None:
     watching = asyncio.create_task(_watch(Path(path)))
-    config = Config(Location(redis_url), port=0)
-    await serve(config, lambda ready: print(ready.address(ready.port), flush=True))
+    config = Config(Location(store if "://" in store else Path(store)), port=0, http_port=0)
+    await serve(config, lambda ready: print(f"{ready.port},{ready.http_port}", flush=True))
     watching.cancel()
 
 
