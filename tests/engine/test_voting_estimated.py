@@ -225,3 +225,11 @@ def test_many_fallible_voters_are_told_apart_by_their_noise():
     assert (levels[:100] >= 4).mean() > 0.8 and (levels[100:200] >= 4).mean() > 0.8
     assert (levels[~clicker] <= 1).mean() > 0.95
     assert fit.noise_shares[4:].sum() == pytest.approx(1 / 9, abs=0.06)
+
+
+def test_the_interval_of_everyones_favourite_reaches_its_full_score():
+    rng, means, highs = np.random.default_rng(10), np.append(np.zeros(7), 50), []
+    for _ in range(6):
+        rankings = Thurstone.independent(means).sample(20, rng)
+        highs.append(estimated(Rule.BORDA, survey(rankings, 6, rng)).standings.high[-1])
+    assert np.isclose(highs, 20 * 7).sum() >= 5

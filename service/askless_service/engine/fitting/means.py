@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.inference.dense import SHORT_LIST
@@ -71,7 +72,12 @@ class MeanPosterior:
         self._log_shares = log_odds - np.logaddexp.reduce(log_odds)
         self._shares = np.exp(self._log_shares)
         self._expected = self._shares @ self._centres
-        self.mean = curvature.from_axes(self._expected)
+        self.mean, self.centre = curvature.from_axes(self._expected), np.zeros(len(at))
+
+    def departures(self, grid: Floats, extra: float = 0.0) -> Floats:
+        """For each point, the chance that it is nearest to an unseen mean less its `centre`."""
+        edges = np.concatenate(([-np.inf], (grid[1:] + grid[:-1]) / 2, [np.inf]))
+        return np.asarray(self._shares @ np.diff(ndtr(edges / np.hypot(SPREADS, extra)[:, None])))
 
     def covariance(self, least_spread: float) -> Floats:
         """That of the means, were their spread at least so wide, or just its diagonal."""

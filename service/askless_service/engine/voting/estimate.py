@@ -12,8 +12,8 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.voting import chances, long_lists, sampling, standings
 from askless_service.engine.voting.completions import complete
 from askless_service.engine.voting.counting import Count, PartialOrders, squared_net_wins
+from askless_service.engine.voting.following import following
 from askless_service.engine.voting.fresh_fit import FreshFit
-from askless_service.engine.voting.group_fit import GroupFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, scopes
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
 from askless_service.engine.voting.standings import Scenarios
@@ -73,15 +73,12 @@ def estimate(
         )
     under = partial(_under, rule, counted, population, seats, part.effort, rng)
     fit = part.fit(said, rng)
-    if not isinstance(fit, GroupFit):
+    if not (possible := following(fit, said)):
         return under(fit, count)
+    # Bayesian model averaging, over the voters' being a following or not.
     other = copy(count)
     other.wins = count.wins.copy()
-    found = under(fit, count)
-    if not (following := fit.following(said)):
-        return found
-    # Bayesian model averaging, over the group's being a following or not.
-    chance, led = following.chance, under(following.fit, other)
+    found, chance, led = under(fit, count), possible.chance, under(possible.fit, other)
     count.wins += chance * (other.wins - count.wins)
     votes = pairwise = count.pairwise()
     if not rule.is_pairwise:

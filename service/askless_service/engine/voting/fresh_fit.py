@@ -47,6 +47,8 @@ class FreshFit:
 
     # The alternative that is everyone's favourite, in a fit that supposes one.
     favourite: int | None = None
+    # Before their answers are known, the chance that all the voters have one.
+    chance_of_following = 0.05
 
     def __init__(
         self,
