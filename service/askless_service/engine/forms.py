@@ -7,6 +7,7 @@ sample, and no order of the ballots ever does.
 """
 
 import weakref
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -91,6 +92,21 @@ class Forms:
         kept, unit = kept[np.argsort(hashes[kept])], 2 ** (least / _STEPS_IN_A_DOUBLING)
         voters = np.maximum(counts[kept].astype(float), unit)
         return FormSample(replace(self._census.take(rows[kept]), counts=voters), float(unit))
+
+    def batches(self, tokens: int) -> Iterator[Profile]:
+        """A ballot of each form with all its voters, about so many tokens at a time.
+
+        Their order and their batches depend on the forms alone.
+        """
+        self._add_up()
+        hashes, counts, rows, lengths = (column.values for column in self._columns)
+        # The hashes are two ascending runs, which a stable sort merges in one pass.
+        order = np.argsort(hashes, kind="stable").astype(np.int32)
+        order = order[counts[order] > 0]
+        most = max(tokens * len(order) // max(int(lengths.sum(where=counts > 0)), 1), 1)
+        for first in range(0, len(order), most):
+            some = order[first : first + most]
+            yield replace(self._census.take(rows[some]), counts=counts[some].astype(float))
 
     def _mask(self, wanted: Bools | None) -> Bools:
         if wanted is not None and len(wanted) != len(self._census):

@@ -47,6 +47,11 @@ def counted_of(
     return counted(in_casting_order(items, ballots), amends, accumulates)
 
 
+def counted_casts(poll: PollState, casts: list[Cast]) -> list[Cast]:
+    """Of one voter's ballots, in the order of the log, those that count, oldest first."""
+    return counted_of(casts, [ballot for ballot, _ in casts], poll.accumulates)
+
+
 def counted_entries(poll: PollState, entries: dict[bytes, Entry]) -> dict[bytes, Entry]:
     """Of one voter's entries, in the order of the log, those that an estimate counts."""
     ballots = {key: one for key, entry in entries.items() for one, _ in cast_ballots(entry, True)}

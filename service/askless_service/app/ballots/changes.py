@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from askless_service.app import records
 from askless_service.app.ballots import casting
+from askless_service.app.ballots.by_voter import pages_of
 from askless_service.app.ballots.conversion import Cast, cast_ballots
 from askless_service.app.ballots.reading import entries
 from askless_service.app.polls.state import PollState
-from askless_service.app.records import decoded, decoded_aside
+from askless_service.app.records import decoded
 from askless_service.app.records.records_pb2 import Entry, StatedModel, Voter
 from askless_service.app.runtime.context import Context
 
@@ -43,7 +44,7 @@ async def all_owners(context: Context, poll: PollState) -> dict[Owner, int]:
 
 async def owners_of(context: Context, poll: PollState, keys: Iterable[bytes]) -> dict[Owner, int]:
     """Whose these entries now are, and how many ballots each has in them."""
-    return await _owners(_read(context, poll, sorted(keys)))
+    return await _owners(pages_of(context, poll, sorted(keys)))
 
 
 async def _owners(pages: AsyncIterator[list[tuple[bytes, Entry]]]) -> dict[Owner, int]:
@@ -76,7 +77,7 @@ async def read_holdings(
             keys_of[voter_id] = (*counted, *filter(None, [voter.stated]))
     each = [keys_of[owner] if isinstance(owner, str) else owner for owner in owners]
     found: dict[bytes, Entry] = {}
-    async for page in _read(context, poll, [key for keys in each for key in keys]):
+    async for page in pages_of(context, poll, [key for keys in each for key in keys]):
         found.update(page)
     holdings = []
     for owner, keys in zip(owners, each, strict=True):
@@ -90,12 +91,3 @@ async def read_holdings(
         else:
             holdings += (Holding("", keys, [cast]) for cast in ballots)
     return holdings
-
-
-async def _read(
-    context: Context, poll: PollState, keys: list[bytes]
-) -> AsyncIterator[list[tuple[bytes, Entry]]]:
-    for first in range(0, len(keys), _AT_ONCE):
-        some = keys[first : first + _AT_ONCE]
-        raws = await context.store.get(poll.space, some)
-        yield list(zip(some, await decoded_aside(Entry, raws), strict=True))

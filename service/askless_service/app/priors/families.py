@@ -1,6 +1,6 @@
 """The families of priors that can be fitted."""
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from askless.v1 import prior_pb2 as pb
 from askless_service.engine.fitting.result import Fit
@@ -11,6 +11,10 @@ from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.priors.uniform import Uniform
 from askless_service.engine.profile import Profile
+
+if TYPE_CHECKING:
+    from askless_service.engine.fitting.luce.streams import Stream
+    from askless_service.engine.fitting.mallows_ballots import Pool
 
 MIXTURES = (pb.PRIOR_FAMILY_MALLOWS_MIXTURE, pb.PRIOR_FAMILY_THURSTONE)
 
@@ -24,8 +28,13 @@ def fit(
     *,
     components: int = 0,
     standard_errors: bool = False,
+    pool: "Pool | None" = None,
+    stream: "Stream | None" = None,
 ) -> Fit[Prior]:
-    """The fit. `start`, an earlier one over the same alternatives and family, saves time."""
+    """The fit. `start`, an earlier one over the same alternatives and family, saves time.
+
+    Further ballots may be in a `pool` for Mallows, or a `stream` for Plackett–Luce.
+    """
     # The fitters need scipy, which a process that only serves questions should not wait for.
     from askless_service.engine.fitting.luce import fit_plackett_luce
     from askless_service.engine.fitting.mallows import fit_mallows
@@ -39,10 +48,12 @@ def fit(
         case pb.PRIOR_FAMILY_UNIFORM:
             return Fit(Uniform(profile.size), 0.0, 0, True)
         case pb.PRIOR_FAMILY_MALLOWS:
-            return fit_mallows(profile, start=warm(Mallows))
+            return fit_mallows(profile, start=warm(Mallows), more=pool)
         case pb.PRIOR_FAMILY_MALLOWS_MIXTURE:
             return fit_mallows_mixture(profile, components=components, start=warm(MallowsMixture))
         case pb.PRIOR_FAMILY_PLACKETT_LUCE:
             earlier = warm(PlackettLuce)
-            return fit_plackett_luce(profile, standard_errors=standard_errors, start=earlier)
+            return fit_plackett_luce(
+                profile, standard_errors=standard_errors, start=earlier, stream=stream
+            )
     return fit_thurstone(profile, components=components, start=warm(Thurstone))

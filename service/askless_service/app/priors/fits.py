@@ -19,11 +19,9 @@ from askless_service.app.records.records_pb2 import StoredAim, StoredPrior
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.runtime.errors import InvalidError, PreconditionError
-from askless_service.app.voter_models import models
 from askless_service.app.voter_models.population import stored_population
 from askless_service.engine.arrays import Floats, Ints
-from askless_service.engine.canonical import canonical, canonical_order, numbering
-from askless_service.engine.census import Census
+from askless_service.engine.canonical import numbering
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
 from askless_service.engine.priors.base import Prior
@@ -70,9 +68,7 @@ def fit_profile(
     """The fit to ballots from any source. Only the request's options are read."""
     limits.check_size("alternatives", len(ids), _most_alternatives(request), "alternatives")
     check_options(request, request.family, len(ids))
-    if request.family in samples.SAMPLING_FAMILIES:
-        said = samples.to_fit(Census.of(said, ids), request.family)
-    return _fit(request, request.family, said, ids, None)
+    return _fit(request, request.family, samples.read_profile(said, ids, request.family), ids, None)
 
 
 def _most_alternatives(request: pb.FitPriorRequest) -> int:
@@ -107,12 +103,12 @@ async def _fit_rankings(
         said, exposure = table.said, table.said.summary(samples.Exposure)
         response, stored, aim, near = pb.FitPriorResponse(), StoredPrior(), None, False
         if exposure.voters and target:
-            profile = samples.to_fit(said, PRIOR_FAMILY_THURSTONE)
-            response, aim, near = _take_aim(target, profile, ids, exposure.shown, earlier)
+            reading = samples.read_census(said, PRIOR_FAMILY_THURSTONE)
+            response, aim, near = _take_aim(target, reading, ids, exposure.shown, earlier)
         # The aim's own fit serves as the prior, unless another kind is wanted.
         serves = aim and family == PRIOR_FAMILY_THURSTONE and not request.components
         if exposure.voters and not serves:
-            response = _fit(request, family, samples.to_fit(said, family), ids, start)
+            response = _fit(request, family, samples.read_census(said, family), ids, start)
         if response.ballots_used >= FEWEST_BALLOTS:
             stored = StoredPrior(prior=response.prior, exposure=exposure.listing.tolist())
             tag_effects.add_effects(stored, table)
@@ -124,25 +120,25 @@ async def _fit_rankings(
 
 
 def _take_aim(
-    target: Target, profile: Profile, ids: list[str], shown: Floats, earlier: StoredPrior
+    target: Target, reading: samples.Reading, ids: list[str], shown: Floats, earlier: StoredPrior
 ) -> tuple[pb.FitPriorResponse, StoredAim, bool]:
     """The fit behind the aim, the aim, and whether the target is near."""
     from askless_service.engine.targets.fit import take_aim
 
-    order = canonical_order(profile, ids)
+    order = reading.order
     start = aims.aim_of(earlier.aim, ids).reindexed(order) if earlier.HasField("aim") else None
-    found = take_aim(canonical(profile, order).informative(), target, start, shown[order])
+    found = take_aim(reading.ballots, target, start, shown[order])
     aim = found.aim.reindexed(numbering(order, len(ids)))
-    response = _response(replace(found.fit, prior=aim.prior), ids, profile.voters)
+    response = _response(replace(found.fit, prior=aim.prior), ids, reading.voters)
     return response, aims.stored_aim(aim, ids), found.near
 
 
 async def _add_population(context: Context, poll: PollState, fit: PollFit) -> PollFit:
     """In a poll with attributes, the figures reported are those of the voters' weights."""
-    from askless_service.engine.voters.fit import fit_population
+    from askless_service.app.voter_models.fitting import read_choices
 
-    choices = (await models.read_choices(context, poll)).build_sorted()
-    fitted, voters = fit_population(poll.roster.schema, choices), round(choices.counts.sum())
+    choices = await read_choices(context, poll)
+    fitted, voters = choices.fit(poll.roster), choices.voters
     response = fit.response
     response.ballots_used, response.log_likelihood = voters, fitted.log_likelihood
     response.iterations, response.converged = fitted.iterations, fitted.converged
@@ -168,24 +164,27 @@ def _response(fit: Fit[Prior], ids: Sequence[str], voters: float) -> pb.FitPrior
 def _fit(
     request: pb.FitPriorRequest,
     family: int,
-    profile: Profile,
+    reading: samples.Reading,
     ids: Sequence[str],
     start: Prior | None,
 ) -> pb.FitPriorResponse:
     from askless_service.engine.fitting.luce import LuceFit
 
-    order = canonical_order(profile, ids)
-    profile, numbers = canonical(profile, order).informative(), numbering(order, len(ids))
-    if not len(profile):
+    order, numbers = reading.order, numbering(reading.order, len(ids))
+    if not reading.voters:
         raise no_ballots()
     fit = families.fit(
         family,
-        profile,
+        reading.ballots,
         start and start.reindexed(order),
         components=request.components,
         standard_errors=request.standard_errors,
+        pool=reading.pool,
+        stream=reading.stream,
     )
-    response = _response(replace(fit, prior=fit.prior.reindexed(numbers)), ids, profile.voters)
+    response = _response(replace(fit, prior=fit.prior.reindexed(numbers)), ids, reading.voters)
+    response.log_likelihood *= reading.unit
+    response.converged &= not reading.sampled
     if isinstance(fit, LuceFit):
         if fit.standard_errors is not None:
             response.prior.plackett_luce.standard_errors.extend(

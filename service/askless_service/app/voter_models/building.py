@@ -11,9 +11,9 @@ from askless_service.app.ballots.changes import Holding, Owner
 from askless_service.app.polls.state import PollState, open_poll
 from askless_service.app.runtime.context import Context, in_context
 from askless_service.app.voter_models import models
+from askless_service.app.voter_models.fitting import read_choices
 from askless_service.app.voter_models.table import Populations, VoterTable
 from askless_service.engine.fitting.schedule import FEWEST_BALLOTS
-from askless_service.engine.voters.fit import fit_population
 from askless_service.engine.voters.population import Population
 from askless_service.store.base import ConflictError
 from askless_service.store.location import Location
@@ -34,12 +34,12 @@ def outgrown(population: Population, voters: float) -> bool:
 
 async def fresh_fit(context: Context, poll: PollState, stored: Population) -> Population | None:
     """A population fitted on all the voters, or None if they have not outgrown the stored one."""
-    choices = (await models.read_choices(context, poll)).build_sorted()
+    choices = await read_choices(context, poll)
     if poll.roster.schema != stored.schema:
         raise ConflictError
-    if not outgrown(stored, choices.counts.sum()):
+    if not outgrown(stored, choices.voters):
         return None
-    return fit_population(stored.schema, choices).population
+    return choices.fit(poll.roster).population
 
 
 async def extended(

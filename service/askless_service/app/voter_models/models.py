@@ -9,13 +9,13 @@ import numpy as np
 from askless_service.app import records
 from askless_service.app.ballots import casting
 from askless_service.app.ballots.conversion import Cast, all_values, cast_ballots
-from askless_service.app.ballots.reading import voters_ballots
 from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import decoded, decoded_aside
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import PreconditionError
+from askless_service.engine.arrays import Ints
 from askless_service.engine.evidence import constraints
 from askless_service.engine.voters.comparisons import Comparisons
 from askless_service.engine.voters.model import Model
@@ -56,6 +56,15 @@ class ChoicesBuilder:
             self.voter_ids.append(ballots[0][0].voter_id)
             self._digests += digest.digest()
 
+    @property
+    def comparisons(self) -> int:
+        return len(self._linked)
+
+    @property
+    def digests(self) -> Ints:
+        """For each voter, one of all that they said."""
+        return np.frombuffer(self._digests, np.int64)
+
     def build(self) -> Comparisons:
         return Comparisons(
             np.frombuffer(self._values, np.float64).reshape(-1, len(self._roster.attributes)),
@@ -68,22 +77,13 @@ class ChoicesBuilder:
 
     def build_sorted(self) -> Comparisons:
         """With the voters in an order that depends only on what they said, as a fit draws lots."""
-        built, order = self.build(), np.argsort(np.frombuffer(self._digests, np.int64))
+        built, order = self.build(), np.argsort(self.digests)
         return built.take(order, built.counts[order])
 
 
 def require_attributes(poll: PollState) -> None:
     if not poll.roster.attributes:
         raise PreconditionError("NO_ATTRIBUTES", "Voter models need a poll with attributes.")
-
-
-async def read_choices(context: Context, poll: PollState) -> ChoicesBuilder:
-    """The comparisons of all the poll's voters."""
-    builder = ChoicesBuilder(poll.roster)
-    async for voters in voters_ballots(context, poll):
-        for ballots in voters:
-            builder.add(ballots)
-    return builder
 
 
 async def own_ballots(

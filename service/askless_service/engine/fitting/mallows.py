@@ -6,7 +6,7 @@ import numpy as np
 
 from askless_service.engine.arrays import Floats
 from askless_service.engine.fitting import mallows_em as em
-from askless_service.engine.fitting.mallows_ballots import MallowsBallots
+from askless_service.engine.fitting.mallows_ballots import MallowsBallots, Pool
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.priors.mallows import Mallows
 from askless_service.engine.priors.mallows_mixture import MallowsMixture
@@ -17,13 +17,16 @@ from askless_service.engine.voting.kemeny import kemeny
 _STEPS, _MOST_ITERATIONS = 30_000_000, 40
 
 
-def fit_mallows(profile: Profile, *, start: Mallows | None = None) -> Fit[Mallows]:
+def fit_mallows(
+    profile: Profile, *, start: Mallows | None = None, more: Pool | None = None
+) -> Fit[Mallows]:
     """The likeliest Mallows model: exactly if all ballots are tiered, else by Monte Carlo EM.
 
     EM takes only its first φ from `start`, since an old reference would stick. The fit has not
-    converged if its reference is not proved, or if it read only a sample of the ballots.
+    converged if its reference is not proved, or if it read only a sample of the ballots. Besides
+    those of the profile, there may be `more`.
     """
-    ballots = MallowsBallots.of(profile, steps=_STEPS, pooled=True)
+    ballots = MallowsBallots.of(profile, steps=_STEPS, pooled=True, more=more)
     counts, wins = ballots.counts, ballots.known_wins(ballots.counts)
     if not len(ballots.loose):
         fit = _in_closed_form(wins, counts[0] * (1 - ballots.groups[0]))

@@ -10,10 +10,13 @@ with ties, or one whose rest is worse. With d counted between groups, its likeli
 
 from dataclasses import dataclass
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel
+from askless_service.engine.census import Census
+from askless_service.engine.columns import Column
 from askless_service.engine.evidence import BETTER, closure, stated_pairs
 from askless_service.engine.priors import amp
 from askless_service.engine.priors.mallows import Mallows
@@ -41,6 +44,43 @@ class Expectation:
     variances: Floats
 
 
+class Pool(NamedTuple):
+    """All that one Mallows model needs of tiered ballots: sums of their `above` and `groups`."""
+
+    above: Floats
+    groups: Floats
+    voters: float
+
+    def plus(self, other: "Pool") -> "Pool":
+        return Pool(
+            self.above + other.above, self.groups + other.groups, self.voters + other.voters
+        )
+
+    def reindexed(self, order: Ints) -> "Pool":
+        return self._replace(above=self.above[np.ix_(order, order)])
+
+
+class Tiered:
+    """A summary of a census: the `pool` of its tiered ballots, and which rows are `pooled` in it.
+
+    Fallible ones are left out, as how they are read depends on the order of their answers.
+    """
+
+    def __init__(self, census: Census) -> None:
+        self.pool = Pool(np.zeros((census.size, census.size)), np.zeros(census.size), 0.0)
+        self.pooled = Column(np.bool_)
+
+    @property
+    def nbytes(self) -> int:
+        return self.pool.above.nbytes + len(self.pooled)
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        is_tiered, pool = _survey(ballots.where(~ballots.fallible))
+        self.pool = self.pool.plus(pool)
+        self.pooled.extend(np.zeros(max(rows.max() + 1 - len(self.pooled), 0)))
+        self.pooled.values[rows[~ballots.fallible]] = is_tiered
+
+
 @dataclass(frozen=True)
 class MallowsBallots:
     """The tiered ballots, and after them the loose ones.
@@ -61,19 +101,27 @@ class MallowsBallots:
     shifts: Floats
 
     @classmethod
-    def of(cls, profile: Profile, *, steps: int, pooled: bool) -> "MallowsBallots":
+    def of(
+        cls, profile: Profile, *, steps: int, pooled: bool, more: Pool | None = None
+    ) -> "MallowsBallots":
         """A profile's ballots, with as many loose ones as let an E-step sample `steps` pairs.
 
         If `pooled`, the tiered ballots become their average, which is all that one Mallows needs.
+        That takes in any `more`.
         """
         rng, size = np.random.default_rng(0), profile.size
         pairs = max(size, 8) ** 2
         cast = profile.merged()
         rows = np.flatnonzero(cast.counts > 0)
         read, read_unit = _thinned(cast.take(rows), _MOST_READ // pairs, rng)
-        is_tiered, above, groups = _survey(read)
+        is_tiered, pool = _survey(read)
+        pool = pool.plus(more) if more else pool
+        above, groups = (
+            pool.above[None] / (pool.voters or 1),
+            pool.groups[None] / (pool.voters or 1),
+        )
         tiered, tiered_unit = read.take(np.flatnonzero(is_tiered)), 0.0
-        counts = np.array([tiered.voters])
+        counts = np.array([pool.voters])
         if not pooled:
             tiered, tiered_unit = _thinned(tiered, _MOST_KEPT // pairs, rng)
             orders, groups, _ = _read(tiered.tokens, tiered.starts, size)
@@ -125,10 +173,10 @@ def _thinned(profile: Profile, most: int, rng: np.random.Generator) -> tuple[Pro
     return profile.take(rows, counts), unit
 
 
-def _survey(profile: Profile) -> tuple[Bools, Floats, Floats]:
-    """Which ballots are tiered, and the `above` and `groups` of their average."""
+def _survey(profile: Profile) -> tuple[Bools, Pool]:
+    """Which ballots are tiered, and their pool."""
     size, is_tiered = profile.size, np.zeros(len(profile), np.bool_)
-    above, groups = np.zeros((1, size, size)), np.zeros((1, size))
+    above, groups = np.zeros((size, size)), np.zeros(size)
     stride = max(_CHUNK // size**2, 1)
     for start in range(0, len(profile), stride):
         rows, starts = slice(start, start + stride), profile.starts[start : start + stride + 1]
@@ -136,8 +184,7 @@ def _survey(profile: Profile) -> tuple[Bools, Floats, Floats]:
         counts = profile.counts[rows] * is_tiered[rows]
         above += np.einsum("i,iab->ab", counts, orders)
         groups += counts @ sizes
-    voters = profile.counts[is_tiered].sum() or 1
-    return is_tiered, above / voters, groups / voters
+    return is_tiered, Pool(above, groups, float(profile.counts[is_tiered].sum()))
 
 
 @kernel

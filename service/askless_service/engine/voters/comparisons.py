@@ -51,6 +51,13 @@ class Comparisons:
         )
         return np.frombuffer(b"".join(digests), "<u8")
 
+    @property
+    def compared(self) -> Floats:
+        """The rows of `values` that are in some pair."""
+        rows = np.zeros(len(self.values), np.bool_)
+        rows[self.pairs] = True
+        return self.values[rows]
+
     def take(self, voters: Ints, counts: Floats) -> "Comparisons":
         """Some of the voters, with new counts."""
         return self.spans(self.starts[voters], self.starts[voters + 1], counts)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askless_service.engine.arrays import Floats
 from askless_service.engine.sampling import growing_samples
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.camps import split
@@ -24,7 +25,9 @@ _MOST_ITERATIONS = 60
 _SAMPLE_SIZES, _USUAL_COLUMNS = (20_000, 100_000), 40
 # A covariance needs the second number of voters. Those who answered very much hardly need it, and
 # the first will do. So many of a voter's latest comparisons tell the fit nearly all that they can.
-_FEWEST_SAMPLED, _MOST_EACH = (30, 300), 200
+_FEWEST_SAMPLED, MOST_EACH = (30, 300), 200
+# A sample of so many times the largest adds little to its error.
+_AMPLE = 3
 
 
 class PopulationFit(NamedTuple):
@@ -41,7 +44,7 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
     population, voters = Population.default(schema), float(comparisons.counts.sum())
     if not comparisons.counts @ np.diff(comparisons.starts):
         return PopulationFit(population, 0.0, 0, True)
-    samples, steps = list(_samples(schema, comparisons.latest(_MOST_EACH))), 0
+    samples, steps = list(_samples(schema, comparisons.latest(MOST_EACH))), 0
 
     def climbed(start: Population, likelihood: CampLikelihood) -> Summit:
         nonlocal steps
@@ -70,7 +73,7 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
     population = replace(
         found.population,
         misfit=variance,
-        asked=asked_ranges(population, comparisons),
+        asked=asked_ranges(population, comparisons.compared),
         voters=voters,
     )
     return PopulationFit(
@@ -78,10 +81,18 @@ def fit_population(schema: Schema, comparisons: Comparisons) -> PopulationFit:
     )
 
 
+def ample(schema: Schema) -> int:
+    """How many comparisons a sample needs to serve a fit as well as all would."""
+    return int(_AMPLE * max(_sample_sizes(schema)[-1], _SAMPLE_SIZES[0]))
+
+
+def _sample_sizes(schema: Schema) -> Floats:
+    return np.asarray(np.array(_SAMPLE_SIZES) * min(_USUAL_COLUMNS / schema.columns, 1) ** 2)
+
+
 def _samples(schema: Schema, comparisons: Comparisons) -> Iterator[Comparisons]:
     """Growing samples, in which a voter kept by lot counts once, so as to claim no more data."""
     costs, rng = np.diff(comparisons.starts), np.random.default_rng(0)
-    sizes = np.array(_SAMPLE_SIZES) * min(_USUAL_COLUMNS / schema.columns, 1) ** 2
     fewest = int(np.clip(_SAMPLE_SIZES[0] / costs.mean(), *_FEWEST_SAMPLED))
-    for each in growing_samples(comparisons.counts, costs, sizes, fewest, rng):
+    for each in growing_samples(comparisons.counts, costs, _sample_sizes(schema), fewest, rng):
         yield comparisons.take(each.rows, each.counts / each.unit) if each.unit else comparisons

@@ -3,7 +3,7 @@
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats
-from askless_service.engine.voters.comparisons import Comparisons
+from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.population import Population
 
 # An alternative is out of range if it lies beyond what was asked by this share of that range.
@@ -15,15 +15,24 @@ _NARROWEST = 0.35
 _DOUBT = 12**0.5
 
 
-def asked_ranges(population: Population, comparisons: Comparisons) -> Floats:
-    """`Population.asked` for these comparisons. An attribute that none had stays as it is."""
+def extremes(schema: Schema, values: Floats) -> Floats:
+    """A few rows that have each category of these rows, and the ends of each number. Else NaN."""
+    columns = []
+    for seen, attribute in zip(values.T, schema.attributes, strict=True):
+        seen = seen[~np.isnan(seen)]
+        whole = attribute.categories or not len(seen)
+        columns.append(np.unique(seen if whole else [seen.min(), seen.max()]))
+    found = np.full((max(map(len, columns)), len(columns)), np.nan)
+    for j, column in enumerate(columns):
+        found[: len(column), j] = column
+    return found
+
+
+def asked_ranges(population: Population, compared: Floats) -> Floats:
+    """`Population.asked` for these values. An attribute that none had stays as it is."""
     schema, found = population.schema, population.asked.copy()
-    compared = np.zeros(len(comparisons.values), np.bool_)
-    compared[comparisons.pairs] = True
-    for j, attribute in enumerate(schema.attributes):
-        seen = comparisons.values[compared, j]
+    for j, seen in enumerate(extremes(schema, compared).T):
         if len(seen := seen[~np.isnan(seen)]):
-            seen = np.unique(seen) if attribute.categories else np.array([seen.min(), seen.max()])
             profiles = np.full((len(seen), len(schema.attributes)), np.nan)
             profiles[:, j] = seen
             own = slice(*schema.starts[j : j + 2])

@@ -19,12 +19,12 @@ def corrections(
     profile: Profile,
     existence: Existence,
     log_weights: Floats,
-    refit: Callable[[Profile, Floats], Floats],
+    refit: Callable[[Profile, Ints, Floats], Floats],
 ) -> Floats:
     """What to add to each log weight to give each component its own maximum.
 
     No gap from a winner down to a loser in another component narrows. `refit` returns the log
-    weights of a component's ballots, from a start.
+    weights of a component's ballots, given its members' numbers in those and a start.
     """
     components, depths, groups = existence.components, existence.depths, existence.groups
     changes, numbers = np.zeros(len(components)), np.full(profile.size, -1)
@@ -35,9 +35,9 @@ def corrections(
     rows = _rows_by_component(profile, np.where(bent, components, -1))
     for label, own in members.items():
         numbers[own] = np.arange(len(own))
-        ballots = profile.take(rows[label]).renumbered(numbers)
+        ballots = profile.take(rows.get(label, own[:0])).renumbered(numbers)
+        change = refit(ballots, numbers, log_weights[own]) - log_weights[own]
         numbers[own] = -1
-        change = refit(ballots, log_weights[own]) - log_weights[own]
         changes[own] = change - change.min()
     # All above a level rise by the most that any of its members did.
     lifts = np.zeros(len(groups))
@@ -61,5 +61,5 @@ def _by_label(labels: Ints, values: Ints) -> dict[int, Ints]:
     """The values that have each label, in their own order."""
     order = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
-    parts = np.split(values[order], starts[1:])
+    parts = np.split(values[order], starts)[1:]
     return dict(zip(labels[order[starts]].tolist(), parts, strict=True))

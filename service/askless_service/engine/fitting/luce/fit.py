@@ -20,6 +20,7 @@ from askless_service.engine.fitting.luce.standard_errors import (
     MOST_FOR_STANDARD_ERRORS,
     centred_errors,
 )
+from askless_service.engine.fitting.luce.streams import Stream, StreamedLikelihood
 from askless_service.engine.fitting.result import Fit
 from askless_service.engine.priors.plackett_luce import PlackettLuce
 from askless_service.engine.profile import Profile
@@ -55,20 +56,25 @@ def fit_plackett_luce(
     start: PlackettLuce | None = None,
     tolerance: float = 1e-8,
     seed: int = 0,
+    stream: Stream | None = None,
 ) -> LuceFit:
     """The maximum-likelihood weights, to within `tolerance` in every log weight.
 
     By Gu and Yin's Markov chain, finished by Newton's method: see `Ascent`.
     `start`, over the same alternatives, only saves time. `seed` matters only for partial orders
-    too wide to sum exactly. Raises ValueError if standard errors are asked for too many.
+    too wide to sum exactly. A `stream` has further ballots. Raises ValueError if standard errors
+    are asked for too many.
     """
     size = profile.size
     if standard_errors and size > MOST_FOR_STANDARD_ERRORS:
         raise ValueError(f"standard errors need at most {MOST_FOR_STANDARD_ERRORS} alternatives")
     independent, orders = separate(profile)
     ladders = Ladders.of(independent, size + 1)  # The extra one is the virtual opponent.
-    existence = examine(ladders.with_pairs(*implied_pairs(orders)))
-    problem = _Problem(ladders, orders, existence, tolerance, seed)
+    known = Ladders.of(independent.followed_by(stream.sample), size + 1) if stream else ladders
+    existence = examine(known.with_pairs(*implied_pairs(orders)))
+    problem = _Problem(ladders, orders, existence, tolerance, seed, stream)
+    if stream and not start:
+        start = fit_plackett_luce(profile.followed_by(stream.sample), seed=seed).prior
     initial = np.zeros(size + 1) if start is None else np.append(start.log_weights, 0.0)
     initial = _centred(initial, existence.groups)
 
@@ -84,10 +90,11 @@ def fit_plackett_luce(
     converged = ascent.converged
     if regularised.any() and not existence.set_valued:
 
-        def refit(ballots: Profile, near: Floats) -> Floats:
+        def refit(ballots: Profile, numbers: Ints, near: Floats) -> Floats:
             nonlocal converged
+            more = stream and stream.renumbered(numbers)
             own = fit_plackett_luce(
-                ballots, start=PlackettLuce(near), tolerance=tolerance, seed=seed
+                ballots, start=PlackettLuce(near), tolerance=tolerance, seed=seed, stream=more
             )
             converged &= own.converged
             return own.prior.log_weights
@@ -118,6 +125,7 @@ class _Problem:
     existence: Existence
     tolerance: float
     seed: int
+    stream: Stream | None
 
     def solve(self, regularised: Bools, log_weights: Floats) -> tuple[Ascent, int]:
         """The last ascent, and the iterations of all."""
@@ -134,6 +142,9 @@ class _Problem:
                 unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
             )
             point = Likelihood(ladders, lattice, log_weights)
+            if self.stream:
+                sample = Ladders.of(self.stream.sample, base.leaves)
+                point = StreamedLikelihood(point, self.stream, sample)
             limit = _MOST_ITERATIONS - iterations
             ascent = Ascent(point, linked, self.tolerance, limit, self.may_diverge(regularised))
             iterations += ascent.iterations

@@ -3,6 +3,7 @@
 Each of them is one pass over the ladders, however large the sets are.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +51,10 @@ class Likelihood:
 
     def at(self, log_weights: Floats) -> "Likelihood":
         return Likelihood(self.ladders, self.lattice, log_weights)
+
+    def parts(self) -> Iterator["Likelihood"]:
+        """Likelihoods that hold their own ladders, and add up to this one."""
+        yield self
 
     def shares(self, sets: Ints, others: Ints) -> Floats:
         """w(set) / (w(set) + w(other)), for each pair."""

@@ -25,14 +25,20 @@ class PartialOrder:
     count: float
 
 
-def separate(profile: Profile) -> tuple[Profile, list[PartialOrder]]:
-    """Ballots whose statements are all independent, and the orders that no statement can say."""
+def are_joint(profile: Profile) -> Bools:
+    """Which ballots have several statements that depend on each other."""
     if count_links(profile.tokens, RANKING, SKIP) == np.count_nonzero(
         profile.starts[1:] > profile.starts[:-1]
     ):
-        return profile, []
+        return np.zeros(len(profile), np.bool_)
     opened = np.append(0, np.cumsum(profile.tokens & LINK_MASK <= SKIP))
-    several = (np.diff(opened[profile.starts]) > 1) & ~profile.fallible
+    return np.asarray((np.diff(opened[profile.starts]) > 1) & ~profile.fallible)
+
+
+def separate(profile: Profile) -> tuple[Profile, list[PartialOrder]]:
+    """Ballots whose statements are all independent, and the orders that no statement can say."""
+    if not (several := are_joint(profile)).any():
+        return profile, []
     independent, joint = profile.take(np.flatnonzero(~several)), np.flatnonzero(several)
     ballots, orders = list[list[int]](), list[PartialOrder]()
     for row in joint.tolist():

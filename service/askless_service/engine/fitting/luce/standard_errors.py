@@ -1,5 +1,7 @@
 """Standard errors from the inverse of the whole observed information."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -21,7 +23,7 @@ def centred_errors(point: Likelihood, linked: Ints, groups: Ints) -> Floats:
 
     Alternatives with one label in `linked` share a scale; each of the `groups` lies in one such.
     """
-    information = _information(point)
+    information = reduce(np.add, map(_information, point.parts()))
     errors = np.full(len(groups), np.sqrt(_VAGUE_VARIANCE))
     for label in np.flatnonzero(np.bincount(linked) > 1):
         members = np.flatnonzero(linked == label)
