@@ -97,6 +97,10 @@ class Census:
     def living(self, start: int = 0, end: int | None = None) -> Ints:
         return start + np.flatnonzero(self.alive.values[start:end])
 
+    def lengths(self) -> NDArray[Any]:
+        """How many tokens each row has."""
+        return np.diff(self._starts.values)
+
     def take(self, rows: Ints) -> Profile:
         """The ballots of these rows, whether alive or not."""
         rows = np.ascontiguousarray(rows, np.int64)

@@ -1,8 +1,10 @@
 """Some of a census's voters, counted as a census of their own without a copy of their ballots."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless_service.engine.arrays import Bools, Ints
 from askless_service.engine.census import Census
@@ -38,6 +40,9 @@ class Cohort(Census):
         found = (own := self._places(rows)) < len(self)
         found[found] = self.rows.values[own[found]] == rows[found]
         return found
+
+    def lengths(self) -> NDArray[Any]:
+        return np.asarray(self._whole.lengths()[self.rows.values])
 
     def take(self, rows: Ints) -> Profile:
         return self._whole.take(self.rows.values[rows].astype(np.int64))

@@ -30,10 +30,16 @@ def affinity(transaction: Transaction, use: str) -> Affinity:
 async def current_table(
     context: Context, poll: PollState, *, unfinished: bool = False
 ) -> AsyncIterator[BallotTable]:
-    """All the ballots that a poll held before this call. An estimate takes the `unfinished` too.
+    """All the ballots that a poll held before this call. An estimate takes the `unfinished` too."""
+    async with current_ledger(context, poll, unfinished=unfinished) as ledger:
+        yield ledger.table
 
-    The ledger is out of the cache meanwhile, so that it goes back at the size it has grown to.
-    """
+
+@asynccontextmanager
+async def current_ledger(
+    context: Context, poll: PollState, *, unfinished: bool
+) -> AsyncIterator[Ledger]:
+    """It is out of the cache meanwhile, so that it goes back at the size it has grown to."""
     ledgers = context.cache(_LEDGERS)
     name = poll.head.incarnation, len(poll.roster), poll.roster.withdrawn
     # One ledger serves both kinds of count for as long as no session is unfinished.
@@ -47,6 +53,6 @@ async def current_table(
         ledgers.put((*name, kind), ledger, ledger.nbytes)
     assert ledger
     try:
-        yield ledger.table
+        yield ledger
     finally:
         ledgers.put((*name, kind), ledger, ledger.nbytes)

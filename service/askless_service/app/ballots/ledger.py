@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import compress, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askless.v1.elicitation_pb2 import SESSION_STATE_ASKING, SESSION_STATE_REVIEW
 from askless_service.app import records
@@ -88,6 +89,22 @@ class Ledger:
         self._before, self._changes = cursor, changes
         self._after, _ = await self._now(context)
         return True
+
+    def named_rows(self) -> NDArray[np.int32]:
+        """The row of each voter who has or had an id, in the order of the log."""
+        return self._first_rows.values[(self._rows.values > 0) & (self._owners.values > 0)]
+
+    async def ballots_of(self, context: Context, rows: Ints) -> list[list[Cast]]:
+        """The ballots that count for the voters of these named rows, and by chance of others."""
+        wanted = np.zeros(len(self.table) + 1, np.bool_)
+        wanted[rows] = True
+        firsts = np.flatnonzero(wanted[self._first_rows.values] & (self._rows.values > 0))
+        positions = np.union1d(firsts, self._shared(self._owners.values[firsts]))
+        voters = dict[str | bytes, list[Cast]]()
+        for raw in await self._fetch(context, positions):
+            for cast in cast_ballots(records.decode(Entry, raw), self._unfinished):
+                voters.setdefault(cast[0].voter_id or cast[0].erased_voter_id, []).append(cast)
+        return [casting.counted_casts(self._poll, own) for own in voters.values()]
 
     async def _now(self, context: Context) -> tuple[events.Cursor, int]:
         transaction = Transaction(context, self._poll.space)
@@ -196,7 +213,7 @@ class Ledger:
                 voter = not alone and (cast[0].voter_id or cast[0].erased_voter_id)
                 voters.setdefault(voter or (position, at), (which, []))[1].append(cast)
         for _, casts in voters.values():
-            collector.add(casting.counted_of(casts, [one for one, _ in casts], poll.accumulates))
+            collector.add(casting.counted_casts(poll, casts))
         whose = np.array([which for which, _ in voters.values()], np.int64)
         rows = np.bincount(whose, minlength=len(positions))
         self._first_rows.values[positions] = first + np.cumsum(rows) - rows

@@ -1,4 +1,4 @@
-"""Reading a poll's ballots: a page for a caller, or all of them for a fit or a tally."""
+"""Reading a poll's ballots: a page for a caller, or its whole log."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -134,24 +134,3 @@ async def _replaced(
         if key in casting.counted_of([key, *oldest][: len(ballots)], ballots, poll.accumulates):
             replaced.remove(key)
     return replaced
-
-
-async def voters_ballots(
-    context: Context, poll: PollState, unfinished: bool = False
-) -> AsyncIterator[list[list[Cast]]]:
-    """The ballots that count, some voters at a time, with each voter's together and oldest first.
-
-    Ballots may be cast meanwhile. Each voter still comes once. See `cast_ballots` for `unfinished`.
-    """
-    named: dict[str | bytes, list[bytes]] = {}
-    async for page in entries(context, poll):
-        for _, entry in page:
-            found = list(cast_ballots(entry, unfinished))
-            if found and (voter_id := found[0][0].voter_id or found[0][0].erased_voter_id):
-                # Bytes take a fraction of the memory that a parsed entry does.
-                named.setdefault(voter_id, []).append(entry.SerializeToString())
-            elif found:
-                yield [[cast] for cast in found]
-    for ballots in named.values():
-        casts = [next(cast_ballots(Entry.FromString(raw), unfinished)) for raw in ballots]
-        yield [casting.counted_of(casts, [ballot for ballot, _ in casts], poll.accumulates)]

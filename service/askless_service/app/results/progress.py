@@ -1,17 +1,17 @@
 """How near a poll is to its target, and which voters could bring it nearer."""
 
-import heapq
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from askless.v1 import decision_pb2 as pb
 from askless_service.app.ballots.conversion import all_said
-from askless_service.app.ballots.reading import voters_ballots
+from askless_service.app.ballots.current import current_ledger
 from askless_service.app.polls.settings import method_of
 from askless_service.app.polls.state import PollState
 from askless_service.app.priors.settling import claim_of
 from askless_service.app.runtime.context import Context
+from askless_service.engine.arrays import Ints
 from askless_service.engine.targets.aim import Aim
 from askless_service.engine.targets.callbacks import most_useful
 from askless_service.engine.targets.elicitation import AimedElicitor
@@ -20,7 +20,7 @@ from askless_service.engine.targets.target import Target
 if TYPE_CHECKING:
     from askless_service.engine.voting.tally import Tally
 
-# The voters to ask are sought among this many, who have said least.
+# The voters to ask are sought among this many, who have said least and still leave pairs open.
 _MOST_WEIGHED = 5000
 
 
@@ -62,14 +62,24 @@ async def _voters_to_ask(
     context: Context, poll: PollState, elicitor: AimedElicitor, confidence: float
 ) -> list[str]:
     """The named voters whose next question is worth most, best first."""
+    from askless_service.engine.voting.totals import AskedWins
+
+    async with current_ledger(context, poll, unfinished=True) as ledger:
+        table, rows = ledger.table, ledger.named_rows()
+        voters = len(rows)
+        if voters > _MOST_WEIGHED:
+            rows = rows[table.counted.summary(AskedWins).incomplete.values[rows]]
+            rows = rows[_least(table.said.lengths()[rows], _MOST_WEIGHED)]
+        found = await ledger.ballots_of(context, rows.astype(np.int64))
     numbers = np.array(poll.roster.renumbering(poll.roster.offered), np.int64)
-    kept: list[tuple[int, str, list[int], bool]] = []
-    voters = 0
-    async for some in voters_ballots(context, poll, True):
-        for ballots in some:
-            if voter_id := ballots[0][0].voter_id:
-                tokens, fallible = all_said(ballots, numbers)
-                keep = heapq.heappush if voters < _MOST_WEIGHED else heapq.heappushpop
-                keep(kept, (-len(tokens), voter_id, tokens, fallible))
-                voters += 1
-    return most_useful(elicitor, sorted(voter[1:] for voter in kept), voters, confidence)
+    named = [(own[0][0].voter_id, *all_said(own, numbers)) for own in found if own[0][0].voter_id]
+    return most_useful(elicitor, sorted(named), voters, confidence)
+
+
+def _least(values: Ints, most: int) -> Ints:
+    """The positions of so many of the least values. Of equal ones they are the first."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    bound = np.partition(values, most)[most]
+    below = np.flatnonzero(values < bound)
+    return np.append(below, np.flatnonzero(values == bound)[: most - len(below)])
