@@ -1,21 +1,29 @@
 """One poll of 5,000,000 named voters in Redis. Needs redis-server, Linux and 4 GB.
 
-python -m benchmarks.large_poll [--voters N] [--questions N] [--redis-url URL]
+python -m benchmarks.large_poll [--voters N] [--questions N] [--target] [--redis-url URL] [PART…]
 
 Some hundreds of voters go through real sessions. The rest are copies of their stored records, each
 with its own id and with the alternatives relabelled to another voter's ranking, since 130 million
 answers would take hours. With `--questions`, sessions stop after that many, and counts are
-estimated. A Redis that is given keeps the poll for the next run.
+estimated. With `--target` too, the poll is to find these voters' whole order, and each tally names
+voters to ask. A Redis that is given keeps the poll for the next run.
+
+The parts are tallies, tags, runoff, stv, refits, mallows, luce and answers. Each starts a service
+of its own, so that its first call reads the whole poll and its peak memory is its own. One more
+part, attributes, refits a poll of a 25th as many voters, whose 20 answers take 4 kB of Redis each.
 """
 
 import argparse
 import asyncio
+import itertools
 import os
 import socket
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 import hiredis
@@ -36,11 +44,35 @@ from askless_service.store.base import Batch
 from askless_service.store.location import Location
 from askless_service.store.redis import scripts
 from askless_service.store.redis.names import key_name
-from benchmarks import crowd, serving
+from benchmarks import calls, crowd, serving
 from benchmarks.processes import Server, redis_server, service, used_memory
 
 _REAL_VOTERS, _COPIES_AT_ONCE = 250, 4
 _MANUAL = Refit(mode="REFIT_MODE_MANUAL")
+
+_SHARES = {"group_by": "district", "group_weights": {"north": 1, "south": 1}}
+# For each part, the requests that its service gets in turn.
+_TALLIES: dict[str, dict[str, dict[str, Any]]] = {
+    "tallies": {
+        "Borda": {},
+        "Schulze, stated": {"rule": "schulze", "counting": "stated"},
+        "plurality": {"rule": "plurality"},
+        "Borda for the population": {"scope": "population"},
+    },
+    "tags": {
+        "by district": {"group_by": "district"},
+        "reweighted": _SHARES,
+        "reweighted and stated": {**_SHARES, "counting": "stated"},
+        "of one district": {"where": {"district": "north"}},
+    },
+    "runoff": {"instant runoff": {"rule": "instant_runoff"}},
+    "stv": {"STV for four seats": {"rule": "stv", "seats": 4}},
+}
+_FITS = {"refits": "thurstone", "mallows": "mallows", "luce": "plackett-luce"}
+_TARGET = {"scope": "voters", "confidence": 0.999}
+_SHARE_WITH_ATTRIBUTES = 25
+# Further tallies are timed so often, or until they have taken so many milliseconds.
+_ADDED, _REVOTES, _ENOUGH = 9, 3, 3000
 
 
 def _vote(client: Client, poll_id: str, order: list[str], voter_id: str) -> None:
@@ -48,10 +80,12 @@ def _vote(client: Client, poll_id: str, order: list[str], voter_id: str) -> None
     client.rank(lambda query: serving.best(order, query), poll_id, voter_id, tags=tags)
 
 
-def _create(client: Client, poll_id: str, questions: int) -> Ints:
+def _create(client: Client, poll_id: str, questions: int, target: bool) -> Ints:
     """Makes a poll of real sessions, and returns their voters' rankings."""
     settings = Settings(goal=Goal(max_questions=questions)) if questions else None
-    client.create_poll(poll_id, crowd.IDS, refit=_MANUAL, settings=settings)
+    client.create_poll(
+        poll_id, crowd.IDS, refit=_MANUAL, settings=settings, target=_TARGET if target else None
+    )
     orders = crowd.orders(_REAL_VOTERS, 0)
     for at, order in enumerate(orders.tolist()):
         _vote(client, poll_id, [crowd.IDS[number] for number in order], f"{at:016x}")
@@ -60,22 +94,41 @@ def _create(client: Client, poll_id: str, questions: int) -> Ints:
     return orders
 
 
-async def _multiply(url: str, poll_id: str, real_orders: Ints, voters: int) -> None:
-    context, space = Context(Location(url)), records.poll_space(poll_id)
-    keys = await context.store.log(space, 0, _REAL_VOTERS)
-    entries = records.decoded(Entry, await context.store.get(space, keys))
-    (voter,) = records.decoded(Voter, await context.store.get(space, [records.voter_key("0" * 16)]))
+def _relabelled(real_orders: Ints, entries: list[Entry]) -> Iterator[None]:
+    """At each step, gives the sessions the answers of other voters."""
     parts = [part for one in entries for part in (one.ballots[0].statements, one.session.result)]
     tokens = np.concatenate([np.array(part, np.int64) for part in parts])
     ends = np.cumsum([len(part) for part in parts]).tolist()
     whose = np.repeat(np.arange(len(parts)) // 2, [len(part) for part in parts])
     places = np.argsort(real_orders)[whose, tokens >> LINK_BITS]
-    transaction, writing = Transaction(context, space), asyncio.ensure_future(asyncio.sleep(0))
-    for turn in range(1, voters // _REAL_VOTERS):
+    for turn in itertools.count(1):
         relabelled = crowd.orders(_REAL_VOTERS, turn)[whose, places] << LINK_BITS
         said = (relabelled | tokens & LINK_MASK).tolist()
         for part, end in zip(parts, ends, strict=True):
             part[:] = said[end - len(part) : end]
+        yield
+
+
+def _shrunk(entries: list[Entry]) -> Iterator[None]:
+    """At each step, makes the attribute values of the ballots a little different."""
+    real, rng = [np.frombuffer(one.ballots[0].values) for one in entries], np.random.default_rng(0)
+    while True:
+        for entry, values in zip(entries, real, strict=True):
+            entry.ballots[0].values = (values * rng.uniform(0.9, 1)).tobytes()
+        yield
+
+
+async def _multiply(
+    url: str, poll_id: str, voters: int, vary: Callable[[list[Entry]], Iterator[None]]
+) -> None:
+    context, space = Context(Location(url)), records.poll_space(poll_id)
+    keys = await context.store.log(space, 0, 2 * _REAL_VOTERS)
+    keys = [key for key in keys if key.startswith(records.ENTRY)]
+    entries = records.decoded(Entry, await context.store.get(space, keys))
+    first = records.voter_key(entries[0].ballots[0].voter_id)
+    (voter,) = records.decoded(Voter, await context.store.get(space, [first]))
+    transaction, writing = Transaction(context, space), asyncio.ensure_future(asyncio.sleep(0))
+    for turn, _ in zip(range(1, voters // _REAL_VOTERS), vary(entries), strict=False):
         for at, entry in enumerate(entries, turn * _REAL_VOTERS):
             voter.entries[0] = key = records.ENTRY + os.urandom(12)
             entry.ballots[0].voter_id = voter_id = f"{at:016x}"
@@ -113,39 +166,49 @@ def _milliseconds(call: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def tallies(url: str, poll_id: str) -> None:
+def _after_votes(client: Client, poll_id: str, tally: Callable[[], object]) -> None:
+    added, again, voter_id = list[float](), list[float](), ""
+    for times, count in ((added, _ADDED), (again, _REVOTES)):
+        for order in crowd.rankings(count, seed=count):
+            voter_id = os.urandom(8).hex() if times is added else voter_id
+            _vote(client, poll_id, order, voter_id)
+            times.append(_milliseconds(tally))
+            if sum(times) > _ENOUGH:
+                break
+    same = statistics.median(_milliseconds(tally) for _ in range(9))
+    print(
+        f"  after one more voter: {statistics.median(added):.0f} ms (at most {max(added):.0f}); "
+        f"after a revote {statistics.median(again):.0f} ms; unchanged {same:.1f} ms"
+    )
+
+
+def tallies(url: str, poll_id: str, requests: dict[str, dict[str, Any]]) -> None:
     with service(url) as server, Client(server.address) as client:
-        requests = {
-            "Borda": {},
-            "Schulze, stated": {"rule": "schulze", "counting": "stated"},
-            "plurality": {"rule": "plurality"},
-            "Borda for the population": {"scope": "population"},
-        }
-        for name, options in requests.items():
-
-            def tally(options: dict[str, str] = options) -> None:
-                client.tally(poll_id, **options)  # type: ignore[arg-type]
-
-            _first(f"First tally, {name}", url, server, tally)
-            added, erased = [], []
-            for order in crowd.rankings(9, seed=len(name)):
-                _vote(client, poll_id, order, voter_id := os.urandom(8).hex())
-                added.append(_milliseconds(tally))
-            for order in crowd.rankings(3, seed=len(name)):
-                _vote(client, poll_id, order, voter_id)
-                erased.append(_milliseconds(tally))
-            same = statistics.median(_milliseconds(tally) for _ in range(9))
-            print(
-                f"  after one more voter: {statistics.median(added):.0f} ms (at most "
-                f"{max(added):.0f}); after a revote {statistics.median(erased):.0f} ms; "
-                f"unchanged {same:.1f} ms"
-            )
+        for at, (name, options) in enumerate(requests.items()):
+            tally = partial(client.tally, poll_id, **options)
+            _first(f"{'Then' if at else 'First tally,'} {name}", url, server, tally)
+            if named := len(tally().progress.voters_to_ask):
+                print(f"  It names {named} voters to ask.")
+            _after_votes(client, poll_id, tally)
 
 
-def refits(url: str, poll_id: str) -> None:
+def refits(url: str, poll_id: str, family: str) -> None:
     with service(url) as server, Client(server.address) as client:
-        _first("First refit", url, server, lambda: client.fit_prior(poll_id))
-        _first("The next", url, server, lambda: client.fit_prior(poll_id))
+        # The poll keeps its default prior, under which its answers are timed.
+        fit = partial(client.fit_prior, poll_id, family=family, validate_only=family != "thurstone")
+        _first(f"First refit, {family}", url, server, fit)
+        _first("The next", url, server, fit)
+
+
+def attributes(url: str, voters: int) -> None:
+    with service(url) as server, Client(server.address) as client:
+        calls.electorate(client, _REAL_VOTERS)
+        client.fit_prior("voters")
+    uvloop.run(_multiply(url, "voters", voters, _shrunk))
+    with service(url) as server, Client(server.address) as client:
+        fit = partial(client.fit_prior, "voters")
+        _first(f"A refit of {voters:,} voters with attributes", url, server, fit)
+        client.delete_poll("voters")
 
 
 async def answers(url: str, poll_ids: list[str]) -> None:
@@ -188,29 +251,33 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--voters", type=int, default=5_000_000)
     parser.add_argument("--questions", type=int, default=0)
+    parser.add_argument("--target", action="store_true")
     parser.add_argument("--redis-url")
-    parser.add_argument("parts", nargs="*", default=["tallies", "refits", "answers"])
+    parser.add_argument("parts", nargs="*", default=[*_TALLIES, *_FITS, "answers"])
     options = parser.parse_args()
-    large = f"{options.voters} voters, {options.questions} questions"
-    small = f"a few voters, {options.questions} questions"
+    kind = f"{options.questions} questions" + ", a target" * options.target
+    large, small = f"{options.voters} voters, {kind}", f"a few voters, {kind}"
     with nullcontext(options.redis_url) if options.redis_url else redis_server() as url:
         with service(url) as server, Client(server.address) as client:
             known = {poll.id for poll in client.list_polls()}
             if small not in known:
-                _create(client, small, options.questions)
-            if large not in known:
+                _create(client, small, options.questions, options.target)
+            if large not in known and options.parts != ["attributes"]:
                 began, before = time.perf_counter(), used_memory(url)
-                orders = _create(client, large, options.questions)
-                uvloop.run(_multiply(url, large, orders, options.voters))
+                orders = _create(client, large, options.questions, options.target)
+                uvloop.run(_multiply(url, large, options.voters, partial(_relabelled, orders)))
                 size, seconds = (used_memory(url) - before) / 1e9, time.perf_counter() - began
                 print(f"Built in {seconds:.0f} s. It takes {size:.2f} GB of Redis.")
             # Compiles whatever has not been yet.
             client.tally(small, scope="population")
             client.fit_prior(small)
-        if "tallies" in options.parts:
-            tallies(url, large)
-        if "refits" in options.parts:
-            refits(url, large)
+        for part in options.parts:
+            if part in _TALLIES:
+                tallies(url, large, _TALLIES[part])
+            elif part in _FITS:
+                refits(url, large, _FITS[part])
+            elif part == "attributes":
+                attributes(url, options.voters // _SHARE_WITH_ATTRIBUTES)
         if "answers" in options.parts and not options.questions:
             uvloop.run(answers(url, [small, large]))
             shard(url, large)
