@@ -48,18 +48,25 @@ def rankings_within(order: Bytes, utilities: Floats) -> Ints:
 
 @kernel
 def obey(
-    utilities: Floats, order: Bytes, mean: Floats, precision: Floats, rng: np.random.Generator
+    utilities: Floats,
+    bound: Ints,
+    order: Bytes,
+    mean: Floats,
+    precision: Floats,
+    rng: np.random.Generator,
 ) -> None:
-    """Deals the utilities out again so that they obey `order`, then runs Gibbs sweeps.
+    """Deals the `bound` utilities out again so that they obey `order`, then runs Gibbs sweeps.
 
-    Given the others, a utility is a normal cut off by its neighbours. It takes a slice step:
-    uniform over where the density exceeds a random share of its present value.
+    `bound` ascends, and `order` is among those alone. Given the others, a utility is a normal cut
+    off by its neighbours. It takes a slice step: uniform over where the density exceeds a random
+    share of its present value.
     """
-    size, undealt = len(order), utilities.copy()
-    for alternative in linear_extension(order, utilities):
+    size, undealt = len(utilities), utilities[bound]
+    for at in linear_extension(order, undealt):
         best = np.argmax(undealt)
-        utilities[alternative], undealt[best] = undealt[best], -np.inf
+        utilities[bound[at]], undealt[best] = undealt[best], -np.inf
     for _ in range(_GIBBS_SWEEPS):
+        at = 0
         for a in range(size):
             pull = 0.0
             for b in range(size):
@@ -67,7 +74,9 @@ def obey(
             offset = pull / precision[a, a]
             reach = np.sqrt(offset**2 + 2 * rng.standard_exponential() / precision[a, a])
             low, high = utilities[a] - offset - reach, utilities[a] - offset + reach
-            for b in range(size):
-                low = max(low, utilities[b] if order[a, b] == BETTER else low)
-                high = min(high, utilities[b] if order[a, b] == WORSE else high)
+            if at < len(bound) and bound[at] == a:
+                for other, b in enumerate(bound):
+                    low = max(low, utilities[b] if order[at, other] == BETTER else low)
+                    high = min(high, utilities[b] if order[at, other] == WORSE else high)
+                at += 1
             utilities[a] = low + rng.random() * (high - low)

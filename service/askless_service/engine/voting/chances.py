@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
-from numpy.typing import NDArray
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, Singles, kernel
 from askless_service.engine.evidence import BETTER, WORSE
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.profile import Profile
@@ -73,7 +72,8 @@ def possible_counts(
         # To first order, which does not fail as the errors of many alternatives add up.
         picks = rng.integers(rounds, size=(COUNTS, len(panel)))
         scale = math.sqrt(min(len(panel) / incomplete.worth, 1.0))
-        weights = np.asarray(tilts / max(rounds - 1, 1) - scale / rounds, np.float32)
+        weights = np.divide(tilts, max(rounds - 1, 1), out=tilts)
+        weights -= scale / rounds
     weights[np.arange(COUNTS)[:, None], picks, np.arange(len(panel))] += scale
     weights *= panel.counts.astype(np.float32)
     orders = np.concatenate([one.cells for one in cells]).reshape(-1, size, size)
@@ -101,7 +101,7 @@ def resampled_votes(votes: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(drawn * (votes.sum() / drawn.sum(1, keepdims=True)))
 
 
-def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
+def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> Singles:
     """[count, round, voter]: how much each error of the fit favours a draw, as a log weight."""
     whitening = Whitening(fit.prior)
     (means, covariance), flat = fit.errors(COUNTS, rng), utilities.reshape(-1, fit.prior.size)
@@ -116,9 +116,9 @@ def _tilts(fit: FreshFit, utilities: Floats, rng: np.random.Generator) -> NDArra
 class _Recounts:
     """Whole orders, as cells, counted under many rows of weights at once."""
 
-    def __init__(self, orders: Bytes, weights: NDArray[np.float32]) -> None:
+    def __init__(self, orders: Bytes, weights: Singles) -> None:
         self.size, self._orders, self._weights = orders.shape[1], orders, weights
-        self._firsts = LRUCache[bytes, NDArray[np.float32]](_CACHED_BYTES, lambda a: a.nbytes)
+        self._firsts = LRUCache[bytes, Singles](_CACHED_BYTES, lambda a: a.nbytes)
 
     def resampled(
         self,
@@ -173,6 +173,11 @@ class _Recounts:
         return np.asarray(above.take(pairs, 1) * side, np.float64)
 
     @cached_property
+    def net_wins(self) -> Floats:
+        """[row, a], for which no margin is needed."""
+        return np.asarray(self._weights @ _net_wins(self._orders), np.float64)
+
+    @cached_property
     def _beaten_by(self) -> Bytes:
         """[byte, alternative, order]: a bit for each alternative that beats it."""
         return np.packbits(self._orders == WORSE, axis=2).T.copy()
@@ -192,7 +197,7 @@ class _Recounts:
     def _papers(self) -> Orders:
         return of_cells(self._orders)
 
-    def _shares(self, standing: Bools) -> NDArray[np.float32]:
+    def _shares(self, standing: Bools) -> Singles:
         """Each order's vote, split among those of the `standing` that none of them beats.
 
         A last row marks the orders in which that is all of them.
@@ -212,6 +217,11 @@ class _Bounded(Blend):
     def margins(self) -> Floats:
         return np.clip(super().margins, -self.voters, self.voters)
 
+    @property
+    def net_wins(self) -> Floats:
+        most = self.voters * (self.size - 1)
+        return np.clip(sum(weight * part.net_wins for weight, part in self.parts), -most, most)
+
 
 class _Recount(Votes):
     """One of those counts."""
@@ -223,6 +233,10 @@ class _Recount(Votes):
     def margins(self) -> Floats:
         return np.asarray(self._recounts.margins[self._row])
 
+    @property
+    def net_wins(self) -> Floats:
+        return np.asarray(self._recounts.net_wins[self._row])
+
     def first_choices(self, standing: Bools) -> Floats:
         return self._recounts.first_choices(self._row, standing)
 
@@ -232,3 +246,16 @@ class _Recount(Votes):
     @property
     def papers(self) -> list[Orders]:
         return [self._recounts.papers(self._row)]
+
+
+@kernel
+def _net_wins(orders: Bytes) -> Singles:
+    """[order, a]: how many a beats, less how many beat it."""
+    found = np.empty(orders.shape[:2], np.float32)
+    for row in range(len(orders)):
+        for a in range(orders.shape[1]):
+            net = 0
+            for b in range(orders.shape[2]):
+                net += int(orders[row, a, b] == BETTER) - int(orders[row, a, b] == WORSE)
+            found[row, a] = net
+    return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless_service.engine.arrays import Bytes, Floats, kernel
+from askless_service.engine.arrays import Bytes, Floats, Ints, kernel
 from askless_service.engine.evidence import (
     BETTER,
     EQUAL,
@@ -42,16 +42,15 @@ def _draw_open_pairs(
     for row in range(len(orders.weights)):
         members, order = ballot_of(orders, row)
         last, _ = cutoff(order)
-        for a in range(size):
-            order[a, a] = EQUAL
-        constrained = (order == BETTER).any()
+        bound, among = _compared(order)
+        constrained = (among == BETTER).any()
         shares, means, covs = posterior_of(problem, row, members)
         normals = rng.standard_normal((len(drawn), size))
         felt[:, row], components = draw(shares, means, covs, normals)
         for turn, k in enumerate(components):
             utilities = felt[turn, row]
             if constrained:
-                obey(utilities, order, problem.means[k], precisions[k], rng)
+                obey(utilities, bound, among, problem.means[k], precisions[k], rng)
             cells = drawn[turn, orders.corners[row] :]
             out = utilities < (utilities[last] if last >= 0 else -np.inf)
             for a in range(size):
@@ -60,3 +59,17 @@ def _draw_open_pairs(
                     if out[a] and out[b]:
                         relation = DECLINED
                     cells[a * size + b] = relation if order[a, b] == OPEN else order[a, b]
+                cells[a * size + a] = EQUAL
+
+
+@kernel
+def _compared(order: Bytes) -> tuple[Ints, Bytes]:
+    """The alternatives that a ballot compares with any other, and its cells among those."""
+    members, count = np.empty(len(order), np.int64), 0
+    for a in range(len(order)):
+        members[count], count = a, count + (order[a, a] != OPEN)
+    among = np.empty((count, count), np.uint8)
+    for i in range(count):
+        for j in range(count):
+            among[i, j] = order[members[i], members[j]]
+    return members[:count], among

@@ -145,7 +145,9 @@ def _add_chances(problem: Problem, orders: Orders, sums: Floats, level: Floats) 
         for i in range(len(members) if last >= 0 and level.size else 0):
             out[i] = chances[last, i] if order[i, i] == OPEN else unranked[i]
         for i, a in enumerate(members):
-            for j, b in enumerate(members):
+            # Members that are all the alternatives ascend.
+            for j in range(i + 1 if level.size else 0, len(members)):
+                b = members[j]
                 if a < b and order[i, j] == OPEN:
                     sums[b, a] += weight
                     chance, neither = chances[i, j], out[i] * out[j]

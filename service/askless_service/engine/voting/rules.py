@@ -194,7 +194,8 @@ def _by_score(scores: Floats) -> Outcome:
         else:
             tiers[-1].append(alternative)
             values[alternative] = values[leader]
-    tiers = [sorted(tier) for tier in tiers]
+    if len(tiers) < len(ranking):
+        tiers = [sorted(tier) for tier in tiers]
     return Outcome(tiers, np.array(values), tiers[0])
 
 
