@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from cachetools import LRUCache
 
-from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, Singles, kernel
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, Singles
 from askless_service.engine.evidence import BETTER, WORSE
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.profile import Profile
@@ -161,21 +161,22 @@ class _Recounts:
             for row in range(COUNTS)
         ]
 
-    @cached_property
-    def margins(self) -> Floats:
-        """[row, a, b], from a product over the pairs above the diagonal."""
-        (a, b), size = np.triu_indices(self.size, 1), self.size
-        relations = self._orders.reshape(-1, size**2).take(a * size + b, 1)
-        signs = (relations == BETTER).view(np.int8) - (relations == WORSE).view(np.int8)
-        above, pairs = self._weights @ signs.astype(np.float32), np.zeros((size, size), np.int64)
-        pairs[a, b] = pairs[b, a] = np.arange(len(a))
-        side = np.sign(np.arange(size) - np.arange(size)[:, None]).astype(np.float32)
-        return np.asarray(above.take(pairs, 1) * side, np.float64)
+    def margins(self, row: int) -> Floats:
+        margins = np.zeros(self.size**2)
+        margins[self._pairs] = self._margins[row]
+        margins = margins.reshape(self.size, self.size)
+        return margins - margins.T
 
     @cached_property
-    def net_wins(self) -> Floats:
-        """[row, a], for which no margin is needed."""
-        return np.asarray(self._weights @ _net_wins(self._orders), np.float64)
+    def _pairs(self) -> Ints:
+        """The cells above the diagonal."""
+        return np.flatnonzero(~np.tri(self.size, dtype=np.bool_))
+
+    @cached_property
+    def _margins(self) -> Singles:
+        relations = self._orders.reshape(-1, self.size**2).take(self._pairs, 1)
+        signs = (relations == BETTER).view(np.int8) - (relations == WORSE).view(np.int8)
+        return np.asarray(self._weights @ signs.astype(np.float32))
 
     @cached_property
     def _beaten_by(self) -> Bytes:
@@ -213,14 +214,11 @@ class _Recounts:
 class _Bounded(Blend):
     """A count whose margins stay within its voters, which errors taken to first order may not."""
 
-    @cached_property
-    def margins(self) -> Floats:
-        return np.clip(super().margins, -self.voters, self.voters)
-
     @property
-    def net_wins(self) -> Floats:
-        most = self.voters * (self.size - 1)
-        return np.clip(sum(weight * part.net_wins for weight, part in self.parts), -most, most)
+    def margins(self) -> Floats:
+        """Not kept, since those of all counts would take 48 MB on a list of 100."""
+        margins = sum(weight * part.margins for weight, part in self.parts)
+        return np.clip(margins, -self.voters, self.voters)
 
 
 class _Recount(Votes):
@@ -231,11 +229,7 @@ class _Recount(Votes):
 
     @property
     def margins(self) -> Floats:
-        return np.asarray(self._recounts.margins[self._row])
-
-    @property
-    def net_wins(self) -> Floats:
-        return np.asarray(self._recounts.net_wins[self._row])
+        return self._recounts.margins(self._row)
 
     def first_choices(self, standing: Bools) -> Floats:
         return self._recounts.first_choices(self._row, standing)
@@ -246,16 +240,3 @@ class _Recount(Votes):
     @property
     def papers(self) -> list[Orders]:
         return [self._recounts.papers(self._row)]
-
-
-@kernel
-def _net_wins(orders: Bytes) -> Singles:
-    """[order, a]: how many a beats, less how many beat it."""
-    found = np.empty(orders.shape[:2], np.float32)
-    for row in range(len(orders)):
-        for a in range(orders.shape[1]):
-            net = 0
-            for b in range(orders.shape[2]):
-                net += int(orders[row, a, b] == BETTER) - int(orders[row, a, b] == WORSE)
-            found[row, a] = net
-    return found

@@ -79,7 +79,8 @@ class FreshFit:
         """The ballots, each fallible one with its voter's level of noise."""
         if not ballots.fallible.any():
             return ballots
-        levels = np.array([self._levels.get(one, -1) for one in _hashes(ballots)], np.int8)
+        levels = np.empty_like(ballots.noisiness)
+        levels[:] = [self._levels.get(one, -1) for one in _hashes(ballots)]
         if (new := levels < 0).any():
             levels[new] = with_noisiness(
                 self.prior, self.noise_shares, ballots.where(new)

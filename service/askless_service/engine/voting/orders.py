@@ -95,7 +95,10 @@ def cutoff(order: Bytes) -> tuple[int, Bools]:
     """
     size = len(order)
     unranked, beaten_by = np.zeros(size, np.bool_), np.zeros(size, np.int64)
-    for a in range(size):
+    declines = 0
+    for cell in order.ravel():
+        declines += cell == DECLINED
+    for a in range(size if declines else 0):
         declined = beats = unknown = False
         for b in range(size):
             beaten_by[a] += order[a, b] == WORSE
