@@ -6,17 +6,11 @@ import numpy as np
 
 from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel, leaf
 from askless_service.engine.reachability import (
-    DOWN,
-    UP,
     Sets,
-    bit_count,
-    equals,
-    first_equal,
+    covers,
     link,
     relation,
     relations,
-    strictly,
-    take_lowest,
     unrelated,
 )
 from askless_service.engine.statements import (
@@ -186,53 +180,6 @@ def closure(stated: Ints, size: int) -> tuple[Bytes, bool]:
     """As `closed`, with a cell for each pair."""
     reach, consistent = closed(stated, size)
     return relations(reach), consistent
-
-
-@kernel
-def covered(stated: Ints, reach: Sets) -> Sets:
-    """For each alternative, the set that is worse with nothing between: the Hasse diagram."""
-    size, _, words = reach.shape
-    found = np.zeros((size, words), np.uint64)
-    for row in range(len(stated)):
-        a, b, between = stated[row, 0], stated[row, 1], np.uint64(0)
-        for word in range(words):
-            between |= strictly(reach, a, DOWN, word) & strictly(reach, b, UP, word)
-        if not between and relation(reach, a, b) == BETTER:
-            leader = first_equal(reach, a)
-            for word in range(words):
-                found[leader, word] |= equals(reach, b, word)
-    for a in range(size):
-        leader = first_equal(reach, a)
-        for word in range(words):
-            found[a, word] = found[leader, word]
-    return found
-
-
-@kernel
-def covers(stated: Ints, reach: Sets) -> Ints:
-    """Rows (better, worse) that hold in `reach` with nothing between them, from the top down.
-
-    Ties carry no row of their own. Instead each of their members gets the tier's rows.
-    """
-    size, _, words = reach.shape
-    # A counting sort by depth, which is how many are better.
-    below, (depths, firsts) = covered(stated, reach), np.zeros((2, size + 1), np.int64)
-    for a in range(size):
-        for word in range(words):
-            depths[a] += bit_count(strictly(reach, a, UP, word))
-        for word in range(words):
-            firsts[depths[a] + 1] += bit_count(below[a, word])
-    for depth in range(size):
-        firsts[depth + 1] += firsts[depth]
-    rows = np.empty((firsts[size], 2), np.int64)
-    for a in range(size):
-        for word in range(words):
-            bits = below[a, word]
-            while bits:
-                b, bits = take_lowest(bits, word)
-                rows[firsts[depths[a]], 0], rows[firsts[depths[a]], 1] = a, b
-                firsts[depths[a]] += 1
-    return rows
 
 
 @kernel

@@ -3,13 +3,14 @@
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Ints, kernel, leaf
-from askless_service.engine.evidence import OPEN, closed, covered, stated_pairs
+from askless_service.engine.evidence import OPEN, closed, stated_pairs
 from askless_service.engine.ragged import put
 from askless_service.engine.reachability import (
     DOWN,
     UP,
     Sets,
     bit_count,
+    covered,
     equals,
     first_equal,
     relation,
