@@ -1,7 +1,6 @@
 """A prior given the evidence."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.draws import draw, rankings_within
 from askless_service.engine.inference.noise import Inferred, infer, log_surplus
 from askless_service.engine.inference.posterior import Posterior
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.thurstone import Thurstone
 
 # P(a beats b) for each of OPEN, BETTER, WORSE and EQUAL, as far as the evidence says.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from askless_service.engine.belief import Belief
 from askless_service.engine.evidence import WORSE, Evidence
 from askless_service.engine.goal import Goal
 from askless_service.engine.inference.dense import SHORT_LIST
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.returning import Confirming
 from askless_service.engine.priors.uniform import (

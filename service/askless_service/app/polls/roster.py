@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 
 from askless.v1.ballot_pb2 import Alternative
@@ -12,6 +11,7 @@ from askless_service.app.records.records_pb2 import Definition
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.errors import InvalidError, quote
 from askless_service.engine.arrays import Floats
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.voters.attributes import MOST_COLUMNS, Schema
 
 

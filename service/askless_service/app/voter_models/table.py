@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from askless_service.app.voter_models.stated import word_of
 from askless_service.engine import statements as say
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.evidence import stated_pairs
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.voters.answers import CHECKS_REMEMBERED, repeats, steadiness
 from askless_service.engine.voters.models import voter_models
 from askless_service.engine.voters.population import Population

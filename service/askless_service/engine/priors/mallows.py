@@ -7,13 +7,13 @@ The reference's alternative i jumps over j of the i before it with probability Ï
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import log, sqrt
 from statistics import NormalDist
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.thurstone import Thurstone
 

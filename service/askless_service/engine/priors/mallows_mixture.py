@@ -1,12 +1,12 @@
 """A mixture of Mallows models: each voter is of one of a few types."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import BETTER
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors import amp
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.mallows import Mallows, powers

@@ -5,12 +5,12 @@ left is always an interval, so a sum over all 2^(size − 1) references takes O(
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import exp, log, log1p
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints, kernel
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.base import Prior
 from askless_service.engine.priors.mallows import Mallows, carry_over, utility_gap
 from askless_service.engine.priors.thurstone import Thurstone

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from askless_service.engine.inference.posterior import (
     Utilities,
     posterior,
 )
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.base import Prior
 
 # A new alternative is this much more uncertain than the average one, in variance.

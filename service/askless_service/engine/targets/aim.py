@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.inference.sites import NOISE_SHARES, NOISES
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.targets.stakes import Effect, Stakes
 from askless_service.engine.targets.target import FAIR_TRIAL, Contests, Target

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from askless_service.engine.inference import factored
 from askless_service.engine.inference.dense import SHORT_LIST
 from askless_service.engine.inference.posterior import Utilities, posterior
 from askless_service.engine.inference.sites import TRUSTED
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.ragged import mixed
 from askless_service.engine.statements import LINK_BITS, statement_end
 from askless_service.engine.strategies import aimed

@@ -8,7 +8,6 @@ question that is asked twice can tell which, so the belief is a mixture of the t
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ from askless_service.engine.inference import dense
 from askless_service.engine.inference.draws import draw, rankings_within
 from askless_service.engine.inference.posterior import Dense
 from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.strategies import aimed
 from askless_service.engine.targets.stakes import Stakes
 from askless_service.engine.voters.blocs import UNPREDICTABLE, Moments, Voters

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
+from askless_service.engine.lazy import cached_property
 
 # A population has columns² parameters, and its fit takes time as their cube.
 MOST_COLUMNS = 200

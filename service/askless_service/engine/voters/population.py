@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.inference.sites import SLIP
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.voters.attributes import Schema
 from askless_service.engine.voters.inference import NOISE
 from askless_service.engine.voters.model import Model

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from askless_service.engine.arrays import Ints
+from askless_service.engine.lazy import cached_property
 from askless_service.engine.ragged import starts_of
 from askless_service.engine.voters.models import Models
 
