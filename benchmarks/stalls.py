@@ -2,15 +2,18 @@
 
 python -m benchmarks.stalls [grpc] [sqlite] [binary] [json] [memory] [GROUP...]. The first is gRPC
 on Redis, and the next three change one thing: the store, or Connect's two forms for gRPC. The
-groups are those of at_the_limits.py. Needs redis-server and Linux.
+groups are those of at_the_limits.py. Needs redis-server, Linux and 4 GB.
 """
 
 import http.client
 import json
 import sys
 import tempfile
+import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,9 +23,9 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from askless import AsklessError, Client
+from askless import AsklessError, Client, Query
 from askless_service.api.methods import METHODS
-from benchmarks import at_the_limits, tables
+from benchmarks import at_the_limits, crowd, tables
 from benchmarks.at_the_limits import Case, session, wordy
 from benchmarks.processes import Server, redis_server, server
 
@@ -30,6 +33,8 @@ _WAYS = "grpc", "sqlite", "binary", "json"
 _METHODS = {method.request_type: method.descriptor for method in METHODS.values()}
 # What a call leaves to be freed or sent may hold the loop up after its reply.
 _SETTLING_SECONDS = 0.1
+_THINKING_SECONDS = 0.02
+_TOUCHED_BYTES = 3 * 2**30
 
 
 class _Client(Client):
@@ -81,12 +86,39 @@ def _watched(way: str) -> Iterator[tuple[_Client, Server, np.memmap]]:
             yield client, serving, longest
 
 
+@contextmanager
+def _voting(ports: str) -> Iterator[None]:
+    """Has small polls made and voted in meanwhile, as a large call may leave them waiting."""
+
+    def vote() -> None:
+        with _Client(ports, "grpc") as client:
+            while not stop.is_set():
+                poll_id = client.create_poll(f"small {uuid.uuid4()}", crowd.IDS).id
+                client.rank(choose, poll_id, settings={"goal": {"max_questions": 10}})
+                client.delete_poll(poll_id)
+
+    def choose(query: Query) -> str:
+        stop.wait(_THINKING_SECONDS)
+        return query.alternatives[0].id
+
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        voting = thread.submit(vote)
+        try:
+            yield
+        finally:
+            stop.set()
+    voting.result()
+
+
 def limits(way: str, groups: Sequence[Callable[[Client], Iterator[Case]]]) -> None:
     columns = ["Call", "Seconds", "Longest hold-up, ms", "The loop's own CPU, ms"]
     tables.heading(f"Calls at the limits: {way}", columns)
-    with _watched(way) as (client, _, longest):
+    with _watched(way) as (client, serving, longest), _voting(serving.address):
         session(client, alternatives=wordy(40, 1))
         for group in groups:
+            # A virtual machine's first use of a page costs several times as much as any later one.
+            np.ones(_TOUCHED_BYTES, np.uint8)
             for name, call in group(client):
                 longest[:], began = 0, time.perf_counter()
                 call()
