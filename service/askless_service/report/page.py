@@ -1,11 +1,12 @@
 """The report: which sections a poll gets, and the page around them."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from askless import AsklessError, Client, Poll
+from askless import AsklessError, Ballot, Client, Poll
 from askless.text import counted
 from askless.v1.decision_pb2 import TallyResponse
 from askless.v1.elicitation_pb2 import FitPriorResponse
@@ -84,14 +85,23 @@ def _for_population(
 
 
 def _about_voters(client: Client, poll: Poll, tally: TallyResponse | None) -> Iterator[Html]:
+    asked: list[int] = []
+    # One reading serves both the map, which may stop early, and the count of questions.
+    ballots = _noting_questions(client.each_ballot(poll.id), asked)
     if tally and len(poll.alternatives) > 2:
-        fit = _fresh_fit(client, poll)
-        yield taste_map(fit, client.each_ballot(poll.id), _ranked(poll, tally))
+        yield taste_map(_fresh_fit(client, poll), ballots, _ranked(poll, tally))
     if poll.attributes:
         fitted = client.call(GetPriorRequest(poll_id=poll.id, fresh=True))
         yield effects(fitted.average_voter, fitted.ballots_used, poll)
-    asked = [ballot.questions for ballot in client.each_ballot(poll.id) if ballot.session_id]
+    deque(ballots, maxlen=0)
     yield questions(asked, poll)
+
+
+def _noting_questions(ballots: Iterable[Ballot], asked: list[int]) -> Iterator[Ballot]:
+    for ballot in ballots:
+        if ballot.session_id:
+            asked.append(ballot.questions)
+        yield ballot
 
 
 def _fresh_fit(client: Client, poll: Poll) -> FitPriorResponse:

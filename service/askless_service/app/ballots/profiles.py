@@ -140,11 +140,11 @@ def _as_reviewed(ballot: StoredBallot, said: Sequence[int]) -> Cast:
     return trusted, ballot.reviewed
 
 
-def profile_of_voter(poll: PollState, ballots: list[Cast]) -> Profile:
-    """The row that a tally counts for one voter's ballots. Without any, it has no row."""
+def profile_of_voters(poll: PollState, voters: Iterable[list[Cast]]) -> Profile:
+    """The row that a tally counts for each voter's ballots. Without any, it is blank."""
     collector = Collector(poll.roster, poll.accumulates, False)
-    if ballots:
-        collector.add(ballots)
+    for ballots in voters:
+        collector.add(ballots or [(StoredBallot(), [])])
     return collector.build().counted
 
 

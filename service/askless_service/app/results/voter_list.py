@@ -1,7 +1,5 @@
 """A poll's voters, a page at a time."""
 
-import asyncio
-
 from askless.v1 import poll_pb2 as pb
 from askless_service.app import records
 from askless_service.app.ballots import casting, reading
@@ -14,12 +12,13 @@ from askless_service.app.results.reliability import reliability_of
 from askless_service.app.results.utilities import numbers_of
 from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
+from askless_service.app.voter_models import models
 
 _MOST_IN_A_PAGE = 1000
 # A page ends early after this long, as a voter of a long list can take a good part of it.
 _PAGE_SECONDS = 5.0
-# Voters who are worked out together share a round trip to the store: up to 25 on a short list.
-_UTILITIES_AT_ONCE, _FEWEST_COUNTED = 500, 20
+# Voters who are worked out together share a round trip to the store, and one to a thread.
+_UTILITIES_AT_ONCE, _FEWEST_COUNTED = 1000, 20
 
 
 async def list_voters(context: Context, request: pb.ListVotersRequest) -> pb.ListVotersResponse:
@@ -33,7 +32,7 @@ async def list_voters(context: Context, request: pb.ListVotersRequest) -> pb.Lis
     async for page in reading.entries(context, poll, start):
         firsts = await _voters_by_first_ballot(context, poll, page)
         waiting = [key for key, _ in page if key in firsts]
-        ready: dict[bytes, list[pb.VoterSummary]] = {}
+        ready: dict[bytes, pb.VoterSummary | None] = {}
         for key, _ in page:
             if key in firsts:
                 if len(response.voters) == size or room < 0 or context.clock() > deadline:
@@ -42,9 +41,9 @@ async def list_voters(context: Context, request: pb.ListVotersRequest) -> pb.Lis
                 if not ready:
                     count = min(together, size - len(response.voters))
                     some, waiting = waiting[:count], waiting[count:]
-                    found = (_summary(context, poll, firsts[one]) for one in some)
-                    ready = dict(zip(some, await asyncio.gather(*found), strict=True))
-                response.voters.extend(ready.pop(key))
+                    found = await _summaries(context, poll, [firsts[one] for one in some])
+                    ready = dict(zip(some, found, strict=True))
+                response.voters.extend(filter(None, [ready.pop(key)]))
                 room -= sum(voter.ByteSize() for voter in response.voters[-1:])
             position += 1
         if position - start >= reading.MOST_SCANNED:
@@ -61,20 +60,27 @@ async def _voters_by_first_ballot(
     return {voter.entries[min(voter.cast)]: voter for voter in decoded(Voter, raws) if voter.cast}
 
 
-async def _summary(context: Context, poll: PollState, voter: Voter) -> list[pb.VoterSummary]:
-    """One, or none if the voter has just been erased."""
-    heavy.check(records=len(voter.entries))
-    found = decoded(Entry, await context.store.get(poll.space, voter.entries[:]))
-    entries = dict(zip(voter.entries, found, strict=True))
-    ballots = [
-        cast for key in casting.counted_keys(poll, voter) for cast in cast_ballots(entries[key])
+async def _summaries(
+    context: Context, poll: PollState, voters: list[Voter]
+) -> list[pb.VoterSummary | None]:
+    """None for a voter who has just been erased."""
+    keys = [key for voter in voters for key in voter.entries]
+    heavy.check(records=len(keys))
+    entries = dict(
+        zip(keys, decoded(Entry, await context.store.get(poll.space, keys)), strict=True)
+    )
+    counted = [
+        models.casts_in(entries[key] for key in casting.counted_keys(poll, one)) for one in voters
     ]
-    if not (ballots and (last := ballots[-1][0]).voter_id):
-        return []
-    numbers = await numbers_of(context, poll, ballots)
-    estimated = casting.counted_entries(poll, entries).values()
-    said = [cast for entry in estimated for cast in cast_ballots(entry, True)]
-    reliability, tags = await reliability_of(context, poll, said), unpacked(last.tags)
-    return [
-        pb.VoterSummary(id=last.voter_id, tags=tags, reliability=reliability, **numbers._asdict())
-    ]
+    named = [at for at, ballots in enumerate(counted) if ballots and ballots[-1][0].voter_id]
+    found: list[pb.VoterSummary | None] = [None] * len(voters)
+    all_numbers = await numbers_of(context, poll, [counted[at] for at in named])
+    for at, numbers in zip(named, all_numbers, strict=True):
+        own, last = {key: entries[key] for key in voters[at].entries}, counted[at][-1][0]
+        estimated = casting.counted_entries(poll, own).values()
+        said = [cast for entry in estimated for cast in cast_ballots(entry, True)]
+        reliability, tags = await reliability_of(context, poll, said), unpacked(last.tags)
+        found[at] = pb.VoterSummary(
+            id=last.voter_id, tags=tags, reliability=reliability, **numbers._asdict()
+        )
+    return found

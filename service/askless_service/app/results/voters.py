@@ -37,7 +37,7 @@ async def get_voter(context: Context, request: pb.GetVoterRequest) -> pb.GetVote
         if key not in counted:
             response.unfinished_ballots.extend(ballots_in(poll, key, entry, unfinished=True))
     if casts := models.casts_in(counted.values()):
-        response.utilities.update((await numbers_of(context, poll, casts)).utilities)
+        response.utilities.update((await numbers_of(context, poll, [casts]))[0].utilities)
         response.tags.update(unpacked(casts[-1][0].tags))
     if poll.roster.attributes and (model := await model_of(context, poll, request.voter_id)):
         response.model.CopyFrom(model)
