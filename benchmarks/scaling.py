@@ -3,24 +3,29 @@
 python -m benchmarks.scaling
 
 Each cell is the CPU, in milliseconds, of the caller, the service and its workers together. Commands
-run inside this process, so without Python's start. Needs redis-server and Linux.
+run inside this process, so without Python's start. `serve`, `demo` and `worker` run until they are
+stopped, and have no row. Needs redis-server and Linux.
 """
 
+import asyncio
 import io
+import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+import click
 import numpy as np
 
 import askless
-from askless import Ballot, Choice, Client, Ranking, Refit
-from askless_service.api.methods import METHODS
+from askless import AsyncClient, Ballot, Choice, Client, Goal, Ranking, Refit, Settings
+from askless_service.api.methods import SERVICES
+from askless_service.cli.main import askless as commands
 from askless_service.cli.main import main as command_line
 from benchmarks import calls, tables
 from benchmarks.processes import Server, redis_server, service
@@ -78,6 +83,7 @@ def _polls(client: Client, size: Size, run: Callable[..., object], folder: Path)
     yield "Answer, Undo", lambda: client.undo(client.answer(now, now.query.alternatives[0].id))
     yield "FinishSession", lambda: client.finish_session(client.next_query(now.id), ids)
     yield "DeleteSession", lambda: client.delete_session(now.id)
+    yield "ask, 5 questions", partial(run, "ask --poll pairs --voter asked --max-questions 5")
     for rule in ("borda", "plurality", "schulze", "kemeny", "instant_runoff", "stv"):
         yield f"Tally, {rule}", partial(client.tally, "poll", rule=rule)
     yield "Tally, for the population", lambda: client.tally("poll", scope="population")
@@ -94,8 +100,17 @@ def _polls(client: Client, size: Size, run: Callable[..., object], folder: Path)
         yield f"export, {kind}{note}", partial(run, "export --poll poll --format", kind, "-o", path)
         note = ": RestorePoll" if kind == "backup" else ""
         yield f"import, {kind}{note}", partial(run, "import", path, "--poll", kind)
-    for line in ("tally --poll poll", "sessions --poll poll", "polls show poll", "health"):
-        yield line.split(" -")[0], partial(run, line)
+    yield (
+        "export, utilities",
+        partial(run, "export --poll poll --format utilities -o", folder / "u"),
+    )
+    for name in ("tally", "sessions", "events"):
+        yield name, partial(run, name, "--poll", "poll")
+    yield "health", partial(run, "health")
+    yield "polls create", partial(run, "polls create another", *ids)
+    yield "polls list", partial(run, "polls list")
+    for line in ("polls show", "polls close", "polls delete --yes"):
+        yield line.split(" -")[0], partial(run, line, "csv")
     yield "report", partial(run, "report --poll poll -o", folder / "report.html")
     yield "refit", partial(run, "refit --poll poll")
     yield "tally FILE", partial(run, "tally", folder / "b.csv", remote=False)
@@ -105,6 +120,7 @@ def _polls(client: Client, size: Size, run: Callable[..., object], folder: Path)
     yield "askless.fit", lambda: askless.fit(rankings, family="plackett-luce")
     yield "askless.tally", lambda: askless.tally(rankings)
     yield "askless.rank", lambda: askless.rank(ids, min)
+    yield "askless.local", lambda: askless.local().close()
     yield "UpdatePoll", lambda: client.update_poll("poll", title="Another")
     yield "AddAlternatives", lambda: client.add_alternatives("poll", ["late"])
     yield "ClosePoll", lambda: client.close_poll("poll")
@@ -128,11 +144,21 @@ def _decisions(client: Client, size: Size, run: Callable[..., object], _: Path) 
     yield "DeleteVoter, with attributes", lambda: client.delete_voter("voters", "voter 3")
 
 
+def _streams(address: str, *_: object) -> Iterator[Case]:
+    async def vote() -> None:
+        async with AsyncClient(address) as own:
+            await own.rank(lambda query: query.alternatives[0].id, "pairs", settings=settings)
+
+    settings = Settings(goal=Goal(max_questions=10))
+    yield "StreamAnswers, a session of 10", lambda: asyncio.run(vote())
+
+
 def _measure(client: Client, server: Server, size: Size) -> dict[str, float]:
     def run(line: str, *arguments: object, remote: bool = True) -> None:
         given = [*line.split(), *map(str, arguments), *["--server", server.address] * remote]
         with (
             patch("sys.argv", ["askless", *given]),
+            patch("sys.stdin", io.StringIO("1\n" * 5)),
             redirect_stdout(io.TextIOWrapper(io.BytesIO())),
             redirect_stderr(errors := io.StringIO()),
         ):
@@ -143,7 +169,7 @@ def _measure(client: Client, server: Server, size: Size) -> dict[str, float]:
 
     found = {}
     with tempfile.TemporaryDirectory() as folder:
-        for cases in (_polls, _decisions):
+        for cases in (_polls, partial(_streams, server.address), _decisions):
             for name, call in cases(client, size, run, Path(folder)):
                 began = server.all_cpu_seconds() + time.process_time()
                 call()
@@ -153,6 +179,14 @@ def _measure(client: Client, server: Server, size: Size) -> dict[str, float]:
     return found
 
 
+def _check_coverage(names: Iterable[str]) -> None:
+    """Raises if some RPC or command has no row."""
+    ending = set(commands.list_commands(click.Context(commands))) - {"serve", "demo", "worker"}
+    wanted = {method.name for service in SERVICES for method in service.methods} | ending
+    missing = wanted - {word for name in names for word in re.findall(r"(?<!\.)\b\w+", name)}
+    assert not missing, f"no row for {missing}"
+
+
 def main() -> None:
     with (
         redis_server() as url,
@@ -160,7 +194,7 @@ def main() -> None:
         Client(server.address) as client,
     ):
         names = _measure(client, server, _WARM_UP)
-        assert all(any(method in name for name in names) for method in METHODS), "one is missing"
+        _check_coverage(names)
         columns = [_measure(client, server, size) for size in _SIZES.values()]
     tables.heading("Milliseconds of CPU", ["Call", *_SIZES])
     for name in names:
