@@ -47,7 +47,7 @@ class Dispatcher:
         # the public cannot shut out the backends.
         self._calls, self._bytes, self._answers = [0, 0], 0, 0
         self._real_tokens = LRUCache[str, bool](_MOST_REAL_TOKENS)
-        self._gathering: asyncio.Event | None = None
+        self._loop, self._gathered = asyncio.get_running_loop(), list[asyncio.Future[None]]()
         self._latencies = {name: metrics.LATENCY.labels(name) for name in METHODS}
 
     async def call(self, method: Rpc, raw: bytes, caller: Caller) -> Any:
@@ -127,7 +127,9 @@ class Dispatcher:
             if by_token:
                 self._access.charge(caller.session_id)
                 request.session_id = caller.session_id
-            response = await heavy_calls.handled(self._context, method, request, caller.role)
+            response: Any = await heavy_calls.handled(self._context, method, request, caller.role)
+            if codec is BINARY and not heavy_calls.is_long(response):
+                return response.SerializeToString()
             if codec:
                 return await heavy_calls.written(self._context, method, response, codec)
             return response
@@ -139,12 +141,18 @@ class Dispatcher:
             self._answers -= is_answer
             self._latencies[method.name].observe(time.perf_counter() - began)
 
-    async def _gather(self) -> None:
+    def _gather(self) -> asyncio.Future[None]:
         """Answers that run back to back share one store write, and take far less CPU each."""
-        if not self._gathering or self._gathering.is_set():
-            self._gathering = asyncio.Event()
-            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._gathering.set)
-        await self._gathering.wait()
+        if not self._gathered:
+            self._loop.call_later(_GATHER_SECONDS, self._release)
+        self._gathered.append(turn := self._loop.create_future())
+        return turn
+
+    def _release(self) -> None:
+        for turn in self._gathered:
+            if not turn.cancelled():
+                turn.set_result(None)
+        self._gathered.clear()
 
     def failure(self, method: Rpc, error: Exception) -> Failure:
         failure = Failure(error)

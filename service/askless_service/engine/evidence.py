@@ -71,15 +71,13 @@ class Evidence:
 
     def tiers(self) -> list[list[int]]:
         """The top of the ranking as far as it is established: groups of equals, best first."""
-        beaten = np.count_nonzero(self.order == BETTER, axis=1)
-        equal = np.count_nonzero(self.order == EQUAL, axis=1)
-        found: list[list[int]] = []
-        left = self.size
-        while left:
-            tier = np.flatnonzero(beaten + equal == left)
-            if not len(tier):
-                break
-            found.append(tier.tolist())
+        # By how many an alternative is at least as good as, itself included.
+        by_reach: dict[int, list[int]] = {}
+        for alternative, reach in enumerate((self.order & BETTER).sum(axis=1).tolist()):
+            by_reach.setdefault(reach, []).append(alternative)
+        found, left = [], self.size
+        while tier := by_reach.get(left):
+            found.append(tier)
             left -= len(tier)
         return found
 

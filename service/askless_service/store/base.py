@@ -36,7 +36,7 @@ class ConflictError(Exception):
     """
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
     """Changes to one space, applied together if every `expected` record still has that value.
 

@@ -37,7 +37,7 @@ def touch(entry: Entry, now: int) -> int:
 
 def note_answer(entry: Entry, now: int) -> None:
     ticks = entry.session.answer_ticks
-    ticks.append(max(touch(entry, now) // TICK - sum(ticks), 0))
+    ticks.append(max(touch(entry, now) // TICK - sum(ticks[:]), 0))
 
 
 def fold(session: StoredSession) -> None:

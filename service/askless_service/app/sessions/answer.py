@@ -53,7 +53,7 @@ async def answer(
         turns.check_writable(session)
         session.ballot.statements.extend(statement)
         times.note_answer(session.entry, session.transaction.now)
-        del session.stored.pending[:]
+        del session.pending[:]
         await questioner_of(session).advance()
         await turns.cast_if_done(session)
         await session.save()
@@ -73,7 +73,7 @@ async def undo(
             raise AbortedError("STALE_QUERY", "query_id: is not the last one answered")
         await turns.reopen(session)
         session.drop_pending()
-        question, nonce = session.question_at(last), stored.query_nonces.pop()
+        question, nonce = session.question_at(last), session.nonces.pop()
         del ballot.statements[-len(question) :], ballot.reviewed[:], stored.result[:]
         del stored.undone[: 1 - _REMEMBERED_UNDOS], stored.answer_ticks[-1:]
         stored.undone.append(request.query_id)
@@ -99,7 +99,7 @@ async def finish_session(
         raise AbortedError("STALE_REVISION", "revision: the session has changed since")
     if not repeat:
         await turns.reopen(session)
-        if stored.pending:
+        if session.pending:
             await questioner_of(session).stop()
         ballot.reviewed[:], stored.state = reviewed, pb.SESSION_STATE_DONE
         await turns.cast_if_done(session)

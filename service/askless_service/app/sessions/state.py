@@ -45,6 +45,8 @@ class SessionState:
     ) -> None:
         self.transaction, self.poll, self.key, self.entry = transaction, poll, key, entry
         self.ballot, self.stored = entry.ballots[0], entry.session
+        # An answer uses these a dozen times, and protobuf would make an object for each use.
+        self.pending, self.nonces = self.stored.pending, self.stored.query_nonces
         times.unfold(self.stored)
         self.roster = poll.roster if poll else _NO_ROSTER
         self.members = members_of(self.ballot)[:]
@@ -61,7 +63,7 @@ class SessionState:
 
     @property
     def answered(self) -> int:
-        return len(self.stored.query_nonces) - bool(self.stored.pending)
+        return len(self.nonces) - bool(self.pending)
 
     @property
     def by_session_key(self) -> bool:
@@ -88,14 +90,14 @@ class SessionState:
     def question_at(self, position: int) -> list[int]:
         """The alternatives of an answered or the pending question, ascending."""
         if position == (answered := self.answered):
-            return self.stored.pending[:]
+            return self.pending[:]
         if position == answered - 1:
             return sorted(say.last_mentions(self.ballot.statements))
         return sorted(token >> say.LINK_BITS for token in self.answer_at(position))
 
     def query_id(self, position: int) -> str:
         """The query's id. It has a checksum of the question, in case a store loses writes."""
-        nonce = self.stored.query_nonces[position]
+        nonce = self.nonces[position]
         if not (known := self._query_ids.get((position, nonce))):
             question = zlib.crc32(repr(self.question_at(position)).encode())
             known = self._query_ids[position, nonce] = f"{position + 1}-{nonce:x}-{question:08x}"
@@ -107,21 +109,21 @@ class SessionState:
             return self._awaited[1]
         number, _, rest = query_id.partition("-")
         position = int(number) - 1 if number.isdecimal() and len(number) < 9 else -1
-        if not 0 <= position < len(self.stored.query_nonces):
+        if not 0 <= position < len(self.nonces):
             return None
-        if self.stored.query_nonces[position] == times.FORGOTTEN:
+        if self.nonces[position] == times.FORGOTTEN:
             query_id = f"{number}-{times.FORGOTTEN:x}-{rest.partition('-')[2]}"
         return position if self.query_id(position) == query_id else None
 
     def pose(self, question: Sequence[int], shown_as: int = times.FORGOTTEN) -> None:
         """Makes a question pending, in the order of the nonce `shown_as` or in the next one."""
-        nonces = self.stored.query_nonces
+        nonces = self.nonces
         nonce = shown_as % 2**ORDER_BITS or (_stepped(nonces[-1], 1) if nonces else 0)
         nonce = nonce or random.randrange(1, _MODULUS)
         if self.stored.undone:
             # Positions now repeat, so the nonce must not.
             nonce |= (self.stored.revision << 16 | random.getrandbits(16)) << ORDER_BITS
-        self.stored.pending[:] = sorted(question)
+        self.pending[:] = sorted(question)
         nonces.append(nonce)
         self.stored.state = pb.SESSION_STATE_ASKING
 
@@ -147,9 +149,9 @@ class SessionState:
 
     def drop_pending(self) -> None:
         """Forgets the pending question. The last nonce is then known, as it always is."""
-        if self.stored.pending:
-            nonces = self.stored.query_nonces
-            del self.stored.pending[:]
+        if self.pending:
+            nonces = self.nonces
+            del self.pending[:]
             dropped = nonces.pop()
             if nonces and nonces[-1] == times.FORGOTTEN:
                 nonces[-1] = _stepped(dropped, -1)
@@ -172,7 +174,7 @@ class SessionState:
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)
-        elif stored.pending:
+        elif self.pending:
             self._keep_for_next_answer()
 
     def _keep_for_next_answer(self) -> None:

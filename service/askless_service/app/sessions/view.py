@@ -37,7 +37,7 @@ def view(session: SessionState, role: Role = Role.API_KEY) -> pb.Session:
 
 async def with_view(response: _Response, session: SessionState, role: Role) -> _Response:
     """The response with the session in it. A long ranking is written in a thread."""
-    if session.stored.pending or (
+    if session.pending or (
         session.size <= min(_FEW_ALTERNATIVES, _FEW_VALUES / (len(session.roster.attributes) or 1))
     ):
         _fill(response.session, session, role)
@@ -64,9 +64,9 @@ def _fill(message: pb.Session, session: SessionState, role: Role) -> None:
         message.undo_query_id = session.query_id(answered - 1)
     if estimates or (stored.exact and not stored.settings.goal.top_k):
         message.accuracy = stored.accuracy
-    if question := stored.pending[:]:
+    if question := session.pending[:]:
         orders, query = _orders(len(question)), message.query
-        order = orders[stored.query_nonces[-1] % 2**ORDER_BITS % len(orders)]
+        order = orders[session.nonces[-1] % 2**ORDER_BITS % len(orders)]
         query.id = session.query_id(answered)
         query.alternatives.extend([session.alternative(question[at]) for at in order])
         if len(question) > 2:

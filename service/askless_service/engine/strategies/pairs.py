@@ -52,8 +52,9 @@ def best_pair(
         if for_guess and len(members):
             weights, means, covs, _ = belief.posterior.marginal(members)
             scores = _gains(weights, means, covs, left, right, scores)
-    scores = scores * (1 + variety * rng.random(len(scores)))
-    at = _best(scores, firsts, seconds, evidence.askable, evidence.skips)
+    at = _best(
+        scores, rng.random(len(scores)), variety, firsts, seconds, evidence.askable, evidence.skips
+    )
     if at < 0:
         return []
     if sorts_all:
@@ -91,12 +92,20 @@ def _all_pairs(size: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _best(scores: Floats, firsts: Ints, seconds: Ints, askable: Bools, skips: Ints) -> int:
-    """The askable pair of top score. What was skipped before comes late."""
+def _best(
+    scores: Floats,
+    lots: Floats,
+    variety: float,
+    firsts: Ints,
+    seconds: Ints,
+    askable: Bools,
+    skips: Ints,
+) -> int:
+    """The askable pair of top score, with jitter. What was skipped before comes late."""
     best, top = -1, -1.0
     for at in range(len(scores)):
         a, b = firsts[at], seconds[at]
-        score = scores[at] / (1 + skips[a] + skips[b])
+        score = scores[at] * (1 + variety * lots[at]) / (1 + skips[a] + skips[b])
         if askable[a, b] and (best < 0 or score > top):
             best, top = at, score
     return best
