@@ -82,6 +82,10 @@ def main() -> None:
             for rule in Rule.keys()[1:] if size < 100 else ["RULE_BORDA"]:
                 for counting in Counting.keys()[1:]:
                     client.tally(poll, rule=rule, counting=counting)
+            # A poll of so many voters is sampled.
+            top = Ranking(alternative_ids=["0", "1"], unranked="UNRANKED_UNKNOWN")
+            client.add_ballots(poll, [Ballot(rankings=[top], count=2000)])
+            client.tally(poll, counting="COUNTING_ESTIMATED")
         use_attributes(client)
         for size, scope in ((6, "voters"), (120, "population")):
             use_targets(client, size, scope)

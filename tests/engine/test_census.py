@@ -154,6 +154,34 @@ def test_first_choices_pass_over_an_alternative_that_nobody_compares(rule, strea
     assert figures(found) == pytest.approx(figures(tally(rule, ballots, None, ids)), rel=1e-11)
 
 
+@pytest.mark.parametrize("rule", [Rule.BORDA, Rule.PLURALITY, Rule.INSTANT_RUNOFF])
+def test_whole_rankings_are_counted_exactly_until_an_added_alternative_is_compared(
+    rule, streamed, monkeypatch
+):
+    monkeypatch.setattr(large, "_tokens", lambda census: 1500)
+    orders = np.argsort(np.random.default_rng(0).normal(np.linspace(0, 1, SIZE), size=(1500, SIZE)))
+    ballots, ids = replace(Profile.of_rankings(SIZE, orders), size=SIZE + 1), [*IDS, "added"]
+    census, stated = Census.of(ballots, ids), figures(tally(rule, ballots, None, ids))
+    pair = Profile.of(SIZE + 1, [say.order([0, SIZE])])
+
+    def estimated(census):
+        return figures(tally_census(rule, census, census, Inquiry()))
+
+    assert estimated(census) == pytest.approx(stated, rel=1e-11)
+    census.add(pair)
+    assert np.array_equal(estimated(census), estimated(Census.of(census.profile(), ids)))
+    census.remove(np.array([1500]))
+    assert estimated(census) == pytest.approx(stated, rel=1e-11)
+
+
+@pytest.mark.parametrize("rule", [Rule.BORDA, Rule.PLURALITY])
+def test_an_estimate_passes_over_an_alternative_that_nobody_compares(rule):
+    ballots, ids = mixed_ballots(900, 0), [*IDS, "added"]
+    without, census = Census.of(ballots, IDS), Census.of(replace(ballots, size=SIZE + 1), ids)
+    found, expected = (tally_census(rule, one, one, Inquiry()) for one in (census, without))
+    assert found.outcome.scores[:SIZE] == pytest.approx(expected.outcome.scores, rel=1e-3)
+
+
 def test_an_alternative_that_nobody_compares_takes_no_part():
     ballots = replace(mixed_ballots(900, 0), size=SIZE + 1)
     found = tally_census(Rule.BORDA, Census.of(ballots, [*IDS, "new"]), None, Inquiry())

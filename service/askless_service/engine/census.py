@@ -14,7 +14,7 @@ from askless_service.engine.profile import Profile
 from askless_service.engine.statements import LINK_BITS, LINK_MASK
 
 # Ballots are worked on in batches of at most so many tokens, ballots × alternatives, and ballots.
-_BATCH_TOKENS, _BATCH_CELLS, _BATCH_BALLOTS = 500_000, 5_000_000, 50_000
+_BATCH_TOKENS, _BATCH_CELLS, _BATCH_BALLOTS = 200_000, 5_000_000, 50_000
 _FLAGS = ("fallible", "elicited")
 
 
@@ -125,6 +125,10 @@ class Census:
             for start, end in pairwise([0, *np.flatnonzero(np.diff(parts)) + 1, len(some)]):
                 if end > start:
                     yield some[start:end]
+
+    def forget(self, kind: type[Summary]) -> None:
+        """Has that summary made anew, when it is next asked for."""
+        self._summaries.pop(kind, None)
 
     def summary(self, kind: type[_Summary]) -> _Summary:
         """That of the ballots as they now are. After the first call, it costs what has changed."""

@@ -40,6 +40,12 @@ def leaves_unasked(profile: Profile) -> bool:
     )
 
 
+def are_incomplete(profile: Profile) -> Bools:
+    """Which ballots leave a pair open, as an estimating `Count` has it."""
+    parts = (read(batch, trusting=False) for batch in batches(profile, widths(profile)))
+    return np.concatenate([_incomplete(orders, profile.size) for orders in parts])
+
+
 def squared_net_wins(profile: Profile) -> Floats:
     """For each alternative, the sum over the voters of its (wins − losses)²."""
     squares, truncated = np.zeros(profile.size), np.zeros(profile.size + 1)

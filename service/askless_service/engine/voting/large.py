@@ -24,6 +24,7 @@ from askless_service.engine.voting.counting import Count, check_cells
 from askless_service.engine.voting.estimate import Estimate, Part, estimate, stated
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.group_fit import GroupFit
+from askless_service.engine.voting.round_sums import SettledRoundSums
 from askless_service.engine.voting.rules import Reads, Rule
 from askless_service.engine.voting.streamed import CensusVotes
 from askless_service.engine.voting.tally import Inquiry, Tally, concluded, renumbered, tally
@@ -72,9 +73,20 @@ class _Sample(NamedTuple):
 
 
 class LargeCount:
-    """The count of a large census, which works out no more than it is asked for."""
+    """The count of a large census, which works out no more than it is asked for.
 
-    def __init__(self, rule: Rule, counted: Census, said: Census | None, inquiry: Inquiry) -> None:
+    An estimate is among the alternatives that anyone compares in the `whole` of which it is a part.
+    """
+
+    def __init__(
+        self,
+        rule: Rule,
+        counted: Census,
+        said: Census | None,
+        inquiry: Inquiry,
+        whole: Census | None = None,
+    ) -> None:
+        self._among = (counted if whole is None else whole).summary(totals.Turnout).compared()
         self._rule, self._counted, self._inquiry = rule, counted, inquiry
         # Where voters only reviewed, there is nothing to estimate from.
         tells = said is not None and said.summary(totals.Turnout).compared().any()
@@ -82,7 +94,7 @@ class LargeCount:
 
     @property
     def needs_a_fit(self) -> bool:
-        return self._said is not None and self._sums.incomplete_voters > 0
+        return self._said is not None and self._asked.unsettled_voters > 0
 
     @property
     def ballots(self) -> int:
@@ -105,19 +117,20 @@ class LargeCount:
         self, order: Ints, effort: float = 1.0, whole: Callable[[], FreshFit] | None = None
     ) -> tuple[Count, Estimate]:
         """As `counted_by`, among these alternatives. A group borrows from a fit of the `whole`."""
-        rule, sums, sample, estimating = self._rule, self._sums, self._sample, self._estimating
+        rule, sample, estimating = self._rule, self._sample, self._estimating
+        sums = self._asked if estimating else self._counted.summary(totals.StatedWins)
         ballots = canonical(sample.incomplete.followed_by(sample.settled), order)
         count, among = _SummedCount(rule, ballots, estimating=estimating), np.ix_(order, order)
         count.voters, count.wins, count.worth = self._counted.voters, sums.wins[among], sample.worth
         if estimating:
-            count.unasked = sums.unasked[among]
+            count.unasked = self._asked.unasked[among]
         if sample.streamed or rule.reads is Reads.FIRST_ROUND:
             settled = ballots.where(~count.incomplete) if estimating else ballots
             count.votes = votes = CensusVotes(self._counted, order, settled, estimating=estimating)
             if not sample.streamed:
                 count.votes = FirstRound(votes.first_choices(np.ones(len(order), np.bool_)))
         population, seats = self._inquiry.population, self._inquiry.seats
-        if self._said is None or not self.needs_a_fit:
+        if self._said is None or not (self.needs_a_fit and count.incomplete.any()):
             part = Part(seed_of(ballots) if whole else 0, effort)
             return count, stated(rule, ballots, count, population, seats, part)
         said, last = canonical(self._fitted, order).informative(), self._said.summary(_LastFit)
@@ -133,8 +146,11 @@ class LargeCount:
         return self._said is not None
 
     @cached_property
-    def _sums(self) -> totals.StatedWins:
-        return self._counted.summary(totals.AskedWins if self._estimating else totals.StatedWins)
+    def _asked(self) -> totals.AskedWins:
+        sums = self._counted.summary(totals.AskedWins)
+        if sums.count_among(self._among):
+            self._counted.forget(SettledRoundSums)
+        return sums
 
     @cached_property
     def _fitted(self) -> Profile:
@@ -149,8 +165,8 @@ class LargeCount:
         incomplete = settled = Profile.of(census.size, [])
         worth, are_settled = np.inf, None
         if self.needs_a_fit:
-            incomplete_voters = self._sums.incomplete_voters
-            are_settled = ~self._sums.incomplete.values
+            incomplete_voters = self._asked.unsettled_voters
+            are_settled = ~self._asked.unsettled.values
             incomplete, worth = _sampled(census, ~are_settled, incomplete_voters, _tokens(census))
         voters = census.voters - incomplete_voters
         rounds = self._rule.reads_ballots and voters > 0

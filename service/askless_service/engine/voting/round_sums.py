@@ -73,7 +73,7 @@ class RoundSums:
         return self._sums[standing.tobytes()]
 
     def _are_settled(self, rows: Ints) -> Bools:
-        return np.asarray(~self._census.summary(AskedWins).incomplete.values[rows])
+        return np.asarray(~self._census.summary(AskedWins).unsettled.values[rows])
 
     def _add(self, ballots: Profile, sums: list[FirstChoices]) -> None:
         for orders in papers_of(ballots, trusting=not self.estimating) if sums else ():

@@ -116,7 +116,7 @@ class Strata:
         """A group's count, what the rule makes of that, and how many distinct ballots it holds."""
         rule, order, inquiry = self._rule, self._order, self._inquiry
         if is_large(counted):
-            large = LargeCount(rule, counted, said, inquiry)
+            large = LargeCount(rule, counted, said, inquiry, self._counted)
             return *large.counted(order, self._effort, lambda: self._whole), large.ballots
         own, fitted = counted.profile(), None
         if said is None and is_plain(rule, own, None, inquiry):

@@ -5,10 +5,16 @@ import weakref
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.canonical import numbering
 from askless_service.engine.census import Census
 from askless_service.engine.columns import Column
 from askless_service.engine.profile import Profile
-from askless_service.engine.voting.counting import Count, check_cells, leaves_unasked
+from askless_service.engine.voting.counting import (
+    Count,
+    are_incomplete,
+    check_cells,
+    leaves_unasked,
+)
 from askless_service.engine.voting.orders import widths
 from askless_service.engine.voting.rules import Rule
 
@@ -55,31 +61,55 @@ class Turnout:
 
 
 class StatedWins:
-    """The `wins` and `unasked` of a stated `Count`."""
-
-    estimating = False
+    """The `wins` of a stated `Count`."""
 
     def __init__(self, census: Census) -> None:
         self.wins = np.zeros((census.size, census.size))
-        self.unasked = np.zeros(self.wins.shape if self.estimating else (0, 0))
-        # For each row that has been taken in, whether it leaves a pair open.
-        self.incomplete, self.incomplete_voters = Column(np.bool_), 0.0
+        self.nbytes = self.wins.nbytes
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        self.wins += Count(Rule.BORDA, ballots, estimating=False).wins
+
+
+class AskedWins:
+    """The `wins` and `unasked` of an estimating `Count`.
+
+    A row is `incomplete` if it leaves any pair open, and `unsettled` if it leaves one open between
+    alternatives that take part. Those are all, until `count_among` says otherwise.
+    """
+
+    def __init__(self, census: Census) -> None:
+        self._census, self._among = weakref.proxy(census), np.ones(census.size, np.bool_)
+        self.wins, self.unasked = np.zeros((2, census.size, census.size))
+        self.incomplete, self.unsettled = Column(np.bool_), Column(np.bool_)
+        self.unsettled_voters = 0.0
 
     @property
     def nbytes(self) -> int:
-        return self.wins.nbytes + self.unasked.nbytes + len(self.incomplete)
+        return 2 * (self.wins.nbytes + len(self.incomplete))
 
     def add(self, rows: Ints, ballots: Profile) -> None:
-        count = Count(Rule.BORDA, ballots, estimating=self.estimating)
+        count = Count(Rule.BORDA, ballots, estimating=True)
         self.wins += count.wins
-        if self.estimating:
-            self.unasked += count.unasked
-            self.incomplete.extend(np.zeros(max(rows.max() + 1 - len(self.incomplete), 0)))
-            self.incomplete.values[rows] = count.incomplete
-            self.incomplete_voters += float(ballots.counts @ count.incomplete)
+        self.unasked += count.unasked
+        for column in (self.incomplete, self.unsettled):
+            column.extend(np.zeros(max(rows.max() + 1 - len(column), 0)))
+        self.incomplete.values[rows] = count.incomplete
+        self.unsettled.values[rows] = found = self._unsettled(rows, ballots)
+        self.unsettled_voters += float(ballots.counts @ found)
 
+    def count_among(self, among: Bools) -> bool:
+        """Whether these are other alternatives than took part so far, which costs a pass."""
+        if np.array_equal(among, self._among):
+            return False
+        census, self._among, self.unsettled_voters = self._census, among, 0.0
+        for rows, ballots in census.batches(np.arange(len(census))):
+            self.unsettled.values[rows] = found = self._unsettled(rows, ballots)
+            self.unsettled_voters += float(ballots.counts @ (found & census.alive.values[rows]))
+        return True
 
-class AskedWins(StatedWins):
-    """The `wins` and `unasked` of an estimating `Count`."""
-
-    estimating = True
+    def _unsettled(self, rows: Ints, ballots: Profile) -> Bools:
+        if self._among.all():
+            return self.incomplete.values[rows]
+        numbers = numbering(np.flatnonzero(self._among), ballots.size)
+        return are_incomplete(ballots.renumbered(numbers))
