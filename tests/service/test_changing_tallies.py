@@ -5,8 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from askless import Goal, Refit, Reply, Settings
+from askless import Client, Goal, Refit, Reply, Settings
 from askless.v1.poll_pb2 import ExportPollRequest, RestorePollRequest
+from askless_service.app.ballots import current
+from askless_service.app.polls.state import open_poll
+from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.runtime.context import Context
+from askless_service.store.location import Location
 from tests.service.voters import beats, complete, prefers, ranked
 
 MANUAL = Refit(mode="REFIT_MODE_MANUAL")
@@ -70,6 +75,32 @@ def test_after_every_kind_of_change(client, other, poll_id, mode):
     assert client.tally(poll, group_by="side", counting="stated") == client.tally(
         f"{poll} erasures from a closed poll", group_by="side", counting="stated"
     )
+
+
+@pytest.mark.parametrize(
+    ("unfinished", "mebibytes", "tables"), [(3, 256, 1), (150, 256, 2), (150, 0, 1)]
+)
+async def test_one_ledger_serves_both_kinds_of_count_unless_two_are_cheaper(
+    replicas, redis_url, poll_id, monkeypatch, unfinished, mebibytes, tables
+):
+    monkeypatch.setattr(current, "_LEDGERS", CacheSpec(mebibytes))
+    context, found = Context(Location(redis_url)), set()
+    with Client(replicas[0]) as client:
+        client.create_poll(poll_id, list("abc"), refit=MANUAL)
+        ballots = [ranked("abc", voter_id=str(n), unfinished=True) for n in range(unfinished)]
+        client.add_ballots(poll_id, [*ballots, ranked("cba", count=5)])
+        budget = Settings(goal=Goal(max_questions=5))
+        session = client.start_session(poll_id, settings=budget).session
+        for answered, wanted in enumerate([False, True, False, True]):
+            poll, _ = await open_poll(context, poll_id)
+            async with current.current_table(context, poll, unfinished=wanted) as table:
+                assert table.unfinished_sessions == wanted * (unfinished + 1)
+                assert table.said.voters == 5 + table.unfinished_sessions
+                found.add(table)
+            if not answered:
+                client.answer(session, prefers("abc")(session.query))
+    await context.close()
+    assert len(found) == tables
 
 
 def test_a_session_that_ended_with_nothing_said_and_is_taken_up_again(client, poll_id):

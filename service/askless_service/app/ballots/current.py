@@ -8,16 +8,19 @@ from askless_service.app.ballots.ledger import Ledger
 from askless_service.app.ballots.tables import BallotTable
 from askless_service.app.polls.state import PollState
 from askless_service.app.records import Transaction
-from askless_service.app.runtime.caches import CacheSpec
+from askless_service.app.runtime.caches import Cache, CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.workers import Affinity
 
 # About what it takes to read and count a voter anew.
 _SECONDS_FOR_A_VOTER = 5e-6
+# Reading so many entries again takes a few milliseconds.
+_MOST_READ_AGAIN = 100
 
 # By the poll's incarnation, how many alternatives it has had, those withdrawn, and whether
 # unfinished sessions are read.
-_LEDGERS = CacheSpec[tuple[bytes, int, frozenset[int], bool], Ledger](mebibytes=256)
+_Name = tuple[bytes, int, frozenset[int], bool]
+_LEDGERS = CacheSpec[_Name, Ledger](mebibytes=256)
 
 
 def affinity(transaction: Transaction, use: str) -> Affinity:
@@ -42,17 +45,20 @@ async def current_ledger(
     """It is out of the cache meanwhile, so that it goes back at the size it has grown to."""
     ledgers = context.cache(_LEDGERS)
     name = poll.head.incarnation, len(poll.roster), poll.roster.withdrawn
-    # One ledger serves both kinds of count for as long as no session is unfinished.
-    kinds = [True] if unfinished else [False] if ledgers.get((*name, False)) else [True, False]
-    for kind in kinds:
-        ledger = ledgers.pop((*name, kind))
-        if not (ledger and await ledger.follow(context)):
-            await (ledger := Ledger(poll, kind)).follow(context)
-        if unfinished or not ledger.table.unfinished_sessions:
-            break
-        ledgers.put((*name, kind), ledger, ledger.nbytes)
-    assert ledger
+    ledger = ledgers.pop((*name, unfinished)) or _convertible(ledgers, (*name, not unfinished))
+    if not (ledger and await ledger.follow(context, unfinished=unfinished)):
+        # A huge one would give way to this one anyway, and must not be held beside it.
+        ledgers.trim()
+        await (ledger := Ledger(poll)).follow(context, unfinished=unfinished)
     try:
         yield ledger
     finally:
-        ledgers.put((*name, kind), ledger, ledger.nbytes)
+        ledgers.put((*name, unfinished), ledger, ledger.nbytes)
+
+
+def _convertible(ledgers: Cache[_Name, Ledger], name: _Name) -> Ledger | None:
+    """Takes out the ledger of the other kind of count, unless it is worth keeping one of each."""
+    if not (other := ledgers.get(name)):
+        return None
+    fits_twice = 2 * other.nbytes < _LEDGERS.mebibytes * 2**20
+    return None if fits_twice and other.provisional > _MOST_READ_AGAIN else ledgers.pop(name)

@@ -38,16 +38,18 @@ _EMPTY = records.encode(Entry())
 
 
 class Ledger:
-    """The `table` of a poll's counted ballots, and if asked of its `unfinished` ones."""
+    """The `table` of a poll's counted ballots, and if last asked of its unfinished ones."""
 
-    def __init__(self, poll: PollState, unfinished: bool) -> None:
-        self._poll, self._unfinished = poll, unfinished
+    def __init__(self, poll: PollState) -> None:
+        self._poll, self._unfinished = poll, False
         self.table = BallotTable(poll.roster.offered_ids)
         # For each entry: its key, its owner as `Plain` has it, its rows of the table, and a
         # checksum if it is a session that may change without an event, or else zero.
         self._keys, self._owners = Column(f"V{_KEY_BYTES}"), Column(np.uint32)
         self._first_rows, self._rows = Column(np.int32), Column(np.int32, np.uint8)
-        self._checksums = Column(np.uint32)
+        self._checksums = Column(np.uint32, np.uint8)
+        # Whether it has an unfinished ballot, or may come to have one without an event.
+        self._provisional = Column(np.bool_)
         self._by_key, self._by_owner = HashIndex(), HashIndex()
         # How much of the log has been read, and the last key of that.
         self._logged, self._last_logged = 0, list[bytes]()
@@ -58,10 +60,15 @@ class Ledger:
     @property
     def nbytes(self) -> int:
         columns = self._keys, self._owners, self._first_rows, self._rows, self._checksums
-        own = sum(column.values.nbytes for column in columns) + self._poll.nbytes
+        own = sum(one.values.nbytes for one in (*columns, self._provisional)) + self._poll.nbytes
         return own + self._by_key.nbytes + self._by_owner.nbytes + self.table.nbytes
 
-    async def follow(self, context: Context) -> bool:
+    @property
+    def provisional(self) -> int:
+        """How many entries are read again when unfinished ballots start or cease to count."""
+        return int(np.count_nonzero(self._provisional.values))
+
+    async def follow(self, context: Context, *, unfinished: bool) -> bool:
         """Takes in all changes so far. False if the poll must be read anew instead."""
         (cursor, changes), changed = await self._now(context), np.zeros(0, np.int64)
         if self._before:
@@ -75,9 +82,11 @@ class Ledger:
             ):
                 return False
             changed = self._positions(keys)
-            if self._unfinished and cursor.answers != self._before.answers:
+            if unfinished != self._unfinished:
+                changed = np.append(changed, np.flatnonzero(self._provisional.values))
+            elif unfinished and cursor.answers != self._before.answers:
                 changed = np.append(changed, await self._answered(context))
-        known = len(self._keys)
+        known, self._unfinished = len(self._keys), unfinished
         async for logged, raws in raw_entries(context, self._poll, self._logged, _AT_ONCE):
             self._logged, self._last_logged = self._logged + len(logged), logged[-1:]
             self._append(logged, raws)
@@ -165,7 +174,7 @@ class Ledger:
         plain = read_plain(raws, self._poll.roster)
         self._keys.extend(np.frombuffer(b"".join(keys), self._keys.values.dtype))
         self._by_key.add(hashes(Spans.of(keys)), positions)
-        for column in (self._owners, self._checksums):
+        for column in (self._owners, self._checksums, self._provisional):
             column.extend(np.zeros(len(keys), np.uint32))
         self._own(positions, plain.owners)
         self._first_rows.extend(len(self.table) + np.cumsum(plain.rows) - plain.rows)
@@ -204,20 +213,26 @@ class Ledger:
         poll, first = self._poll, len(self.table)
         collector = Collector(poll.roster, poll.accumulates, self._unfinished)
         voters: dict[object, tuple[int, list[Cast]]] = {}
-        self._checksums.values[positions] = 0
+        checksums = np.zeros(len(positions), np.uint32)
         for which, (position, raw) in enumerate(zip(positions.tolist(), raws, strict=True)):
             entry = records.decode(Entry, raw)
             if entry.session.state in (SESSION_STATE_ASKING, SESSION_STATE_REVIEW):
-                self._checksums.values[position] = _checksum(raw) * counts_unfinished(entry)
-            for at, cast in enumerate(cast_ballots(entry, self._unfinished)):
+                checksums[which] = _checksum(raw) * counts_unfinished(entry)
+            provisional = bool(checksums[which])
+            for at, cast in enumerate(cast_ballots(entry, True)):
+                provisional |= cast[0].unfinished
+                if cast[0].unfinished and not self._unfinished:
+                    continue
                 voter = not alone and (cast[0].voter_id or cast[0].erased_voter_id)
                 voters.setdefault(voter or (position, at), (which, []))[1].append(cast)
+            self._provisional.values[position] = provisional
         for _, casts in voters.values():
             collector.add(casting.counted_casts(poll, casts))
         whose = np.array([which for which, _ in voters.values()], np.int64)
         rows = np.bincount(whose, minlength=len(positions))
         self._first_rows.values[positions] = first + np.cumsum(rows) - rows
         self._rows.put(positions, rows)
+        self._checksums.put(positions, checksums)
         self.table.add(collector.build())
 
 

@@ -61,9 +61,13 @@ class Cache(Generic[Key, Value]):
         if shared:
             self._holders[shared] = holders = self._holders.get(shared, 0) + 1
             self._room -= shared.size if holders == 1 else 0
+        self.trim()
+        self._items[key] = value, size + ITEM_BYTES, shared
+
+    def trim(self) -> None:
+        """Evicts until the bound holds, and so even a value that was kept alone."""
         while self._room < 0 and self._items:
             self.pop(next(iter(self._items)))
-        self._items[key] = value, size + ITEM_BYTES, shared
 
     async def get_or_make(
         self, key: Key, make: Callable[[], Awaitable[tuple[Value, int]]]
