@@ -12,8 +12,10 @@ serve: install
 	@echo 'For the askless command in another terminal: . $(BIN)/activate'
 	$(BIN)/askless serve $(ARGS)
 
+# The tests start hundreds of processes, which should not each compile the source to bytecode.
 test: install .venv/dev-installed
-	PATH="$$(scripts/find-redis):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+	PATH="$$(scripts/find-redis):$$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
 		--numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev-installed .tools/installed

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,20 +8,30 @@ from tests.servers import redis_server
 settings.register_profile("askless", deadline=None, derandomize=True, max_examples=100)
 settings.load_profile("askless")
 
-# With two workers, one compiles the engine's kernels while the other runs what needs none.
-_FIRST = ("engine", "store", "formats", "faults")
+# Collecting tests and compiling kernels make millions of objects, which the default would have
+# Python walk through again and again.
+gc.set_threshold(100_000)
+
+# Folders and files. With two workers, one compiles the engine's kernels while the other runs what
+# needs few. The other long ones follow, so that neither worker is left with one at the end.
+_FIRST = ("engine", "store", "formats", "client", "faults", "web")
+_FIRST += ("test_truth", "test_docs", "test_targets", "test_drop_outs", "test_operations")
+# Each of these stays on one worker, so that its kernels compile, or its servers start, only once.
+_TOGETHER = ("engine", "web")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keeps each file on one worker, and all of the engine's, so that no kernel compiles twice."""
+    """Orders the tests, and keeps each file on one worker."""
 
-    def folder(item):
-        return item.path.parent.name
+    def turn(item):
+        names = item.path.parent.name, item.path.stem
+        return min((_FIRST.index(name) for name in names if name in _FIRST), default=len(_FIRST))
 
-    items.sort(key=lambda item: (*_FIRST, folder(item)).index(folder(item)))
+    items.sort(key=turn)
     for item in items:
-        group = "engine" if folder(item) == "engine" else f"{folder(item)}.{item.path.stem}"
+        folder = item.path.parent.name
+        group = folder if folder in _TOGETHER else f"{folder}.{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
 
 

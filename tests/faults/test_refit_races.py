@@ -13,13 +13,13 @@ from askless_service.app.polls.state import open_poll
 from askless_service.app.priors.refits import run_refits
 from askless_service.app.records import CHANGES
 from askless_service.app.runtime.context import Context
-from askless_service.app.runtime.workers import Workers
+from askless_service.app.runtime.workers import ThreadWorkers
 from askless_service.store.location import Location
 from tests.servers import eventually
 from tests.service.voters import ranked
 
 
-class Replicas(Workers):
+class Replicas(ThreadWorkers):
     """Four replicas with one clock. Their fits are real, and are held back while `gate` is shut."""
 
     def __init__(self, address):

@@ -163,6 +163,15 @@ def test_every_button_is_on_the_screen(page, url, size):
     assert page.get_by_role("button").count() == 5
 
 
+@pytest.fixture
+def hang_ups():
+    """Under nohup, a process that the test starts would ignore them."""
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, earlier)
+
+
+@pytest.mark.usefixtures("hang_ups")
 def test_a_hang_up_ends_the_service_and_the_page_says_so_until_a_restart(page):
     with demo() as (process, url):
         page.goto(url)
@@ -224,9 +233,10 @@ def test_the_keyboard_answers_ties_skips_and_undoes_across_a_reload(page, url):
 
 
 def test_a_lost_reply_and_a_double_tap_count_once(page, url):
+    # Before the page loads, as one that is open may still get a call past a new route.
+    page.route("**/Answer", lambda route: (route.fetch(), route.abort()))
     page.goto(url)
     settle(page)
-    page.route("**/Answer", lambda route: (route.fetch(), route.abort()))
     page.keyboard.type("11")
     expect(page.get_by_role("alert")).to_contain_text("No connection")
     page.unroute_all(behavior="wait")
