@@ -8,7 +8,7 @@ from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.noise import log_surplus, noise_share
-from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TOLERANCE
+from askless_service.engine.inference.sites import NOISE_SHARES, NOISES
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.sampling import sample
@@ -25,6 +25,8 @@ _KINDS = np.array(
 _LOG_ODDS_OF_KINDS = np.array([0.0, -2.0, -2.0])
 _MOST_TOKENS_FOR_KIND = 8000
 _EM_STEPS = 30
+# EP's evidence settles before its means do. Further sweeps move a level's chance by under 0.01.
+_TOLERANCE = 0.5
 # With noise of this many times the variance of opinions, under two repeats in three agree.
 _AS_GOOD_AS_RANDOM = 2.0
 # A voter gets the level that they exceed with this chance. It is under a half, since too little
@@ -152,6 +154,6 @@ def _log_evidences(
         surplus = log_surplus(ballot, len(pairs))
         # One answer says nothing of its own noise.
         for level in range(len(NOISES) if len(pairs) > 1 else 0):
-            means, _, _, _, log_evidence = propagate(*own, pairs, NOISES[level], TOLERANCE)
+            means, _, _, _, log_evidence = propagate(*own, pairs, NOISES[level], _TOLERANCE)
             found[row, level] = log_evidence + surplus * noise_share(means, pairs, NOISES[level])
     return found
