@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from askless_service.engine.sampling import draw_voters, growing_samples, sample
+from askless_service.engine.sampling import draw_voters, growing_samples, resample_in_order, sample
 
 COUNTS = np.r_[500.0, 0, 90, np.arange(1, 38) % 4 + 0.5]
 COSTS = np.arange(40) % 7
@@ -44,3 +44,14 @@ def test_drawn_voters_follow_the_counts_to_within_one():
     rows = draw_voters(COUNTS, 100, np.random.default_rng(0))
     assert len(rows) == 100
     assert (abs(np.bincount(rows, minlength=40) - 100 * COUNTS / COUNTS.sum()) < 1).all()
+
+
+def test_resampling_in_order_is_unbiased_and_keeps_every_stretch_in_proportion():
+    rng = np.random.default_rng(0)
+    counts, drawn = rng.exponential(size=30), np.zeros((2000, 30))
+    for own in drawn:
+        rows, stand_for = resample_in_order(counts, 8, rng)
+        own[rows] = stand_for
+    assert np.count_nonzero(drawn, axis=1).max() <= 8
+    assert drawn.mean(0) == pytest.approx(counts, abs=0.15)
+    assert np.abs(drawn.cumsum(1) - counts.cumsum()).max() <= counts.sum() / 8

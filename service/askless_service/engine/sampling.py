@@ -56,6 +56,19 @@ def draw_voters(counts: Floats, voters: int, rng: np.random.Generator) -> Ints:
     return _systematic(counts * (voters / counts.sum()), rng)
 
 
+def resample_in_order(counts: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """At most so many rows, and the counts that they now stand for, where neighbours are alike.
+
+    The method is stratified resampling: one draw from each equal stretch of the rows as they come.
+    Repeated over a tree's levels it keeps every branch in proportion, which a random order would
+    not.
+    """
+    ends, each = np.cumsum(counts), counts.sum() / most
+    marks = (np.arange(most) + rng.random(most)) * each
+    rows, times = np.unique(np.searchsorted(ends[:-1], marks), return_counts=True)
+    return rows, times * each
+
+
 def _unit(counts: Floats, budget: float, costs: Ints | Floats | None) -> float:
     """The u at which Σ cost × min(count / u, 1) is the budget, or zero if all rows fit in it."""
     ascending = np.argsort(counts, kind="stable")[len(counts) - np.count_nonzero(counts) :]

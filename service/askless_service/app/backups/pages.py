@@ -139,7 +139,7 @@ def _check_prior(poll: PollState, stored: StoredPrior) -> None:
     in_range = (np.isfinite(exposure) & (exposure >= 0)).all()
     require(len(exposure) == len(ids) and in_range, "prior.exposure")
     if stored.HasField("aim"):
-        aims.aim_of(stored.aim, ids)
+        aims.engine_aim(stored.aim, ids)
     if stored.HasField("population"):
         _check_population(poll, stored)
 

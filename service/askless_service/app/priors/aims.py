@@ -26,7 +26,7 @@ def stored_aim(aim: Aim, ids: Sequence[str]) -> StoredAim:
     )
 
 
-def aim_of(stored: StoredAim, ids: Sequence[str]) -> Aim:
+def engine_aim(stored: StoredAim, ids: Sequence[str]) -> Aim:
     """The aim for these alternatives, which may have changed since. Checks every field."""
     known, contenders = stored.prior.alternative_ids[:], np.array(stored.contenders, np.int64)
     prior, count = conversion.to_engine(stored.prior, known), len(contenders)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from askless.text import counted
 from askless.v1 import prior_pb2 as pb
 from askless_service.app.polls.roster import look_up
 from askless_service.app.runtime import limits
@@ -105,7 +106,7 @@ def to_message(prior: Prior, ids: Sequence[str]) -> pb.Prior:
 
 def _numbers(field: str, values: Sequence[float], count: int, *, positive: bool = False) -> Floats:
     if len(values) != count:
-        raise InvalidError(field, f"has {len(values)} numbers, but needs {count}")
+        raise InvalidError(field, f"has {counted(len(values), 'number')}, but needs {count}")
     array = np.array(values, np.float64)
     if not np.isfinite(array).all() or (positive and (array <= 0).any()):
         raise InvalidError(field, "must be finite" + (" and positive" if positive else ""))

@@ -8,7 +8,7 @@ from askless.v1.prior_pb2 import Prior as PriorMessage
 from askless_service.app.polls.state import PollState, open_poll, read_prior
 from askless_service.app.polls.targets import target_of
 from askless_service.app.priors import conversion, fits
-from askless_service.app.priors.aims import aim_of
+from askless_service.app.priors.aims import engine_aim
 from askless_service.app.priors.tag_effects import Membership, informed
 from askless_service.app.records import retrying
 from askless_service.app.records.records_pb2 import StoredPrior
@@ -81,7 +81,7 @@ async def current_aim(context: Context, poll: PollState) -> Aim:
             return Aim.before_any_ballot(target_of(poll.config) or Target(), len(ids)), 50 * len(
                 ids
             )
-        return await asyncio.to_thread(aim_of, stored.aim, ids), 3 * stored.aim.ByteSize()
+        return await asyncio.to_thread(engine_aim, stored.aim, ids), 3 * stored.aim.ByteSize()
 
     key = (poll.head.incarnation, poll.head.revision, version)
     return await context.cache(_AIMS).get_or_make(key, decode)

@@ -126,7 +126,7 @@ def _take_aim(
     from askless_service.engine.targets.fit import take_aim
 
     order = reading.order
-    start = aims.aim_of(earlier.aim, ids).reindexed(order) if earlier.HasField("aim") else None
+    start = aims.engine_aim(earlier.aim, ids).reindexed(order) if earlier.HasField("aim") else None
     found = take_aim(reading.ballots, target, start, shown[order])
     aim = found.aim.reindexed(numbering(order, len(ids)))
     response = _response(replace(found.fit, prior=aim.prior), ids, reading.voters)

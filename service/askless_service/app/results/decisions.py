@@ -24,8 +24,8 @@ from askless_service.app.sessions.questioners.case import aim_of
 from askless_service.app.voter_models import current, models
 from askless_service.app.voter_models.asking import (
     MOST_ALTERNATIVES,
+    Canvass,
     CaseVoters,
-    Inquiry,
     Said,
     read_said,
 )
@@ -166,21 +166,21 @@ class _Count:
         self._winners = self._decision.outcome.winners
         self._settled = 0 < request.confidence <= sureness(self._winners, self._decision.elections)
 
-    def _inquiry(self) -> Inquiry | None:
+    def _canvass(self) -> Canvass | None:
         if (drawn := self._decision.elections) is None or len(drawn.standing) < 2:
             return None
-        return self._voters.inquiry(
+        return self._voters.canvass(
             self._winners, drawn, self._rule, self._inputs.request.confidence
         )
 
     def aim(self, voter_id: str) -> CaseAim:
-        inquiry, least = self._inquiry(), 0.0
+        canvass, least = self._canvass(), 0.0
         row = self._table.rows.get(voter_id)
-        if inquiry and row is not None and (weight := self._weights[row]):
-            needed = inquiry.voter_ids and not self._settled
-            least = inquiry.least_worth / weight**2 if needed else math.inf
+        if canvass and row is not None and (weight := self._weights[row]):
+            needed = canvass.voter_ids and not self._settled
+            least = canvass.least_worth / weight**2 if needed else math.inf
         said = self._inputs.said.get(voter_id, Said())
-        return aim_of(inquiry.doubt if inquiry else None, least, said.tokens)
+        return aim_of(canvass.doubt if canvass else None, least, said.tokens)
 
     def response(self) -> pb.DecideResponse:
         poll, request, case, _, populations, *_ = self._inputs
@@ -195,8 +195,8 @@ class _Count:
         far = out_of_range(populations.fresh or populations.stored, case.values)
         response.out_of_range_ids.extend(compress(case.ids, far))
         in_doubt = request.confidence and not self._settled
-        if in_doubt and not poll.head.closed and (inquiry := self._inquiry()):
-            response.voters_to_ask.extend(inquiry.voter_ids)
+        if in_doubt and not poll.head.closed and (canvass := self._canvass()):
+            response.voters_to_ask.extend(canvass.voter_ids)
         if request.explain or request.decision_id:
             response.poll_id, response.rule = poll.config.id, request.rule or pb.RULE_BORDA
             response.decision_id = request.decision_id

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from askless.v1 import decision_pb2 as pb
-from askless_service.engine.voting.rounds import Round
+from askless_service.engine.voting.rounds import RoundCount
 
 # Besides the first two rounds, the last ones list this many numbers of votes in all, so that
 # a reply stays small. That is every round of a runoff among 140.
@@ -12,7 +12,7 @@ _MOST_VOTES = 10_000
 _DECIMALS = 5
 
 
-def to_rounds(rounds: Sequence[Round], ids: Sequence[str]) -> list[pb.Round]:
+def to_rounds(rounds: Sequence[RoundCount], ids: Sequence[str]) -> list[pb.Round]:
     messages, room, following = [], _MOST_VOTES, dict[str, float]()
     for at in reversed(range(len(rounds))):
         one = rounds[at]

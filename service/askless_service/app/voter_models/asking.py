@@ -75,7 +75,7 @@ def _said_in(entries: list[Entry], poll: PollState, ids: Sequence[str]) -> dict[
     return found
 
 
-class Inquiry(NamedTuple):
+class Canvass(NamedTuple):
     """`least_worth` is that of a question that is still worth asking. See `whom_to_ask`."""
 
     doubt: Doubt
@@ -117,16 +117,16 @@ class CaseVoters:
         steadiness = 1.0 if said.reviewed else self._table.steadiness[row]
         return self._beliefs.get(row) or CaseBelief(moments, Answers(said.tokens, steadiness))
 
-    def inquiry(
+    def canvass(
         self, winners: list[int], drawn: Elections, rule: Rule, confidence: float
-    ) -> Inquiry:
+    ) -> Canvass:
         """Whom to ask among the panel of elections in which `blocs` came first."""
         rows, beliefs = zip(*self._panel(drawn.members), strict=True)
         passing = np.array([belief.passing for belief in beliefs])
         drawn, ids = resolvable(drawn, passing, rule), self._table.ids
         doubt = Doubt.of(winners[0], drawn, rule)
         if 0 < confidence <= sureness(winners, drawn):
-            return Inquiry(doubt, [], 0.0)
+            return Canvass(doubt, [], 0.0)
         stakes = doubt.stakes(self._size)
         values = {
             member: beliefs[member].best_question(stakes)[1]
@@ -136,7 +136,7 @@ class CaseVoters:
             and not self._said.get(row, Said()).declined
         }
         members, least = whom_to_ask(doubt, drawn, values, passing)
-        return Inquiry(doubt, [ids[rows[member]] for member in members], least)
+        return Canvass(doubt, [ids[rows[member]] for member in members], least)
 
     def _panel(self, members: Ints) -> Iterator[tuple[int, CaseBelief]]:
         """Each member's row and belief."""

@@ -8,7 +8,7 @@ import numpy as np
 from askless_service.engine.arrays import Floats, Ints
 
 
-class Round(NamedTuple):
+class RoundCount(NamedTuple):
     """The `votes` of those still `standing`, the elected among them, and what was done about it.
 
     The votes of the `excluded`, or the surplus of `surplus_of`, move on before the next round.
@@ -23,7 +23,7 @@ class Round(NamedTuple):
     surplus_of: int | None = None
     by_lot: bool = False
 
-    def renumbered(self, numbers: Ints) -> "Round":
+    def renumbered(self, numbers: Ints) -> "RoundCount":
         """The round with alternative i called `numbers[i]`."""
         return self._replace(
             standing=numbers[self.standing],

@@ -13,7 +13,7 @@ import numpy as np
 from askless_service.engine.arrays import Bools, Floats, Ints, kernel
 from askless_service.engine.voting.kemeny import ITERATIONS, consensus
 from askless_service.engine.voting.rankings import Rankings
-from askless_service.engine.voting.rounds import Round
+from askless_service.engine.voting.rounds import RoundCount
 from askless_service.engine.voting.runoff import instant_runoff
 from askless_service.engine.voting.stv import committee_of
 from askless_service.engine.voting.votes import ROUNDING, TooLargeError, Votes
@@ -33,7 +33,7 @@ class Outcome:
     scores: Floats
     winners: list[int]
     proved: bool = True
-    rounds: Sequence[Round] = ()
+    rounds: Sequence[RoundCount] = ()
     seats: int = 1
     quota: int = 0
     seat_chances: Floats | None = None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
-from askless_service.engine.voting.rounds import BestPlaces, Round
+from askless_service.engine.voting.rounds import BestPlaces, RoundCount
 from askless_service.engine.voting.votes import ROUNDING, Blend, Streamed, Votes
 
 # A search makes at most this many counts, and reads at most this many ballot entries. Either takes
@@ -39,16 +39,16 @@ class Runoff(NamedTuple):
     places: Ints
     exact: bool
     scores: Floats
-    rounds: list[Round]
+    rounds: list[RoundCount]
 
 
 class _Step(NamedTuple):
     """A round, and the step before it."""
 
-    round: Round
+    round: RoundCount
     before: "_Step | None"
 
-    def rounds(self) -> list[Round]:
+    def rounds(self) -> list[RoundCount]:
         """All up to this one, which elects those whom it does not exclude."""
         left = np.setdiff1d(self.round.standing, self.round.excluded).tolist()
         rounds, step = [self.round._replace(elected=left)], self.before
@@ -138,7 +138,7 @@ def _foreseen(votes: Votes, keys: list[bytes], before: _Step | None) -> list[Boo
     return found
 
 
-def _round(votes: Votes, standing: Bools, held: Floats) -> Round:
+def _round(votes: Votes, standing: Bools, held: Floats) -> RoundCount:
     """The votes without the even shares of exhausted ballots, which move nobody ahead."""
     members = np.flatnonzero(standing)
     exhausted = votes.exhausted(standing) if len(members) > 1 else 0.0
@@ -146,7 +146,7 @@ def _round(votes: Votes, standing: Bools, held: Floats) -> Round:
     # The subtraction must not leave whole votes a little off.
     whole = np.rint(own)
     own = np.where(np.abs(own - whole) <= ROUNDING * votes.voters, whole + 0.0, own)
-    return Round(members, own, exhausted)
+    return RoundCount(members, own, exhausted)
 
 
 def _by_lot(count: int, kept: int, seed: int) -> Ints:

@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.engine.arrays import Bools, Floats, Ints
+from askless_service.engine.sampling import resample_in_order
 from askless_service.engine.voting.orders import Orders
 from askless_service.engine.voting.papers import NOBODY, UNITS, Step, move
-from askless_service.engine.voting.rounds import BestPlaces, Round
+from askless_service.engine.voting.rounds import BestPlaces, RoundCount
 from askless_service.engine.voting.votes import Blend, Streamed, Votes
 
 # A search reads at most this many ballot entries, which takes a second or two, and holds at most
@@ -34,7 +35,7 @@ class Committee(NamedTuple):
     chances: Floats
     best: BestPlaces
     quota: int
-    rounds: list[Round]
+    rounds: list[RoundCount]
     exact: bool
 
 
@@ -66,7 +67,7 @@ def scottish_stv(
     # Recounts differ in their weights, and so draw different lots.
     rng = np.random.default_rng([zlib.crc32(part.weights.tobytes()) for part in papers[-1:]])
     first = _Count(papers, streams, size, seats)
-    counts, chances, exact, rounds = [first], np.zeros(size), True, list[Round]()
+    counts, chances, exact, rounds = [first], np.zeros(size), True, list[RoundCount]()
     while counts:
         for count in counts:
             if not count.vacancies:
@@ -75,7 +76,7 @@ def scottish_stv(
         ways = [(count, tied, at) for count in counts for tied in [count.next_up()] for at in tied]
         odds = np.array([count.probability / len(tied) for count, tied, _ in ways])
         if len(ways) > width:
-            drawn, odds = _stratified(odds, width, rng)
+            drawn, odds = resample_in_order(odds, width, rng)
             ways, exact = [ways[at] for at in drawn], False
         following: dict[Hashable, _Count] = {}
         for (count, tied, at), probability in zip(ways, odds, strict=True):
@@ -85,17 +86,6 @@ def scottish_stv(
             following.setdefault(count.state(), count).probability += probability
         counts = list(following.values())
     return Committee(chances.round(12), first.best, first.quota // UNITS, rounds, exact)
-
-
-def _stratified(odds: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """At most so many positions, with the odds that they stand for.
-
-    Independent draws, round after round, would leave only the descendants of one count.
-    """
-    ends, each = np.cumsum(odds), odds.sum() / most
-    marks = (np.arange(most) + rng.random(most)) * each
-    drawn, times = np.unique(np.searchsorted(ends[:-1], marks), return_counts=True)
-    return drawn, times * each
 
 
 class _Count:
@@ -111,7 +101,7 @@ class _Count:
         self.papers, self.values = papers, [np.zeros(len(part.members)) for part in papers]
         self.vacancies, self.probability, self.best = min(seats, size), 1.0, BestPlaces(size)
         self.totals, self.shares, self.order = np.zeros(size), np.zeros(size), np.zeros(size, int)
-        self.continuing, self.rounds = np.ones(size, np.bool_), list[Round]()
+        self.continuing, self.rounds = np.ones(size, np.bool_), list[RoundCount]()
         self.surpluses: tuple[Hashable, ...] = ()
         self.valid, self.rounding, self.quota = 0.0, 0.0, 0
         self._transfer(Step(NOBODY, self.continuing.tobytes()))
@@ -200,7 +190,7 @@ class _Count:
         """Records the votes, and elects those who have reached the quota (rule 47)."""
         standing = np.flatnonzero(self.continuing | (self.shares > 0))
         exhausted = max(self.valid - self.totals.sum(), 0.0)
-        self.rounds.append(Round(standing, self.totals[standing] / UNITS, exhausted / UNITS))
+        self.rounds.append(RoundCount(standing, self.totals[standing] / UNITS, exhausted / UNITS))
         by_votes = self._ahead(np.arange(len(self.totals)))
         self.order = np.unique(self.order - len(self.order) * by_votes, return_inverse=True)[1]
         if (reached := self.continuing & (self.totals >= self.quota - self.rounding)).any():
