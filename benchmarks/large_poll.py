@@ -11,6 +11,7 @@ voters to ask. A Redis that is given keeps the poll for the next run.
 The parts are tallies, tags, runoff, stv, refits, mallows, luce and answers. Each starts a service
 of its own, so that its first call reads the whole poll and its peak memory is its own. One more
 part, attributes, refits a poll of a 25th as many voters, whose 20 answers take 4 kB of Redis each.
+Another, abandoned, tallies a poll of a 50th as many sessions, which were left after three answers.
 """
 
 import argparse
@@ -70,7 +71,7 @@ _TALLIES: dict[str, dict[str, dict[str, Any]]] = {
 }
 _FITS = {"refits": "thurstone", "mallows": "mallows", "luce": "plackett-luce"}
 _TARGET = {"scope": "voters", "confidence": 0.999}
-_SHARE_WITH_ATTRIBUTES = 25
+_SHARE_WITH_ATTRIBUTES, _SHARE_ABANDONED = 25, 50
 # Further tallies are timed so often, or until they have taken so many milliseconds.
 _ADDED, _REVOTES, _ENOUGH = 9, 3, 3000
 
@@ -211,6 +212,28 @@ def attributes(url: str, voters: int) -> None:
         client.delete_poll("voters")
 
 
+def abandoned(url: str, sessions: int) -> None:
+    poll_id, budget = "abandoned", Settings(goal=Goal(max_questions=12))
+
+    def leave(order: list[str], voter_id: str) -> None:
+        session = client.start_session(poll_id, voter_id).session
+        for _ in range(3):
+            session = client.answer(session, serving.best(order, session.query))
+
+    with service(url) as server, Client(server.address) as client:
+        client.create_poll(poll_id, crowd.IDS, refit=_MANUAL, settings=budget)
+        for at, order in enumerate(crowd.rankings(_REAL_VOTERS, 0)):
+            leave(order, f"{at:016x}")
+        vary = partial(_relabelled, crowd.orders(_REAL_VOTERS, 0))
+        uvloop.run(_multiply(url, poll_id, sessions, vary))
+        tally = partial(client.tally, poll_id)
+        _first(f"First tally of {sessions:,} abandoned sessions", url, server, tally)
+        for order in crowd.rankings(_REVOTES, 1):
+            leave(order, os.urandom(8).hex())
+            _first("  after one more", url, server, tally)
+        client.delete_poll(poll_id)
+
+
 async def answers(url: str, poll_ids: list[str]) -> None:
     with service(url) as server, Client(server.address) as client:
         serving.print_latencies(client, *poll_ids)
@@ -262,7 +285,7 @@ def main() -> None:
             known = {poll.id for poll in client.list_polls()}
             if small not in known:
                 _create(client, small, options.questions, options.target)
-            if large not in known and options.parts != ["attributes"]:
+            if large not in known and set(options.parts) - {"attributes", "abandoned"}:
                 began, before = time.perf_counter(), used_memory(url)
                 orders = _create(client, large, options.questions, options.target)
                 uvloop.run(_multiply(url, large, options.voters, partial(_relabelled, orders)))
@@ -278,6 +301,8 @@ def main() -> None:
                 refits(url, large, _FITS[part])
             elif part == "attributes":
                 attributes(url, options.voters // _SHARE_WITH_ATTRIBUTES)
+            elif part == "abandoned":
+                abandoned(url, options.voters // _SHARE_ABANDONED)
         if "answers" in options.parts and not options.questions:
             uvloop.run(answers(url, [small, large]))
             shard(url, large)
