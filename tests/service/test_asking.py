@@ -6,9 +6,11 @@ from collections import Counter
 
 import pytest
 
+import askless
 from askless import Goal, Limit, Reply, Settings
 from askless.v1 import decision_pb2 as pb
 from askless.v1.elicitation_pb2 import SESSION_STATE_DONE
+from askless_service.app.voter_models import asking
 from tests.service.charity import (
     ATTRIBUTES,
     CASE,
@@ -161,3 +163,14 @@ def test_bad_requests(client, poll):
     assert not client.decide(poll, CLOSE, confidence=0.99).voters_to_ask
     with refused("FAILED_PRECONDITION", "POLL_CLOSED"):
         client.start_session(poll, "ann", decision_id="d")
+
+
+def test_a_decision_takes_only_so_many_sessions(monkeypatch):
+    monkeypatch.setattr(asking, "MOST_SESSIONS", 2)
+    with askless.local() as client:
+        charity(client, "poll", ann=near, bo=large)
+        client.decide("poll", CASE, decision_id="monday")
+        for voter in ("ann", "bo"):
+            client.start_session("poll", voter, decision_id="monday")
+        with refused("FAILED_PRECONDITION", "TOO_MANY_SESSIONS"):
+            client.start_session("poll", "cy", decision_id="monday")

@@ -8,7 +8,7 @@ from askless.v1 import elicitation_pb2 as pb
 from askless.v1.poll_pb2 import AddBallotsRequest
 from askless_service.app import records
 from askless_service.app.records import session_ids
-from askless_service.app.records.records_pb2 import BackupPage, StoredDecision
+from askless_service.app.records.records_pb2 import BackupPage, Entry, StoredDecision
 from askless_service.app.voter_models import kept
 from tests.service.charity import CASE, MANUAL, backup, charity, large, near, restore
 from tests.service.voters import complete, counted, prefers, ranked, refused
@@ -98,6 +98,17 @@ def test_no_receipt_confirms_an_added_ballot(client, poll, after_a_backup, reque
         request.poll_id = poll
         client.call(request)
     assert counted(client, poll) == [ORDER[::-1]]
+
+
+@pytest.mark.parametrize(
+    "damage", [{"salt": b"short"}, {"receipt": b"short"}, {"deleted_turn": {"voter_id": "bo"}}]
+)
+def test_a_backup_is_refused_if_what_an_erasure_follows_is_damaged(client, poll, damage):
+    client.rank(prefers(ORDER), poll, ANN)
+    page = records.decode(BackupPage, *backup(client, poll))
+    page.records[0].value += Entry(**damage).SerializeToString()
+    with refused("INVALID_ARGUMENT", "data"):
+        restore(client, poll + "2", [records.encode(page)])
 
 
 def test_no_kept_decision_confirms_its_electorate(client, poll_id):

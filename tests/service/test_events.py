@@ -192,8 +192,9 @@ async def test_waiting_calls_share_one_connection_and_are_limited(replicas, redi
         while context.watches.calls < limits.WAITING_CALLS and not calls.done():  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         assert len(admin.client_list()) < connections + 10
-        with pytest.raises(BusyError, match="wait_seconds: 1,000 calls"):
+        with pytest.raises(BusyError, match="wait_seconds: 1,000 calls") as refusal:
             await list_events(context, request)
+        assert refusal.value.reason == "TOO_MANY_WAITING"
         client.close_poll(poll_id)
         assert {kind(page.events[0]) for page in await calls} == {"poll_closed"}
     assert context.watches.calls == 0

@@ -193,6 +193,12 @@ def test_it_cannot_keep_a_voters_answers_whether_or_not_there_are_any(client, we
             web.start_session(poll, voter, keep_answers=True)
 
 
+def test_it_cannot_start_a_parallel_session(client, web, poll_id):
+    client.create_poll(poll_id, list("abc"), target={})
+    with refused("PERMISSION_DENIED", "PARALLEL_NOT_ALLOWED"):
+        web.start_session(poll_id, "ann", parallel=True)
+
+
 def test_it_sets_tags_but_reads_none_and_cannot_use_them_up(client, web, poll):
     client.rank(prefers("abcdef"), poll, "ann", tags={"job": "dentist"})
     session = web.rank(prefers("fedcba"), poll, "ann", tags={"age": "30"})
