@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askless_service.engine.arrays import Bools, Floats, Ints, kernel
-from askless_service.engine.evidence import OPEN, WORSE
+from askless_service.engine.arrays import Bools, Bytes, Floats, Ints, kernel, leaf
+from askless_service.engine.evidence import BETTER, OPEN, WORSE
 from askless_service.engine.limbs import LIMBS, limbs_of
 from askless_service.engine.voting.orders import DECLINED, Orders, ballot_of, cutoff
 
@@ -60,17 +60,20 @@ def _transfer(
     for row, weight in enumerate(weights):
         start, length = starts[row], starts[row + 1] - starts[row]
         value = float(UNITS * (giver == NOBODY))
-        for at in range(start, start + length if weight else start):
-            if members[at] == giver:
-                value = values[at]
-                break
+        # Drawn ballots list all alternatives in order, and need no search.
+        if 0 <= giver < length and members[start + giver] == giver:
+            value = values[start + giver]
+        elif giver != NOBODY:
+            for at in range(start, start + length):
+                value += values[np.uint64(at)] * (members[np.uint64(at)] == giver)
         if not (value and weight):
             continue
         if surplus:
             value = _floor_of_ratio(value * surplus, total)
         # The next preferences are the compared, continuing members that no other beats.
-        count, declined = 0, False
-        for i in range(length):
+        tops[0] = _sole_top(members[start : start + length], cells[corners[row] :], continuing)
+        count, declined = int(tops[0] >= 0), False
+        for i in range(0 if count else length):
             own = corners[row] + i * length
             if not continuing[members[start + i]] or cells[own + i] == OPEN:
                 continue
@@ -91,6 +94,23 @@ def _transfer(
                     totals[member, limb] += weight * part
             else:
                 totals[member, 0] += weight * share
+
+
+@leaf
+def _sole_top(members: Ints, cells: Bytes, continuing: Bools) -> int:
+    """The continuing member that beats all the others, of which there are some, or else -1.
+
+    Most papers have one, and this finds it in two passes without a branch to mispredict.
+    """
+    length, best, others, beaten = len(members), -1, -1, 0
+    for j in range(length):
+        better = (best < 0) | (cells[np.uint64(max(best, 0) * length + j)] == WORSE)
+        best = j if continuing[np.uint64(members[j])] & better else best
+    for j in range(length if best >= 0 else 0):
+        stands = continuing[np.uint64(members[j])]
+        others += stands
+        beaten += stands & (cells[np.uint64(best * length + j)] == BETTER)
+    return best if beaten == others > 0 else -1
 
 
 @kernel

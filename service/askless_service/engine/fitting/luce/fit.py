@@ -136,23 +136,28 @@ class _Problem:
             np.append(opponent, members),
             np.tile(self.existence.pseudo_counts[members], 2),
         )
-        linked, iterations = self.linked(regularised), 0
-        for _ in range(_MOST_DRAWS):
-            ladders, lattice = (
-                unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
-            )
-            point = Likelihood(ladders, lattice, log_weights)
-            if self.stream:
-                sample = Ladders.of(self.stream.sample, base.leaves)
-                point = StreamedLikelihood(point, self.stream, sample)
-            limit = _MOST_ITERATIONS - iterations
-            ascent = Ascent(point, linked, self.tolerance, limit, self.may_diverge(regularised))
-            iterations += ascent.iterations
+        linked, may_diverge = self.linked(regularised), self.may_diverge(regularised)
+        iterations = draws = 0
+        while True:
+            point, limit = self._likelihood(base, log_weights), _MOST_ITERATIONS - iterations
+            exact = not point.lattice or point.lattice.exact
+            ascent = Ascent(point, linked, self.tolerance, limit, may_diverge)
+            iterations, draws = iterations + ascent.iterations, draws + 1
             moved = np.abs(_centred(ascent.point.log_weights - log_weights, linked)).max()
             log_weights = ascent.point.log_weights
-            if not lattice or lattice.exact or moved < _SETTLED or not ascent.converged:
-                break
-        return ascent, iterations
+            if exact or moved < _SETTLED or not ascent.converged or draws == _MOST_DRAWS:
+                return ascent, iterations
+            # A lattice is most of a fit's memory, so the next must not be drawn beside it.
+            del ascent, point
+
+    def _likelihood(self, base: Ladders, log_weights: Floats) -> Likelihood:
+        ladders, lattice = (
+            unfold(base, self.orders, log_weights, self.seed) if self.orders else (base, None)
+        )
+        point = Likelihood(ladders, lattice, log_weights)
+        if not self.stream:
+            return point
+        return StreamedLikelihood(point, self.stream, Ladders.of(self.stream.sample, base.leaves))
 
     def may_diverge(self, regularised: Bools) -> bool:
         """Whether some group may still lack a maximum."""

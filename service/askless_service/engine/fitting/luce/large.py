@@ -29,8 +29,8 @@ from askless_service.engine.statements import (
 # So many tokens are held, or stand for a stream. One of its batches has so many.
 _MOST_TOKENS, _BATCH_TOKENS = 1_600_000, 100_000
 # Ballots of several statements cannot be streamed. Restating so many takes some ten seconds, and
-# the lattices of partial orders with so many members in all take about 300 MB.
-_MOST_JOINT, _MOST_MEMBERS = 100_000, 100_000
+# the lattices of partial orders with so many members in all take about 200 MB.
+_MOST_JOINT, _MOST_MEMBERS = 100_000, 60_000
 # The members for each such ballot are judged by so many.
 _PROBED = 200
 

@@ -73,6 +73,7 @@ def unfold(
         constant += order.count * (log_scale + np.log(weights / hooks).sum())
         exact &= whole
     drawn, targets, sources, factors = map(np.concatenate, zip(*pieces, strict=True))
+    pieces.clear()
     voters = np.array([order.count for order in orders])
     lattice = Lattice(drawn, targets, sources, factors, np.array(roots), voters, constant, exact)
     return ladders.with_pairs(drawn, targets, np.zeros(len(drawn))), lattice

@@ -37,7 +37,7 @@ class StreamedLikelihood(Likelihood):
     """That of the `held` ballots and of a stream, of whose sample these are the `ladders`."""
 
     def __init__(self, held: Likelihood, stream: Stream, ladders: Ladders) -> None:
-        self.ladders, self.lattice, self.log_weights = ladders, None, held.log_weights
+        self.ladders, self.lattice, self.log_weights = ladders, held.lattice, held.log_weights
         self._held, self._stream = held, stream
         self._rough = held, Likelihood(ladders, None, held.log_weights)
 
