@@ -67,6 +67,14 @@ def test_an_estimate_counts_a_form_whose_first_voter_left_after_a_refit():
     assert np.array_equal(found.shares, expected.shares)
 
 
+def test_rows_are_drawn_as_from_a_list_of_the_living():
+    census = Census.of(Profile.of(len(IDS), [[]] * 60), IDS)
+    census.remove(np.array([59, 7, 0, 8, 9, 30]))
+    expected = np.random.default_rng(0).choice(census.living(), 50, replace=False)
+    assert census.drawn(50, np.random.default_rng(0)).tolist() == sorted(expected)
+    assert census.drawn(54, np.random.default_rng(0)).tolist() == census.living().tolist()
+
+
 @pytest.mark.parametrize("value", [255, 256, -1, 0.5, 2.0**70])
 def test_a_narrow_column_keeps_every_value(value):
     extended, changed = Column(np.float64, np.uint8), Column(np.float64, np.uint8)

@@ -97,6 +97,14 @@ class Census:
     def living(self, start: int = 0, end: int | None = None) -> Ints:
         return start + np.flatnonzero(self.alive.values[start:end])
 
+    def drawn(self, most: int, rng: np.random.Generator) -> Ints:
+        """So many living rows at random, or all, ascending. It spares listing millions of them."""
+        gone = np.sort(self.removed.values)
+        if (living := len(self) - len(gone)) <= most:
+            return self.living()
+        places = np.sort(rng.choice(living, most, replace=False))
+        return places + np.searchsorted(gone - np.arange(len(gone)), places, "right")
+
     def lengths(self) -> NDArray[Any]:
         """How many tokens each row has."""
         return np.diff(self._starts.values)

@@ -23,9 +23,7 @@ Membership = tuple[int, ...]
 
 def add_effects(stored: StoredPrior, table: BallotTable) -> None:
     """Fits the effects of the tags that foretell opinions. The prior is that of the `table`."""
-    rows = table.said.living()
-    if len(rows) > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
+    rows = table.said.drawn(_MOST_ROWS, np.random.default_rng(0))
     _, profile, _, column, *_ = table.profiles(rows)
     if not (stored.prior.WhichOneof("model") and column and any(column.distinct)):
         return

@@ -48,8 +48,8 @@ class RoundSums:
 
     def rows(self) -> Ints:
         """Those of the ballots that it counts."""
-        rows: Ints = self._census.living()
-        return rows[self._are_settled(rows)] if self.estimating else rows
+        alive = self._census.alive.values
+        return np.flatnonzero(alive & self._are_settled(slice(None)) if self.estimating else alive)
 
     def knows(self, standing: Bools) -> bool:
         return standing.tobytes() in self._sums
@@ -72,7 +72,7 @@ class RoundSums:
         """The sums of a set that it knows."""
         return self._sums[standing.tobytes()]
 
-    def _are_settled(self, rows: Ints) -> Bools:
+    def _are_settled(self, rows: Ints | slice) -> Bools:
         return np.asarray(~self._census.summary(AskedWins).unsettled.values[rows])
 
     def _add(self, ballots: Profile, sums: list[FirstChoices]) -> None:
