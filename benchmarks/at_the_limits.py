@@ -158,6 +158,9 @@ def sessions(client: Client) -> Iterator[Case]:
     effects = {name: {at / 100: at for at in range(100)} for name in _NAMES}
     state = partial(client.set_voter_model, "attributes", "ann", effects)
     yield "SetVoterModel, 200 effects of 100 numbers", state
+    client.create_poll("abandoned", crowd.IDS)
+    start = partial(client.start_session, "abandoned")
+    yield "8,000 open sessions, which fill their cache", lambda: [start() for _ in range(8000)]
     swollen = Alternative(id="a", categories=dict.fromkeys(ids, "x" * 310))
     yield "32 MB in `categories`, refused", partial(_refused, rank, alternatives=[swollen])
 

@@ -163,8 +163,8 @@ async def test_abandoned_sessions_keep_few_of_a_polls_old_definitions_alive(cont
         await start_session(context, StartSessionRequest(poll_id="poll"))
         rosters.append(weakref.ref((await open_poll(context, "poll"))[0].roster))
     gc.collect()
-    # Each counts as 5 MB of the sessions' 32 MiB.
-    assert sum(roster() is not None for roster in rosters) <= 7
+    # Each counts as 5 MB of the sessions' 16 MiB.
+    assert sum(roster() is not None for roster in rosters) <= 4
 
 
 def test_the_caches_are_as_large_as_the_manual_says():

@@ -77,7 +77,8 @@ async def serve(context: Context, method: Rpc, request: Unread, caller: Caller) 
     try:
         with suppress(heavy.TooHeavyError):
             heavy.check(size=len(request.raw))
-            heavy.check_for_thread(context, len(request.raw))
+            slowness = BINARY.inline_bytes // request.codec.inline_bytes
+            heavy.check_for_thread(context, slowness * len(request.raw))
             return await _reply(context, method, request, caller)
     finally:
         heavy.MOVABLE.reset(earlier)

@@ -59,8 +59,6 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
             http = stack.enter_context(config.bind(config.http_port, shared=config.workers > 1))
             config = replace(config, http_port=http.getsockname()[1])
         _warm_up()
-        # What start-up made lives for good, so collections need not walk through it again.
-        gc.freeze()
         sys.setswitchinterval(_SWITCH_SECONDS)
         stop = stop_signal()
         await status.update()
@@ -69,6 +67,8 @@ async def serve(config: Config, ready: Callable[[Config], None]) -> None:
             from askless_service.api.web import listening
 
             await web.enter_async_context(listening(dispatcher, config, http, status.is_serving))
+        # What start-up made lives for good, so collections need not walk through it again.
+        gc.freeze()
         await server.start()
         async with asyncio.TaskGroup() as tasks:
             chores = [tasks.create_task(status.follow())]

@@ -65,12 +65,13 @@ class Roster:
 
     def __init__(
         self,
-        alternatives: Iterable[Alternative],
+        alternatives: Sequence[Alternative],
         withdrawn: Iterable[int] = (),
         attributes: Iterable[Attribute] = (),
         first_attributes: int | None = None,
     ) -> None:
-        self.alternatives = list(alternatives)
+        # As a list, a cached poll's would each be an object for the garbage collector to visit.
+        self.alternatives = alternatives
         self.withdrawn = frozenset(withdrawn)
         self.attributes = list(attributes)
         self.first_attributes = (

@@ -165,6 +165,6 @@ def _reviewed(session: SessionState, ranking: Ranking) -> list[int]:
     if session.stored.made_up:
         raise InvalidError("ranking", "has no part in a session of made-up profiles")
     try:
-        return ranking_tokens(ranking, Roster(map(session.alternative, range(session.size))))
+        return ranking_tokens(ranking, Roster([*map(session.alternative, range(session.size))]))
     except InvalidError as error:
         raise error.within("ranking") from None

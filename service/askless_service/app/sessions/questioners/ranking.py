@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,8 +24,9 @@ _rng = np.random.default_rng()
 
 # Many voters give the same first answers, so what follows those is memoised: the question and the
 # forecast, by the asker's `memo_key` and the answers. Past this many tokens few sessions agree.
+# Keys and values are flat tuples, which the garbage collector learns to pass over.
 _LONGEST_OPENING = 24
-_OPENINGS = CacheSpec[tuple[object, ...], tuple[list[int], float, float]](mebibytes=32)
+_OPENINGS = CacheSpec[tuple[object, ...], tuple[Any, ...]](mebibytes=32)
 
 # What only an open session needs. Kept answers stay, as an undo brings the questions back.
 _SPENT = "questions_left", "previous_ballot", "previous_fallible", "previous_unchanged", "insertion"
@@ -78,11 +79,11 @@ class RankingQuestioner(Questioner):
             (asker.memo_key, *said[:]),
         )
         if known := openings.get(key):
-            question, stored.accuracy, stored.questions_left = known
+            stored.accuracy, stored.questions_left, *question = known
             return question
         question = await self._run(self._ask, asker)
         if question and not stored.HasField("insertion"):
-            openings.put(key, (question, stored.accuracy, stored.questions_left), 8 * len(key))
+            openings.put(key, (stored.accuracy, stored.questions_left, *question), 8 * len(key))
         return question
 
     async def _rewind(self) -> None:
