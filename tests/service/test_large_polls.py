@@ -7,6 +7,7 @@ import askless
 from askless import Alternative, Attribute, Ballot, Choice, Refit
 from askless_service.app.results import progress
 from askless_service.app.voter_models import fitting
+from askless_service.engine.voting import large
 from tests.service.voters import ranked
 
 MANUAL = Refit(mode="REFIT_MODE_MANUAL")
@@ -50,6 +51,57 @@ def test_a_sampled_population_is_the_same_in_any_order_and_knows_all_that_was_as
     ]
     decision = local.decide("back", case)
     assert (decision.outcome.winner_ids, decision.out_of_range_ids) == (["large"], [])
+
+
+def opposed_sides(voters):
+    """For two sides with opposite tastes, each voter's ranking of eight."""
+    rng, means = np.random.default_rng(0), np.linspace(0.8, -0.8, 8)
+    utilities = {"left": means, "right": -means}
+    return {
+        side: np.array(list("abcdefgh"))[np.argsort(-rng.normal(own, size=(voters, 8)))].tolist()
+        for side, own in utilities.items()
+    }
+
+
+def some_pairs(order, rng, **fields):
+    places = np.sort([rng.choice(len(order), 2, replace=False) for _ in range(6)])
+    choices = [Choice(offered_ids=[order[a], order[b]], chosen_ids=[order[a]]) for a, b in places]
+    return Ballot(choices=choices, **fields)
+
+
+def test_sampled_groups_hold_their_true_scores_and_are_the_same_in_any_order(local, monkeypatch):
+    monkeypatch.setattr(large, "_tokens", lambda census: 4000)
+    rng, sides = np.random.default_rng(1), opposed_sides(1100)
+    ballots = [some_pairs(one, rng, tags={"side": side}) for side in sides for one in sides[side]]
+    results = []
+    for poll, cast in (("sides", ballots), ("sides reversed", ballots[::-1])):
+        local.create_poll(poll, list("abcdefgh"), refit=MANUAL)
+        local.add_ballots(poll, cast)
+        results.append(local.tally(poll, group_by="side"))
+    assert results[0] == results[1]
+    hits = [
+        one.low <= sum(order[::-1].index(one.alternative_id) for order in orders) <= one.high
+        for side, orders in sides.items()
+        for one in results[0].group_details[side].standings
+    ]
+    assert np.mean(hits) >= 0.75
+    assert local.tally("sides", where={"side": "left"}).outcome == results[0].groups["left"]
+
+
+@pytest.mark.parametrize("rule", ["instant_runoff", "stv"])
+def test_a_streamed_group_is_weighed_against_an_estimated_one(local, monkeypatch, rule):
+    monkeypatch.setattr(large, "_MOST_HELD", 100)
+    monkeypatch.setattr(large, "_tokens", lambda census: 2000)
+    rng, sides = np.random.default_rng(1), opposed_sides(1100)
+    local.create_poll(rule, list("abcdefgh"), refit=MANUAL)
+    local.add_ballots(rule, [ranked(order, tags={"side": "left"}) for order in sides["left"]])
+    local.add_ballots(
+        rule, [some_pairs(o, rng, tags={"side": "right"}) for o in sides["right"][:60]]
+    )
+    result = local.tally(rule, rule=rule, group_by="side", group_weights={"left": 3, "right": 1})
+    assert result.outcome.win_probabilities["a"] > 0.95
+    alone = askless.tally(sides["left"], rule)
+    assert result.groups["left"].scores == pytest.approx(alone.scores)
 
 
 def test_the_voters_to_ask_are_sought_among_those_who_said_least(local, monkeypatch):

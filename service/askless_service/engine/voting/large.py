@@ -8,7 +8,7 @@ import hashlib
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,7 +125,7 @@ class LargeCount:
         if estimating:
             count.unasked = self._asked.unasked[among]
         if sample.streamed or rule.reads is Reads.FIRST_ROUND:
-            settled = ballots.where(~count.incomplete) if estimating else ballots
+            settled = partial(self._stand_in, order)
             count.votes = votes = CensusVotes(self._counted, order, settled, estimating=estimating)
             if not sample.streamed:
                 count.votes = FirstRound(votes.first_choices(np.ones(len(order), np.bool_)))
@@ -140,6 +140,13 @@ class LargeCount:
 
         part = Part(seed_of(said) if whole else 0, effort, fit)
         return count, estimate(rule, ballots, said, count, population, seats, part)
+
+    def _stand_in(self, order: Ints) -> Profile:
+        """A sample of the settled ballots, for a recount that the count alone may not need."""
+        census, settled = self._counted, self._sample.settled
+        if not len(settled):
+            settled, _ = _sampled(census, None, census.voters, _tokens(census))
+        return canonical(settled, order)
 
     @property
     def _estimating(self) -> bool:

@@ -37,10 +37,12 @@ _CALIBRATED = 1e-10
 class CensusVotes(Streamed):
     """Alternative i is `order[i]` of the census. If `estimating`, incomplete ballots are left out.
 
-    `sample` is of the same ballots, in this numbering. Only recounts of STV need it.
+    `sample` gives one of the same ballots, in this numbering. Only recounts of STV need it.
     """
 
-    def __init__(self, census: Census, order: Ints, sample: Profile, *, estimating: bool) -> None:
+    def __init__(
+        self, census: Census, order: Ints, sample: Callable[[], Profile], *, estimating: bool
+    ) -> None:
         self._census, self._order, self._sample = census, order, sample
         self._firsts = census.summary(SettledRoundSums if estimating else RoundSums)
         self.size, self.voters, self._trusting = len(order), self._firsts.voters, not estimating
@@ -85,7 +87,7 @@ class CensusVotes(Streamed):
         is linear calibration (Deville and Särndal, "Calibration estimators in survey sampling").
         """
         if not self._stand_in or self._stand_in[0] != self._asked:
-            steps, papers = self._asked, joined(list(papers_of(self._sample, trusting=True)))
+            steps, papers = self._asked, joined(list(papers_of(self._sample(), trusting=True)))
             exact = np.ravel([self._gains[steps[: at + 1]] for at in range(len(steps))])
             self._stand_in = steps, _calibrated(papers, steps, exact)
         return [self._stand_in[1]]
