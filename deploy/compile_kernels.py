@@ -4,6 +4,8 @@ A kernel that this misses is compiled when it is first needed.
 """
 
 import random
+from functools import partial
+from itertools import product
 
 from askless import Alternative, Attribute, Ballot, Client, Query, Ranking, Refit
 from askless.testing import local_service
@@ -12,6 +14,7 @@ from askless.v1.decision_pb2 import Counting, Rule
 from askless.v1.prior_pb2 import PriorFamily
 
 MANUAL = Refit(mode="REFIT_MODE_MANUAL")
+COUNTINGS = Counting.keys()[1:]
 VOTERS = 12
 
 _random = random.Random(0)
@@ -73,6 +76,57 @@ def use_targets(client: Client, size: int, scope: str) -> None:
     client.get_voter(poll, 0)
 
 
+def tagged_poll(client: Client, size: int, voters: int) -> str:
+    """A poll of two sides who differ, with ties and every kind of truncated ranking."""
+    poll, ids = f"groups {size}", [str(number) for number in range(size)]
+    client.create_poll(poll, ids, refit=MANUAL)
+    ballots = []
+    for voter in range(voters):
+        side, order = "ab"[voter % 2], _random.sample(ids, _random.randint(size // 3, size))
+        order.sort(key=lambda id_: (id_ == "0") == (side == "a"))
+        ranks = [1, *range(1, len(order))] if voter % 5 == 0 else []
+        unranked = _random.choice(Unranked.keys()[1:])
+        ranking = Ranking(alternative_ids=order, ranks=ranks, unranked=unranked)
+        ballots.append(Ballot(voter_id=str(voter), rankings=[ranking], tags={"side": side}))
+    client.add_ballots(poll, ballots)
+    return poll
+
+
+def count_groups(client: Client, poll: str) -> None:
+    client.fit_prior(poll)
+    for rule, counting in product(("borda", "plurality", "instant-runoff", "stv"), COUNTINGS):
+        count = partial(client.tally, poll, rule=rule, counting=counting, seats=2 * (rule == "stv"))
+        count(scope="population")
+        count(group_by="side", group_weights={"a": 1, "b": 2})
+
+
+def use_groups(client: Client) -> None:
+    poll = tagged_poll(client, 6, 60)
+    for offered in ("012345", "01234"):
+        client.update_poll(poll, alternatives=list(offered))
+        count_groups(client, poll)
+        for keep_answers in (False, True):
+            client.rank(choose, poll, "1", keep_answers=keep_answers)
+        client.list_voters(poll)
+    # So many distinct ballots are read as a stream.
+    client.fit_prior(poll := tagged_poll(client, 12, 60_000))
+    for rule, counting in product(("borda", "instant-runoff", "stv"), COUNTINGS):
+        client.tally(
+            poll, rule=rule, counting=counting, where={"side": "a"} if rule == "borda" else {}
+        )
+
+
+def use_long_lists(client: Client) -> None:
+    """Too long for exact methods, linked only through neighbours, and with one that never wins."""
+    for size, rule in ((40, "kemeny"), (1200, "borda")):
+        poll, ids = f"long {size}", [str(number) for number in range(size)]
+        client.create_poll(poll, ids, prior_family="plackett-luce", refit=MANUAL)
+        orders = [_random.sample(ids[at : at + 20], 10) for at in range(1, size - 19)]
+        client.add_ballots(poll, [[*order, "0"] for order in orders], unranked="unknown")
+        client.fit_prior(poll)
+        client.tally(poll, rule=rule, counting="stated", scope="population")
+
+
 def main() -> None:
     with local_service() as address, Client(address, timeout=600) as client:
         for family in PriorFamily.keys()[1:]:
@@ -80,12 +134,14 @@ def main() -> None:
         for size in (7, 100):
             poll = use_rankings(client, size, "PRIOR_FAMILY_THURSTONE")
             for rule in Rule.keys()[1:] if size < 100 else ["RULE_BORDA"]:
-                for counting in Counting.keys()[1:]:
+                for counting in COUNTINGS:
                     client.tally(poll, rule=rule, counting=counting)
             # A poll of so many voters is sampled.
             top = Ranking(alternative_ids=["0", "1"], unranked="UNRANKED_UNKNOWN")
             client.add_ballots(poll, [Ballot(rankings=[top], count=2000)])
             client.tally(poll, counting="COUNTING_ESTIMATED")
+        use_groups(client)
+        use_long_lists(client)
         use_attributes(client)
         for size, scope in ((6, "voters"), (120, "population")):
             use_targets(client, size, scope)
