@@ -4,11 +4,13 @@ import hmac
 
 import pytest
 
+import askless
 from askless.v1 import elicitation_pb2 as pb
 from askless.v1.poll_pb2 import AddBallotsRequest
 from askless_service.app import records
 from askless_service.app.records import session_ids
 from askless_service.app.records.records_pb2 import BackupPage, Entry, StoredDecision
+from askless_service.app.sessions import turns
 from askless_service.app.voter_models import kept
 from tests.service.charity import CASE, MANUAL, backup, charity, large, near, restore
 from tests.service.voters import complete, counted, prefers, ranked, refused
@@ -84,6 +86,17 @@ def test_a_request_whose_session_was_deleted_makes_no_other(client, poll, after_
         with refused("NOT_FOUND", "SESSION_NOT_FOUND"):
             client.call(request)
         client.rank(prefers(ORDER), request.poll_id, ANN)
+
+
+def test_a_request_that_the_first_release_served_can_still_be_repeated(monkeypatch):
+    request = pb.StartSessionRequest(poll_id="poll", voter_id=ANN, request_id="1")
+    with askless.local() as client:
+        client.create_poll("poll", list(ORDER))
+        with monkeypatch.context() as unsalted:
+            unsalted.setattr(turns, "SALT_BYTES", 0)
+            done = complete(client, client.call(request).session, prefers(ORDER))
+        client.start_session("poll", ANN)
+        assert client.call(request).session == done
 
 
 @pytest.mark.parametrize("request_id", ["", "1"])

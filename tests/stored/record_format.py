@@ -16,6 +16,7 @@ from askless import Alternative, Attribute, Client, Limit, Prior, Reply, Setting
 from askless.testing import local_service
 from askless.v1 import decision_pb2, elicitation_pb2, poll_pb2
 from askless_service.app.records import to_text
+from tests.servers import eventually
 from tests.service.voters import beats, prefers, ranked
 
 MANUAL = {"mode": "REFIT_MODE_MANUAL"}
@@ -36,6 +37,8 @@ def fill_target(client):
     client.delete_voter("target", "v2")
     client.fit_prior("target")
     assert client.tally("target").progress.settled
+    # The check of its settling must not come between the replies and the dump.
+    eventually(lambda: not client.get_poll("target").refit_status.HasField("next_time"))
     both = [client.start_session("target", "judge", parallel=True) for _ in range(2)]
     for one in both:
         client.answer(one.session, prefers(ORDER)(one.session.query))
@@ -78,7 +81,7 @@ def fill(client):
         prefers(ORDER), "plain", settings=Settings(goal={"top_k": 2}, require_review=True)
     )
     client.finish_session(reviewing, list("bacde"))
-    client.delete_session(client.start_session("plain").session.id)
+    client.delete_session(client.start_session("plain", "cy").session.id)
     attributes = [Attribute(name="size", max=9), Attribute(name="kind", categories=["x", "y"])]
     client.create_poll("models", attributes=attributes, refit=MANUAL)
     for number in range(10):
