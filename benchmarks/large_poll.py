@@ -47,6 +47,7 @@ from askless_service.store.redis import scripts
 from askless_service.store.redis.names import key_name
 from benchmarks import calls, crowd, serving
 from benchmarks.processes import Server, redis_server, service, used_memory
+from benchmarks.reference_population import ReferencePopulation
 
 _REAL_VOTERS, _COPIES_AT_ONCE = 250, 4
 _MANUAL = Refit(mode="REFIT_MODE_MANUAL")
@@ -72,6 +73,7 @@ _TALLIES: dict[str, dict[str, dict[str, Any]]] = {
 _FITS = {"refits": "thurstone", "mallows": "mallows", "luce": "plackett-luce"}
 _TARGET = {"scope": "voters", "confidence": 0.999}
 _SHARE_WITH_ATTRIBUTES, _SHARE_ABANDONED = 25, 50
+_ATTRIBUTES, _ANSWERS = 10, 20
 # Further tallies are timed so often, or until they have taken so many milliseconds.
 _ADDED, _REVOTES, _ENOUGH = 9, 3, 3000
 
@@ -110,12 +112,14 @@ def _relabelled(real_orders: Ints, entries: list[Entry]) -> Iterator[None]:
         yield
 
 
-def _shrunk(entries: list[Entry]) -> Iterator[None]:
-    """At each step, makes the attribute values of the ballots a little different."""
-    real, rng = [np.frombuffer(one.ballots[0].values) for one in entries], np.random.default_rng(0)
+def _other_stakeholders(entries: list[Entry]) -> Iterator[None]:
+    """At each step, gives the ballots of `calls.electorate` the answers of other voters."""
+    world = ReferencePopulation.of(_ATTRIBUTES, np.random.default_rng(0))
+    rng = np.random.default_rng(1)
     while True:
-        for entry, values in zip(entries, real, strict=True):
-            entry.ballots[0].values = (values * rng.uniform(0.9, 1)).tobytes()
+        answers = world.random_answers(world.voters(len(entries), rng), _ANSWERS, rng)
+        for entry, own in zip(entries, answers, strict=True):
+            entry.ballots[0].values = own.tobytes()
         yield
 
 
@@ -205,7 +209,7 @@ def attributes(url: str, voters: int) -> None:
     with service(url) as server, Client(server.address) as client:
         calls.electorate(client, _REAL_VOTERS)
         client.fit_prior("voters")
-    uvloop.run(_multiply(url, "voters", voters, _shrunk))
+    uvloop.run(_multiply(url, "voters", voters, _other_stakeholders))
     with service(url) as server, Client(server.address) as client:
         fit = partial(client.fit_prior, "voters")
         _first(f"A refit of {voters:,} voters with attributes", url, server, fit)
