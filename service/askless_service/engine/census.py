@@ -1,6 +1,6 @@
 """A profile of millions of ballots, which come and go, in a fraction of a Profile's memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
@@ -19,9 +19,10 @@ _FLAGS = ("fallible", "elicited")
 
 
 class Summary(Protocol):
-    """Something worked out from ballots, which must not depend on the order of their changes."""
+    """Something worked out from ballots, which must not depend on the order of their changes.
 
-    def __init__(self, census: "Census") -> None: ...
+    Its kind makes an empty one, given the census.
+    """
 
     @property
     def nbytes(self) -> int: ...
@@ -53,7 +54,7 @@ class Census:
         self._starts, self._counts = Column(np.int64, np.int32), Column(np.float64, np.uint8)
         self._flags = {name: Column(np.bool_) for name in _FLAGS}
         self.alive, self.removed = Column(np.bool_), Column(np.int64)
-        self._summaries: dict[type, _Followed] = {}
+        self._summaries: dict[object, _Followed] = {}
         self._starts.extend([0])
 
     @classmethod
@@ -138,7 +139,7 @@ class Census:
         """Has that summary made anew, when it is next asked for."""
         self._summaries.pop(kind, None)
 
-    def summary(self, kind: type[_Summary]) -> _Summary:
+    def summary(self, kind: Callable[["Census"], _Summary]) -> _Summary:
         """That of the ballots as they now are. After the first call, it costs what has changed."""
         # It is out while it changes, so that an error leaves none half changed.
         followed = self._summaries.pop(kind, None) or _Followed(kind(self), 0, 0)

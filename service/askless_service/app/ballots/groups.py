@@ -45,14 +45,6 @@ class TagColumn:
     def names(self) -> list[str]:
         return sorted({name for tags in self.distinct for name in unpacked(tags)})
 
-    def having(self, wanted: Mapping[str, str]) -> Bools:
-        """Which rows have all of these tags. An empty value asks for those who lack the tag."""
-        matches = [
-            all(tags.get(name, "") == value for name, value in wanted.items())
-            for tags in map(unpacked, self.distinct)
-        ]
-        return np.array(matches, np.bool_)[self.numbers]
-
     def grouped_by(self, name: str) -> Groups:
         """The groups that have any rows."""
         used = np.flatnonzero(np.bincount(self.numbers)).tolist()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askless_service.app.ballots.tags import unpacked
-from askless_service.engine.arrays import Bools, Ints
+from askless_service.engine.arrays import Ints
 from askless_service.engine.census import Census
 from askless_service.engine.cohorts import Cohort
 from askless_service.engine.columns import Column
@@ -22,12 +22,6 @@ class Voters(NamedTuple):
 
     said: Census
     counted: Census
-
-    def include(self, rows: Ints) -> Bools:
-        """Which of these rows of the table are or were theirs."""
-        if isinstance(self.said, Cohort):
-            return self.said.has(rows)
-        return np.ones(len(rows), np.bool_)
 
 
 class Partition:

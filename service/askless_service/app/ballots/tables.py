@@ -1,6 +1,8 @@
 """Profiles in a form that holds millions of voters, and follows their changes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,13 +13,31 @@ from askless_service.app.ballots.profiles import Profiles
 from askless_service.app.ballots.tags import unpacked
 from askless_service.engine.arrays import Floats, Ints
 from askless_service.engine.census import Census
+from askless_service.engine.cohorts import Cohort
 from askless_service.engine.columns import Column
+from askless_service.engine.profile import Profile
 
 # About what Python spends on an item of a dict whose key is a short string.
 _TAGS_BYTES = 150
 # A count may need two partitions: that of its `where`, and that in groups. Besides those, so many
 # are kept, within so many bytes.
 _MOST_PARTITIONS, _PARTITIONS_BYTES = 32, 2**25
+
+
+class _Unjoined:
+    """A summary: how much more often the `joined` rows were `shown` as they were `asked`."""
+
+    def __init__(self, asked: Census, joined: Column, census: Census) -> None:
+        self._asked, self._joined, self.shown = asked, joined, np.zeros(census.size)
+        self._in_table = census.rows if isinstance(census, Cohort) else None
+        self.nbytes = self.shown.nbytes
+
+    def add(self, rows: Ints, ballots: Profile) -> None:
+        rows = rows if self._in_table is None else self._in_table.values[rows].astype(np.int64)
+        places = np.searchsorted(self._joined.values[:-1], rows)
+        joined = ballots.where(found := self._joined.values[places] == rows)
+        asked = replace(self._asked.take(places[found]), counts=joined.counts)
+        self.shown += asked.times_shown()[0] - joined.times_shown()[0]
 
 
 class BallotTable:
@@ -29,6 +49,7 @@ class BallotTable:
         self._tags, self._unfinished = Column(np.int32, np.uint8), dict[int, int]()
         self._distinct_tags, self._tags_bytes = dict[bytes, int](), 0
         self._asked, self._joined_rows = Census(ids), Column(np.int64)
+        self._unjoined = partial(_Unjoined, self._asked, self._joined_rows)
         self._packed_tags = list[bytes]()
         # By `where` and `group_by`, the least recently used first.
         self._partitions = dict[tuple[frozenset[tuple[str, str]], str], Partition]()
@@ -110,20 +131,16 @@ class BallotTable:
 
     def unfinished_among(self, voters: Voters) -> int:
         """How many unfinished sessions these voters have."""
-        if voters.said is self.said:
+        if not isinstance(voters.said, Cohort):
             return self.unfinished_sessions
         rows, sessions = np.array(list(self._unfinished.items()), np.int64).reshape(-1, 2).T
-        return int(sessions[voters.include(rows)].sum())
+        return int(sessions[voters.said.has(rows)].sum())
 
     def shown_before_joining(self, voters: Voters) -> Floats:
         """What their `counted` lacks of the times shown, as joining ballots restates them."""
-        rows, lacking = self._joined_rows.values, np.zeros(len(self.ids))
-        wanted = self.said.alive.values[rows] & voters.include(rows)
-        for _, asked in self._asked.batches(np.flatnonzero(wanted)):
-            lacking += asked.times_shown()[0]
-        for _, counted in self.counted.batches(rows[wanted]):
-            lacking -= counted.times_shown()[0]
-        return lacking
+        if not len(self._joined_rows):
+            return np.zeros(len(self.ids))
+        return voters.counted.summary(self._unjoined).shown
 
     def profiles(self, rows: Ints) -> Profiles:
         """Those of these rows, with their tags."""
