@@ -107,8 +107,9 @@ def _overlap(client: Client, poll: Poll, read: BallotFile, *, skip: bool) -> Ove
         repeated, retagged = Overlap(client, poll, read.ballots, by_tags=False), True
     if skip or not repeated.size or not (repeated.others or retagged):
         return repeated
+    held = f"all {repeated.size:,} ballots or answers" if repeated.size > 1 else "the one vote"
     raise click.ClickException(
-        f"The file holds all the ballots or answers of an earlier import ({repeated.size:,}), "
+        f"The file holds {held} of an earlier import, "
         f"{'with other tags, ' * retagged}and {repeated.others:,} more. "
         "If they are the same votes, as when an export has grown, add --overlap skip. "
         "If they are other votes that happen to be the same, add --overlap add."
