@@ -1,5 +1,6 @@
 """Large requests, polls and voters: served as small ones are, and forgotten within the bounds."""
 
+import asyncio
 import gc
 import re
 import threading
@@ -20,13 +21,14 @@ from askless_service.api.codecs import BINARY
 from askless_service.api.methods import METHODS
 from askless_service.app.polls import lifecycle, updates
 from askless_service.app.polls.state import open_poll
-from askless_service.app.records import slices
+from askless_service.app.records import Transaction, slices
 from askless_service.app.runtime import limits
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.runtime.roles import Role
 from askless_service.app.sessions.start import start_session
+from askless_service.store.base import Batch
 from askless_service.store.location import Location
 from tests.service.charity import ATTRIBUTES, CASE, ballot, large, near
 from tests.service.voters import ranked, refused
@@ -153,7 +155,7 @@ async def test_a_long_ranking_under_a_large_prior_comes_over_a_stream(addresses)
 
 
 async def test_abandoned_sessions_keep_few_of_a_polls_old_definitions_alive(context):
-    poll = Poll(id="poll", alternatives=wordy(400), settings={"subset_size": 3})
+    poll = Poll(id="poll", alternatives=wordy(200), settings={"subset_size": 3})
     await lifecycle.create_poll(context, pb.CreatePollRequest(poll=poll))
     rosters = []
     for number in range(20):
@@ -163,7 +165,7 @@ async def test_abandoned_sessions_keep_few_of_a_polls_old_definitions_alive(cont
         await start_session(context, StartSessionRequest(poll_id="poll"))
         rosters.append(weakref.ref((await open_poll(context, "poll"))[0].roster))
     gc.collect()
-    # Each counts as 5 MB of the sessions' 16 MiB.
+    # Each counts as 2.5 MB of the sessions' 8 MiB.
     assert sum(roster() is not None for roster in rosters) <= 4
 
 
@@ -172,3 +174,21 @@ def test_the_caches_are_as_large_as_the_manual_says():
     manual = (Path(__file__).parents[2] / "docs" / "operating.md").read_text()
     (row,) = [line for line in manual.splitlines() if "of cached" in line]
     assert total <= sum(map(int, re.findall(r"(\d+) MiB", row))) <= 1.1 * total
+
+
+async def test_calls_that_read_large_records_go_on_one_at_a_time(context):
+    await context.store.commit("space", Batch(writes={b"large": bytes(2**18)}))
+    passes, resumed = [], []
+
+    async def count_passes():
+        while True:
+            passes.append(await asyncio.sleep(0))
+
+    async def read():
+        await Transaction(context, "space").read(b"large")
+        resumed.append(len(passes))
+
+    counting = asyncio.create_task(count_passes())
+    await asyncio.gather(*(read() for _ in range(5)))
+    counting.cancel()
+    assert len(set(resumed)) == 5

@@ -58,6 +58,16 @@ async def test_large_values_are_read_beside_small_and_absent_ones(store, space):
         assert await store.get(space, keys) == list(map(writes.get, keys))
 
 
+async def test_large_commits_that_go_together_are_each_applied(store, space):
+    writes = {b"%d" % number: secrets.token_bytes(300_000) for number in range(7)}
+    batches = [
+        Batch(writes={key: value}, increments={key + b"n": 1}) for key, value in writes.items()
+    ]
+    replies = await asyncio.gather(*(store.commit(space, batch) for batch in batches))
+    assert replies == [batch.increments for batch in batches]
+    assert await store.get(space, list(writes)) == list(writes.values())
+
+
 async def test_the_journal_is_one_stream_whatever_its_pages(store, space):
     page, written = JOURNAL_PAGE_BYTES, b""
     for size in (1, page - 1, page, 7, 3 * page + 5, page - 12, 2):

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import LRUCache
-from google.protobuf.message import Message
 
 from askless_service.api import heavy_calls
 from askless_service.api.access import Access, Caller
@@ -20,20 +19,12 @@ from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError, InvalidError
 from askless_service.app.sessions.state import open_session
 
-_Message = TypeVar("_Message", bound=Message)
-
 # Bounds the memory of requests under way. Small ones are let in past it, so that voting goes on.
 _MOST_BYTES_IN_FLIGHT = 8 * limits.REQUEST_BYTES
 # While other answers are under way, one waits up to this long for more to join it.
 _GATHER_SECONDS = 0.002
 # About 10 MiB. A token that is forgotten costs one more read of its session.
 _MOST_REAL_TOKENS = 40_000
-
-
-def parse(kind: type[_Message], raw: bytes, caller: Caller) -> _Message:
-    limits.check_size("request", len(raw), caller.request_bytes, "bytes")
-    request: _Message = BINARY.read(kind, raw)
-    return request
 
 
 def _overloaded() -> BusyError:
@@ -53,7 +44,8 @@ class Dispatcher:
     async def call(self, method: Rpc, raw: bytes, caller: Caller) -> Any:
         """The response to a serialised request, from this process. Raises Failure."""
         try:
-            request = parse(method.request_type, raw, caller)
+            limits.check_size("request", len(raw), caller.request_bytes, "bytes")
+            request = BINARY.read(method.request_type, raw)
         except InvalidError as error:
             raise self.failure(method, error) from None
         response = await self.run(method, request, caller, len(raw))
@@ -68,7 +60,7 @@ class Dispatcher:
                 limits.check_size("request", len(raw), caller.request_bytes, "bytes")
                 request = Unread(raw, codec)
                 if caller.session_id:
-                    request = await heavy_calls.read(method, request)
+                    request = await heavy_calls.read(method.request_type, request)
         except InvalidError as error:
             raise self.failure(method, error) from None
         reply: bytes = await self.run(method, request, caller, len(raw), codec)

@@ -11,10 +11,11 @@ from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from askless.v1 import elicitation_pb2 as pb
+from askless_service.api import heavy_calls
 from askless_service.api.access import Caller
-from askless_service.api.dispatch import Dispatcher, parse
+from askless_service.api.codecs import BINARY
+from askless_service.api.dispatch import Dispatcher
 from askless_service.api.errors import Failure, UnauthenticatedError
-from askless_service.api.heavy_calls import is_long
 from askless_service.api.methods import METHODS, SERVICES, Rpc
 from askless_service.app.records import slices
 from askless_service.app.runtime import limits
@@ -91,7 +92,7 @@ class AnswerStreams:
         async def read() -> None:
             async for raw in requests:
                 group = []
-                for work in self._unpack(raw, caller, width):
+                for work in await self._unpack(raw, caller, width):
                     await window.acquire()
                     group.append(asyncio.create_task(work()))
                 replies.put_nowait(group)
@@ -109,14 +110,16 @@ class AnswerStreams:
         if self._draining:
             await call.abort(grpc.StatusCode.UNAVAILABLE, "The service is shutting down.")
 
-    def _unpack(self, raw: bytes, caller: Caller, most: int) -> list[_Work]:
+    async def _unpack(self, raw: bytes, caller: Caller, most: int) -> list[_Work]:
         """What makes each of a request's replies."""
         try:
             limits.check_size("request", len(raw), limits.TOKEN_REQUEST_BYTES, "bytes")
-            request = parse(pb.StreamAnswersRequest, raw, caller)
+            request = await heavy_calls.read(
+                pb.StreamAnswersRequest, heavy_calls.Unread(raw, BINARY)
+            )
             limits.check_size("more", len(request.more), most - 1, "further answers")
         except InvalidError as error:
-            return [partial(_refuse, self._dispatcher.failure(_ANSWER, error), "")]
+            return [partial(_refused_whole, self._dispatcher.failure(_ANSWER, error))]
         answers = [request.answer, *request.more]
         return [partial(self._answer, one, caller, len(raw) // len(answers)) for one in answers]
 
@@ -124,17 +127,17 @@ class AnswerStreams:
         try:
             response = await self._dispatcher.run(_ANSWER, request, caller, size)
         except Failure as failure:
-            return await _refuse(failure, request.session_id)
+            return request.session_id, failure
         return request.session_id, response
 
 
-async def _refuse(failure: Failure, session_id: str) -> _Answered:
-    return session_id, failure
+async def _refused_whole(failure: Failure) -> _Answered:
+    return "", failure
 
 
 async def _together(answered: list[_Answered]) -> bytes:
     """The one message that replies to these answers."""
-    if any(is_long(outcome) for _, outcome in answered):
+    if any(heavy_calls.is_long(outcome) for _, outcome in answered):
         return await asyncio.to_thread(lambda: slices.serialised(_joined(answered)))
     return _joined(answered).SerializeToString()
 

@@ -35,11 +35,11 @@ class Unread(NamedTuple):
     codec: Codec
 
 
-async def read(method: Rpc, request: Unread) -> Any:
+async def read(kind: type[Message], request: Unread) -> Any:
     raw, codec = request
     if len(raw) > codec.inline_bytes:
-        return await asyncio.to_thread(codec.read, method.request_type, raw)
-    return codec.read(method.request_type, raw)
+        return await asyncio.to_thread(codec.read, kind, raw)
+    return codec.read(kind, raw)
 
 
 def is_long(response: Any) -> bool:
@@ -90,7 +90,7 @@ async def serve(context: Context, method: Rpc, request: Unread, caller: Caller) 
 
 
 async def _reply(context: Context, method: Rpc, unread: Unread, caller: Caller) -> bytes:
-    request = await read(method, unread)
+    request = await read(method.request_type, unread)
     if caller.prefix:
         request = await confined(context, request, caller.prefix)
     response = await handled(context, method, request, caller.role)

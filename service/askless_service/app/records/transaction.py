@@ -48,7 +48,10 @@ class Transaction:
         if wanted := [key for key in keys if key not in expected]:
             heavy.check(records=len(wanted))
             values = await self.context.store.get(self.space, [*wanted, still] if still else wanted)
-            heavy.check(size=sum(map(len, filter(None, values))))
+            if (size := sum(map(len, filter(None, values)))) > heavy.MOST_BYTES:
+                heavy.check(size=size)
+                # Calls that shared the round trip would otherwise parse theirs back to back.
+                await self.context.take_turn()
             if still and values.pop() != expected[still]:
                 raise ConflictError
             for key, value in zip(wanted, values, strict=True):

@@ -44,6 +44,7 @@ class Context:
         self.refit_due = asyncio.Event()
         # Decisions take turns, which leaves threads for other calls and bounds their memory.
         self.small_decisions, self.large_decisions = asyncio.Semaphore(2), asyncio.Semaphore(1)
+        self._turns = asyncio.Lock()
         self._caches: dict[object, Cache[Any, Any]] = {}
 
     def cache(self, spec: CacheSpec[Key, Value]) -> Cache[Key, Value]:
@@ -51,6 +52,11 @@ class Context:
         if spec not in self._caches:
             self._caches[spec] = Cache(spec.mebibytes * 2**20)
         return self._caches[spec]
+
+    async def take_turn(self) -> None:
+        """Returns in a pass of the event loop in which it returns to no other caller."""
+        async with self._turns:
+            await asyncio.sleep(0)
 
     async def aside(
         self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments

@@ -33,7 +33,7 @@ _MODULUS, _MULTIPLIER = (1 << ORDER_BITS) - 3, 572
 # A larger session is not cached for its next answer, as the engine takes longer than the read.
 _MOST_CACHED_BYTES = 4096
 # Nor is one that would keep a poll this large in memory, at the cost of all other sessions.
-_MOST_CACHED_POLL_BYTES = 6 * 2**20
+_MOST_CACHED_POLL_BYTES = 3 * 2**20
 _NO_ROSTER = Roster(())
 
 
@@ -198,9 +198,9 @@ def _stepped(nonce: int, steps: int) -> int:
     return nonce % (1 << ORDER_BITS) * pow(_MULTIPLIER, steps, _MODULUS) % _MODULUS
 
 
-# By the ids of the session and of its pending query. It holds some 3,500, as a full garbage
-# collection holds up the event loop for about 4 µs for each.
-RECENT_SESSIONS = CacheSpec[tuple[str, str], SessionState](mebibytes=16)
+# By the ids of the session and of its pending query. It holds only some 1,750, as each adds 4 to
+# 8 µs to a full garbage collection. An answer that misses it costs a tenth more.
+RECENT_SESSIONS = CacheSpec[tuple[str, str], SessionState](mebibytes=8)
 
 
 def session_in(transaction: Transaction, poll: PollState | None, key: bytes) -> SessionState | None:

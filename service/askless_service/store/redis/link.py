@@ -18,6 +18,8 @@ CONNECT_SECONDS = 2.0
 REPLY_SECONDS = 5.0
 # Once a server has failed, callers wait only this long for the attempt to reach it again.
 _PATIENCE_SECONDS = 0.1
+# After packing this much of a pipeline, it sends that and leaves the event loop a turn.
+_PART_BYTES = 2**19
 
 Command = tuple[str | bytes | int, ...]
 # Its stub has a tuple of one where it means any length.
@@ -84,8 +86,15 @@ class Link:
 
 async def _pipeline(connection: AbstractConnection, commands: Sequence[Command]) -> list[Any]:
     # redis-py's asyncio connection packs in Python, which took a tenth of an answer's CPU.
-    packed = b"".join(map(_pack, commands))
-    await connection.send_packed_command(packed, check_health=False)
+    packed, size = list[bytes](), 0
+    for command in commands:
+        if size > _PART_BYTES:
+            await connection.send_packed_command(b"".join(packed), check_health=False)
+            await asyncio.sleep(0)
+            packed, size = [], 0
+        packed.append(_pack(command))
+        size += len(packed[-1])
+    await connection.send_packed_command(b"".join(packed), check_health=False)
     replies = []
     for _ in commands:
         try:
