@@ -11,6 +11,7 @@ import numpy as np
 from askless import Alternative, AsklessError, Attribute, Ballot, Client, Ranking, Refit
 from askless.v1 import elicitation_pb2, poll_pb2, prior_pb2
 from benchmarks import calls, crowd
+from benchmarks.ways import WayClient
 
 _MANUAL = Refit(mode="REFIT_MODE_MANUAL")
 # With these, 5,000 alternatives nearly fill a request.
@@ -187,6 +188,22 @@ def decisions(client: Client) -> Iterator[Case]:
     yield "DeleteVoter, from those decisions", partial(client.delete_voter, "voters", "voter 2")
 
 
+def streams(client: WayClient) -> Iterator[Case]:
+    started = [client.start_session(alternatives=wordy(500)).session for _ in range(64)]
+    first, *more = (
+        elicitation_pb2.AnswerRequest(session_id=one.id, query_id=one.query.id, tie=True)
+        for one in started
+    )
+
+    def send(more: list[elicitation_pb2.AnswerRequest], *, refused: bool) -> None:
+        reply = client.stream(elicitation_pb2.StreamAnswersRequest(answer=first, more=more))
+        assert reply.HasField("refusal") == refused
+
+    yield "StreamAnswers, 64 at once in sessions of 2 MB", partial(send, more, refused=False)
+    empty = [elicitation_pb2.AnswerRequest()] * 250_000
+    yield "250,000 at once, refused", partial(send, empty, refused=True)
+
+
 def all_sizes(client: Client) -> Iterator[Case]:
     """A call moves to a thread or a worker at some size, so the worst may lie just below that."""
 
@@ -233,4 +250,4 @@ def all_sizes(client: Client) -> Iterator[Case]:
     client.delete_poll("voters")
 
 
-GROUPS = polls, ballots, long_lists, sessions, all_sizes, decisions
+GROUPS = polls, ballots, long_lists, sessions, streams, all_sizes, decisions

@@ -7,6 +7,7 @@ the interpreter's lock, so other work on the machine hardly counts. Needs Linux.
 
 import asyncio
 import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -22,19 +23,22 @@ _TICK_SECONDS = 0.001
 
 
 async def _watch(path: Path) -> None:
-    """Keeps the longest hold-up, and the most CPU that the loop's own thread used in one."""
-    longest = np.memmap(path, np.float64, "r+", shape=2)
+    """Keeps the longest hold-up, the loop's own CPU in it, and the page faults in it."""
+    longest = np.memmap(path, np.float64, "r+", shape=3)
     statistics = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
 
-    def clocks() -> tuple[float, float, float]:
+    def clocks() -> tuple[float, ...]:
         queued = int(os.pread(statistics, 100, 0).split()[1]) / 1e9
-        return time.perf_counter() - queued, time.process_time(), time.thread_time()
+        faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        return time.perf_counter() - queued, time.process_time(), time.thread_time(), faults
 
     before = clocks()
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        wall, process, own = np.subtract(now := clocks(), before)
-        longest[:], before = np.maximum(longest, (max(min(wall, process), own), own)), now
+        wall, process, own, faults = np.subtract(now := clocks(), before)
+        if (held := max(min(wall, process), own)) > longest[0]:
+            longest[:] = held, own, faults
+        before = now
 
 
 async def _main(store: str, path: str) -> None:
