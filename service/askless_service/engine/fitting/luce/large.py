@@ -29,8 +29,10 @@ from askless_service.engine.statements import (
 # So many tokens are held, or stand for a stream. One of its batches has so many.
 _MOST_TOKENS, _BATCH_TOKENS = 1_600_000, 100_000
 # Ballots of several statements cannot be streamed. Restating so many takes some ten seconds, and
-# the lattices of partial orders with so many members in all take about 200 MB.
-_MOST_JOINT, _MOST_MEMBERS = 100_000, 60_000
+# the lattices of partial orders with so many members in all take about 600 MB.
+_MOST_JOINT, _MOST_MEMBERS = 100_000, 180_000
+# A census of more voters than this leaves the lattices only this share of that memory.
+_HUGE, _SHARE_IF_HUGE = 1_000_000, 1 / 3
 # The members for each such ballot are judged by so many.
 _PROBED = 200
 
@@ -65,7 +67,8 @@ def ballots_of(census: Census) -> LuceBallots:
 
     joint = np.flatnonzero(are_joint(sample))
     members = sum(len(one.members) for one in separate(sample.take(joint[:_PROBED]))[1])
-    affordable = min(_MOST_JOINT, _MOST_MEMBERS * min(len(joint), _PROBED) / max(members, 1))
+    room = _MOST_MEMBERS * (_SHARE_IF_HUGE if census.voters > _HUGE else 1)
+    affordable = min(_MOST_JOINT, room * min(len(joint), _PROBED) / max(members, 1))
     if len(joint) * unit > affordable:
         sample, unit = forms.sample(len(sample.tokens) * min(affordable / len(joint), 1))
         sample = _with_witnesses(canonical(sample, order).informative(), batches())
