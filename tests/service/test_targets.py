@@ -207,8 +207,11 @@ def test_checks_mark_the_careless_and_clear_a_dissenting_fifth(client, poll_id, 
     reliabilities = {voter.id: voter.reliability for voter in client.list_voters(poll_id)}
     assert reliabilities.pop("careless") == client.get_voter(poll_id, "careless").reliability < 0.2
     assert min(reliabilities.values()) > 0.9
-    shares = {(one.first_id, one.second_id): one for one in client.tally(poll_id).shares}
-    assert shares["0", "39"].reverse_share == pytest.approx(0.2, abs=0.06)
+    # Any one pair's share depends on whether the two were asked about it. Were they taken for
+    # noise, the mean would be under 0.05.
+    shares = client.tally(poll_id).shares
+    far = [one.reverse_share for one in shares if int(one.second_id) >= int(one.first_id) + 10]
+    assert 0.1 < np.mean(far) < 0.26
 
 
 def test_one_judges_parallel_sessions_never_get_the_same_pair(addresses, client, poll_id):

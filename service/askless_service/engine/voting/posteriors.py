@@ -11,7 +11,7 @@ from askless_service.engine.evidence import (
     constraints,
 )
 from askless_service.engine.inference import dense, factored
-from askless_service.engine.inference.sites import TRUSTED
+from askless_service.engine.inference.sites import TOLERANCE, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.voting.counting import batches
@@ -23,7 +23,8 @@ WHOLE_LIST = 100
 # So it does up to this many, if ballots cover most of the list anyway.
 _MOSTLY_COVERED = 500
 # Further sweeps of EP would move a utility by about 0.003, which is less than EP's own error.
-_TOLERANCE = 0.2
+# Not so for fallible answers: a dissenter's pass for slips at first, and move it only slowly.
+_TOLERANCE_IF_TRUSTED = 0.2
 # Twice the normal tail beyond x is this polynomial in x, to the power of −16.
 _TAIL = (0.000005383, 0.0000488906, 0.0000380036, 0.0032776263, 0.0211410061, 0.049867347, 1.0)
 
@@ -102,10 +103,10 @@ def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Flo
         if min(a, b) >= 0:
             pairs[count, 0], pairs[count, 1] = a, b
             count += 1
-    pairs = pairs[:count]
+    pairs, tolerance = pairs[:count], TOLERANCE if noise > TRUSTED else _TOLERANCE_IF_TRUSTED
     if len(problem.covs):
         return dense.condition(
-            problem.weights, problem.means, problem.covs, pairs, noise, _TOLERANCE
+            problem.weights, problem.means, problem.covs, pairs, noise, tolerance
         )[:3]
     means, factors = problem.means[:, members].copy(), problem.factors[:, members].copy()
     shares, means, factors, variances, _ = factored.condition(
@@ -115,7 +116,7 @@ def posterior_of(problem: Problem, row: int, members: Ints) -> tuple[Floats, Flo
         problem.variances[:, members].copy(),
         pairs,
         noise,
-        _TOLERANCE,
+        tolerance,
     )
     return shares, means, factored.covariances(factors, variances)
 
