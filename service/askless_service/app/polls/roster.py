@@ -115,10 +115,14 @@ class Roster:
     def offered_ids(self) -> list[str]:
         return list(self.numbers)
 
-    @cached_property
+    @property
     def ever_listed(self) -> "Roster":
-        """The same alternatives, with none withdrawn."""
-        return Roster(self.alternatives) if self.withdrawn else self
+        """The same alternatives, with none withdrawn. To cache `self` would make a cycle."""
+        return self._with_withdrawn if self.withdrawn else self
+
+    @cached_property
+    def _with_withdrawn(self) -> "Roster":
+        return Roster(self.alternatives)
 
     @cached_property
     def schema(self) -> Schema:
