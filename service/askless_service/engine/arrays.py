@@ -40,7 +40,8 @@ def _compiled(function: _Function, **options: bool) -> _Function:
         nogil=True,
         no_cfunc_wrapper=True,
         error_model="numpy",
-        fastmath={"reassoc", "contract", "arcp"},
+        # With "arcp", a kernel's last digits would depend on whether it came from the cache.
+        fastmath={"reassoc", "contract"},
         **options,
     )
     try:

@@ -57,9 +57,10 @@ def propagate(mean: Floats, cov: Floats, pairs: Ints, noise: float, tolerance: f
             if not 1e-100 < gains < 1e100:
                 log_evidence, gains = log_evidence - 0.5 * math.log(gains), 1.0
             moved = max(moved, step * step * variance)
+            rate = tau / gain
             for x in range(size):
                 mean[x] += step * column[x]
-                weight = column[x] * tau / gain
+                weight = column[x] * rate
                 for y in range(size):
                     cov[x, y] -= weight * column[y]
         log_evidence -= 0.5 * math.log(gains)

@@ -115,7 +115,7 @@ def _sole_top(members: Ints, cells: Bytes, continuing: Bools) -> int:
 
 @kernel
 def _floor_of_ratio(numerator: float, denominator: float) -> float:
-    """Exact, although a kernel may divide by way of the reciprocal."""
+    """Exact, although the quotient may be rounded to a whole number."""
     floor = np.floor(numerator / denominator)
     floor += (floor + 1) * denominator <= numerator
     return float(floor - (floor * denominator > numerator))
