@@ -68,7 +68,9 @@ def test_no_kept_pair_is_asked_again_whatever_was_kept():
         elicitor = Elicitor(Uniform(size), METHODS[turn % 4], kept)
         tokens, belief, _ = interview(elicitor, ranking, rng)
         asked = [np.array(one) >> say.LINK_BITS for one in say.split(tokens)]
-        assert not any(elicitor.believe([]).evidence.order[a, b] for a, b, *_ in asked)
+        # A screen of several may show a kept pair, but only beside an open one.
+        known = elicitor.believe([]).evidence.order
+        assert not any(known[np.ix_(shown, shown)].all() for shown in asked)
         assert belief.evidence.questions == len(asked)
         assert questions(elicitor, ranking.tolist()) or not asked
 
