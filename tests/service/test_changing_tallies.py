@@ -7,8 +7,10 @@ import pytest
 
 from askless import Client, Goal, Refit, Reply, Settings
 from askless.v1.poll_pb2 import ExportPollRequest, RestorePollRequest
+from askless_service.app import records
 from askless_service.app.ballots import current
 from askless_service.app.polls.state import open_poll
+from askless_service.app.records import session_ids
 from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.store.location import Location
@@ -101,6 +103,38 @@ async def test_one_ledger_serves_both_kinds_of_count_unless_two_are_cheaper(
                 client.answer(session, prefers("abc")(session.query))
     await context.close()
     assert len(found) == tables
+
+
+async def test_an_answer_is_found_without_fetching_the_abandoned_sessions(
+    replicas, redis_url, poll_id, monkeypatch
+):
+    context, fetched = Context(Location(redis_url)), set()
+    get = context.store.get
+
+    async def noting(space, keys):
+        fetched.update(key for key in keys if key.startswith(records.ENTRY))
+        return await get(space, keys)
+
+    async def statements():
+        fetched.clear()
+        poll, _ = await open_poll(context, poll_id)
+        async with current.current_table(context, poll, unfinished=True) as table:
+            return table.said.profile().length
+
+    monkeypatch.setattr(context.store, "get", noting)
+    with Client(replicas[0]) as client:
+        budget, choose = Settings(goal=Goal(max_questions=9)), prefers("abcdef")
+        client.create_poll(poll_id, list("abcdef"), refit=MANUAL, settings=budget)
+        started = [client.start_session(poll_id).session for _ in range(60)]
+        sessions = [client.answer(one, choose(one.query)) for one in started]
+        keys = [session_ids.locate(one.id)[1] for one in sessions]
+        assert await statements() == 2 * 60
+        for answered, at in enumerate((7, 40, 7), 1):
+            sessions[at] = client.answer(sessions[at], choose(sessions[at].query))
+            assert await statements() == 2 * (60 + answered)
+            bucket = records.bucket_of(keys[at])
+            assert fetched == {key for key in keys if records.bucket_of(key) == bucket}
+    await context.close()
 
 
 def test_a_session_that_ended_with_nothing_said_and_is_taken_up_again(client, poll_id):

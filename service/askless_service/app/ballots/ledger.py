@@ -51,6 +51,8 @@ class Ledger:
         # Whether it has an unfinished ballot, or may come to have one without an event.
         self._provisional = Column(np.bool_)
         self._by_key, self._by_owner = HashIndex(), HashIndex()
+        # The entries that have had a checksum, and each bucket's stamp from before they were read.
+        self._by_bucket, self._stamps = HashIndex(), np.zeros(len(records.ANSWER_STAMPS), np.int64)
         # How much of the log has been read, and the last key of that.
         self._logged, self._last_logged = 0, list[bytes]()
         # The instants before and after the last reading, and the count of changes before it.
@@ -61,7 +63,8 @@ class Ledger:
     def nbytes(self) -> int:
         columns = self._keys, self._owners, self._first_rows, self._rows, self._checksums
         own = sum(one.values.nbytes for one in (*columns, self._provisional)) + self._poll.nbytes
-        return own + self._by_key.nbytes + self._by_owner.nbytes + self.table.nbytes
+        indexes = sum(one.nbytes for one in (self._by_key, self._by_owner, self._by_bucket))
+        return own + indexes + self._stamps.nbytes + self.table.nbytes
 
     @property
     def provisional(self) -> int:
@@ -84,8 +87,8 @@ class Ledger:
             changed = self._positions(keys)
             if unfinished != self._unfinished:
                 changed = np.append(changed, np.flatnonzero(self._provisional.values))
-            elif unfinished and cursor.answers != self._before.answers:
-                changed = np.append(changed, await self._answered(context))
+        if unfinished and cursor.answers != (self._before.answers if self._before else 0):
+            changed = np.append(changed, await self._answered(context))
         known, self._unfinished = len(self._keys), unfinished
         async for logged, raws in raw_entries(context, self._poll, self._logged, _AT_ONCE):
             self._logged, self._last_logged = self._logged + len(logged), logged[-1:]
@@ -157,8 +160,11 @@ class Ledger:
         return [raw or _EMPTY for raw in raws]
 
     async def _answered(self, context: Context) -> Ints:
-        """The open sessions that have changed. Nothing tells which, so each is fetched."""
-        positions, changed = np.flatnonzero(self._checksums.values), []
+        """The open sessions that have changed, found among those of the buckets that have."""
+        raws = await context.store.get(self._poll.space, records.ANSWER_STAMPS)
+        before, self._stamps = self._stamps, np.array([int.from_bytes(raw or b"") for raw in raws])
+        positions = np.unique(self._by_bucket.find(np.flatnonzero(before != self._stamps))[1])
+        positions, changed = positions[self._checksums.values[positions] > 0], []
         for some in np.split(positions, range(_AT_ONCE, len(positions), _AT_ONCE)):
             checksums = list(map(_checksum, await self._fetch(context, some)))
             changed.append(some[self._checksums.values[some] != checksums])
@@ -232,6 +238,9 @@ class Ledger:
         rows = np.bincount(whose, minlength=len(positions))
         self._first_rows.values[positions] = first + np.cumsum(rows) - rows
         self._rows.put(positions, rows)
+        opened = positions[(checksums > 0) & (self._checksums.values[positions] == 0)]
+        buckets = list(map(records.bucket_of, self._keys.values[opened].tolist()))
+        self._by_bucket.add(np.array(buckets), opened)
         self._checksums.put(positions, checksums)
         self.table.add(collector.build())
 

@@ -12,6 +12,7 @@ from askless_service.app.records.encoding import (
     to_text,
 )
 from askless_service.app.records.keys import (
+    ANSWER_STAMPS,
     ANSWERS,
     CHANGES,
     DEFINITION,
@@ -28,6 +29,7 @@ from askless_service.app.records.keys import (
     STATED_PRIOR,
     TAGS,
     VOTERS,
+    bucket_of,
     poll_space,
     prior_key,
     stated_prior_key,
@@ -37,6 +39,7 @@ from askless_service.app.records.transaction import Transaction, retrying
 
 __all__ = [
     "ANSWERS",
+    "ANSWER_STAMPS",
     "CHANGES",
     "DEFINITION",
     "DIRECTORY",
@@ -54,6 +57,7 @@ __all__ = [
     "TAGS",
     "VOTERS",
     "Transaction",
+    "bucket_of",
     "decode",
     "decode_large",
     "decoded",

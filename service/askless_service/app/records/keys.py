@@ -18,6 +18,8 @@ TAGS = b"tags"
 VOTERS, CHANGES = b"#voters", b"#changes"
 # The changes to sessions that count unfinished, and a checksum of the newest event.
 ANSWERS, LAST_EVENT = b"#answers", b"#last-event"
+# Entries fall into buckets by their keys. A bucket's stamp changes with each such change in it.
+ANSWER_STAMPS = tuple(b"#a%x" % bucket for bucket in range(2048))
 # Prefixes. The log lists every entry and receipt.
 ENTRY, VOTER, STATED_PRIOR, RECEIPT, STAGED, PRIOR = b"E", b"V", b"S", b"R", b"B", b"P"
 # Kept decisions: the records that lead from their ids, and all their others.
@@ -34,6 +36,11 @@ def prior_key(version: int) -> bytes:
 
 def voter_key(voter_id: str) -> bytes:
     return VOTER + voter_id.encode()
+
+
+def bucket_of(entry_key: bytes) -> int:
+    """Its place among the ANSWER_STAMPS."""
+    return int.from_bytes(entry_key[-2:]) % len(ANSWER_STAMPS)
 
 
 def stated_prior_key(entry_key: bytes) -> bytes:

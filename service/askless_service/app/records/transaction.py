@@ -9,7 +9,14 @@ from typing import ParamSpec, TypeVar
 from google.protobuf.message import Message
 
 from askless_service.app.records.encoding import Record, decode, encode
-from askless_service.app.records.keys import ANSWERS, CHANGES, LAST_EVENT, VOTERS
+from askless_service.app.records.keys import (
+    ANSWER_STAMPS,
+    ANSWERS,
+    CHANGES,
+    LAST_EVENT,
+    VOTERS,
+    bucket_of,
+)
 from askless_service.app.runtime import heavy
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import BusyError
@@ -21,6 +28,7 @@ _Result = TypeVar("_Result")
 
 # The longest pause grows by one step with each attempt: about a second in all, on average.
 _ATTEMPTS, _BACKOFF_STEP_SECONDS = 30, 0.005
+_STAMP_BYTES = 6
 # Numbers that all voters write, so no commit may depend on them.
 _COUNTERS = frozenset({VOTERS, CHANGES, ANSWERS, JOURNAL, LAST_EVENT})
 
@@ -95,9 +103,11 @@ class Transaction:
         for key, amount in ((VOTERS, voters), (CHANGES, changes)):
             increments[key] = increments.get(key, 0) + amount
 
-    def count_answer(self) -> None:
-        """Notes a change to a session that counts unfinished."""
+    def count_answer(self, key: bytes) -> None:
+        """Notes a change to the session in this entry, which counts unfinished."""
         self._batch.increments[ANSWERS] = 1
+        # Unlike a count, this does not come round again when the store has lost a write.
+        self._batch.writes[ANSWER_STAMPS[bucket_of(key)]] = random.randbytes(_STAMP_BYTES)
 
     @property
     def moves_ballots(self) -> bool:

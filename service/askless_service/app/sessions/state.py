@@ -170,7 +170,7 @@ class SessionState:
         if not self.poll:
             transaction.expire_space(IDLE_SECONDS)
         elif counts_unfinished(self.entry) and (self.ballot.statements or stored.undone):
-            transaction.count_answer()
+            transaction.count_answer(self.key)
         await refit_schedule.commit(transaction, self.poll)
         if done:
             metrics.QUESTIONS.observe(self.answered)
