@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from askless import Alternative, AsyncClient, Poll
 from askless.v1 import poll_pb2 as pb
-from askless.v1.elicitation_pb2 import StartSessionRequest
+from askless.v1.elicitation_pb2 import AnswerRequest, StartSessionRequest
 from askless.v1.prior_pb2 import Prior
 from askless_service.api import heavy_calls
 from askless_service.api.access import Caller
@@ -27,6 +27,7 @@ from askless_service.app.runtime.caches import CacheSpec
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import InvalidError
 from askless_service.app.runtime.roles import Role
+from askless_service.app.sessions.answer import answer
 from askless_service.app.sessions.start import start_session
 from askless_service.store.base import Batch
 from askless_service.store.location import Location
@@ -192,3 +193,23 @@ async def test_calls_that_read_large_records_go_on_one_at_a_time(context):
     await asyncio.gather(*(read() for _ in range(5)))
     counting.cancel()
     assert len(set(resumed)) == 5
+
+
+async def test_only_a_few_large_sessions_are_written_at_once(context, monkeypatch):
+    request = StartSessionRequest(alternatives=wordy(40))
+    started = [(await start_session(context, request)).session for _ in range(12)]
+    commit, writing, most = context.store.commit, set(), 0
+
+    async def slowly(space, batch):
+        nonlocal most
+        writing.add(space)
+        most = max(most, len(writing))
+        await asyncio.sleep(0.02)
+        writing.remove(space)
+        return await commit(space, batch)
+
+    monkeypatch.setattr(context.store, "commit", slowly)
+    requests = [AnswerRequest(session_id=s.id, query_id=s.query.id, tie=True) for s in started]
+    replies = await asyncio.gather(*(answer(context, one) for one in requests))
+    assert [reply.session.questions_answered for reply in replies] == [1] * 12
+    assert most <= 4

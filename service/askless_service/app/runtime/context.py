@@ -3,7 +3,8 @@
 import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -22,6 +23,8 @@ _HEAVY_PROCESSES, _MOST_HEAVY_WAITING = 2, sys.maxsize
 # Between jobs, nothing in a worker follows a failover or keeps a connection alive. So it connects
 # anew once its connection is this old.
 _CONNECTION_SECONDS = 2.0
+# For the largest sessions, these hold about 25 MB of copies.
+_MOST_LARGE_WRITES = 4
 
 
 class Context:
@@ -44,7 +47,7 @@ class Context:
         self.refit_due = asyncio.Event()
         # Decisions take turns, which leaves threads for other calls and bounds their memory.
         self.small_decisions, self.large_decisions = asyncio.Semaphore(2), asyncio.Semaphore(1)
-        self._turns = asyncio.Lock()
+        self._turns, self._large_writes = asyncio.Lock(), asyncio.Semaphore(_MOST_LARGE_WRITES)
         self._caches: dict[object, Cache[Any, Any]] = {}
 
     def cache(self, spec: CacheSpec[Key, Value]) -> Cache[Key, Value]:
@@ -57,6 +60,13 @@ class Context:
         """Returns in a pass of the event loop in which it returns to no other caller."""
         async with self._turns:
             await asyncio.sleep(0)
+
+    @asynccontextmanager
+    async def large_write(self) -> AsyncIterator[None]:
+        """A turn to make the several copies that writing a large record takes, and to keep them."""
+        async with self._large_writes:
+            await self.take_turn()
+            yield
 
     async def aside(
         self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments

@@ -14,7 +14,7 @@ from askless_service.app.polls.roster import Roster
 from askless_service.app.polls.state import PollState, read_poll
 from askless_service.app.records import Transaction, session_ids, times
 from askless_service.app.records.records_pb2 import STARTER_API_KEY, STARTER_SESSION_KEY, Entry
-from askless_service.app.runtime import limits, metrics
+from askless_service.app.runtime import heavy, limits, metrics
 from askless_service.app.runtime.caches import CacheSpec, Shared
 from askless_service.app.runtime.context import Context
 from askless_service.app.runtime.errors import ForbiddenError, NotFoundError
@@ -162,6 +162,12 @@ class SessionState:
         self.transaction.put(self.key, self.entry)
 
     async def save(self) -> None:
+        if len(self.transaction.raw(self.key) or b"") <= heavy.MOST_BYTES:
+            return await self._save()
+        async with self.transaction.context.large_write():
+            return await self._save()
+
+    async def _save(self) -> None:
         stored, transaction = self.stored, self.transaction
         done = stored.state == pb.SESSION_STATE_DONE
         if done and not stored.undone:
