@@ -26,6 +26,8 @@ def draw(weights: Floats, means: Floats, covs: Floats, normals: Floats) -> tuple
             lot -= weights[components[row]]
             components[row] += 1
     for k in range(len(weights)):
+        if k not in components:
+            continue
         root = cholesky(covs[k])
         for row in range(count):
             for a in range(size if components[row] == k else 0):

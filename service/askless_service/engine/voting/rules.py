@@ -69,12 +69,7 @@ def _copeland(votes: Votes, _how: How) -> Outcome:
 def _schulze(votes: Votes, _how: How) -> Outcome:
     """a defeats b if its strongest path to b is stronger than b's to a. The undefeated go first."""
     paths = _strongest_paths(votes.margins * _majorities(votes))
-    defeats = paths - paths.T > ROUNDING * votes.voters
-    standing, tiers = np.ones(votes.size, np.bool_), []
-    while standing.any():
-        undefeated = standing & ~defeats[standing].any(axis=0)
-        tiers.append(np.flatnonzero(undefeated).tolist())
-        standing &= ~undefeated
+    tiers = _by_score(-_depths(paths - paths.T > ROUNDING * votes.voters)).tiers
     return Outcome(tiers, _numbers_below(tiers), tiers[0])
 
 
@@ -204,6 +199,22 @@ def _numbers_below(tiers: list[list[int]]) -> Floats:
     scores = np.empty(sum(sizes))
     scores[np.concatenate(tiers)] = np.repeat(len(scores) - np.cumsum(sizes), sizes)
     return scores
+
+
+@kernel
+def _depths(defeats: Bools) -> Floats:
+    """How many rounds of taking away the undefeated each alternative stays. No cycle may exist."""
+    size = len(defeats)
+    depths, above = np.zeros(size), defeats.sum(0)
+    undefeated = [a for a in range(size) if not above[a]]
+    for _ in range(size):
+        a = undefeated.pop()
+        for b in range(size):
+            if defeats[a, b]:
+                depths[b], above[b] = max(depths[b], depths[a] + 1), above[b] - 1
+                if not above[b]:
+                    undefeated.append(b)
+    return depths
 
 
 @kernel
