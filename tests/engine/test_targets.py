@@ -168,3 +168,16 @@ def test_only_disagreeing_with_oneself_lowers_reliability():
     assert found[1] == pytest.approx(1 - NOISE_SHARES[-1])
     assert min(found[0], found[2]) > 0.99
     assert found[3] < 0.1
+
+
+def test_reliability_does_not_depend_on_which_camp_comes_first():
+    rng, ladder = np.random.default_rng(0), np.linspace(3, -3, 8)
+    camps = [(0.9, Thurstone.independent(ladder)), (0.1, Thurstone.independent(0 * ladder))]
+    pairs = [[sorted(rng.choice(8, 2, replace=False)) for _ in range(12)] for _ in range(5)]
+    ballots = Profile.of(8, [[t for a, b in own for t in say.choice([a], [b])] for own in pairs])
+    first, last = (
+        reliabilities(Thurstone.mixture(parts), NOISE_SHARES, ballots)
+        for parts in (camps, camps[::-1])
+    )
+    assert first == pytest.approx(last)
+    assert first.min() > 0.99

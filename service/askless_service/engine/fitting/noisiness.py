@@ -8,7 +8,8 @@ from askless_service.engine.arrays import Floats, Ints, kernel
 from askless_service.engine.evidence import constraints
 from askless_service.engine.inference.factored import propagate
 from askless_service.engine.inference.noise import log_surplus, noise_share
-from askless_service.engine.inference.sites import NOISE_SHARES, NOISES
+from askless_service.engine.inference.posterior import posterior
+from askless_service.engine.inference.sites import NOISE_SHARES, NOISES, TRUSTED
 from askless_service.engine.priors.thurstone import Thurstone
 from askless_service.engine.profile import Profile
 from askless_service.engine.sampling import sample
@@ -32,6 +33,11 @@ _AS_GOOD_AS_RANDOM = 2.0
 # A voter gets the level that they exceed with this chance. It is under a half, since too little
 # noise makes a result too sure, and too much only too cautious.
 _CHANCE_OF_MORE = 0.4
+# Shares of the fitted variance of opinions that may be real. The last stands for none.
+_DIFFERENCES = np.array([1.0, 0.7, 0.5, 0.3, 0.15, 0.03])
+# A fall in log likelihood that rejects one, and what real errors, which are not normal, add to it
+# for each answer that the common opinion explains.
+_REJECTING, _MISFIT = 2.0, 0.04
 
 
 def fit_noise(
@@ -55,8 +61,7 @@ def _kind_of_poll(
     """
     if not ballots.fallible.all():
         return prior, _KINDS[0]
-    drawn = sample(ballots.counts, _MOST_TOKENS_FOR_KIND, rng, np.diff(ballots.starts))
-    ballots = ballots.take(drawn.rows, drawn.counts / max(drawn.unit, 1))
+    ballots = _few_of(ballots, rng)
     dissenting, scores = _under(own_prior(prior, prior.size), ballots), []
     careful = ballots.counts * (ballots.noisiness < len(NOISES) - 1) + 1e-9
     scales = np.average(_clarity(ballots.noises), weights=careful) / (
@@ -67,6 +72,36 @@ def _kind_of_poll(
         scores.append(ballots.counts @ np.logaddexp.reduce(logs + np.log(usual / usual.sum()), 1))
     best = np.argmax(scores + _LOG_ODDS_OF_KINDS)
     return replace(prior, means=prior.means * scales[best]), _KINDS[best]
+
+
+def hidden_agreement(prior: Thurstone, shares: Floats, ballots: Profile) -> float:
+    """How far the voters may really be from the fit toward unanimity, from 0 to 1.
+
+    Where most are at the highest level of noise short of random, a fit takes any more noise for
+    difference of opinion. This is the least such difference that a profile likelihood allows.
+    """
+    if not ballots.fallible.all() or 2 * shares[-2] < shares[:-1].sum():
+        return 0.0
+    prior, ballots = _as_one(prior), _few_of(ballots, np.random.default_rng(0))
+    # These leave the odds of a single answer as they are.
+    scales = np.sqrt((2 * _DIFFERENCES + NOISES[-2]) / (2 + NOISES[-2]))
+    logs = np.zeros(len(scales))
+    for at, (scale, left) in enumerate(zip(scales, _DIFFERENCES, strict=True)):
+        arrays = prior.means * scale, prior.factors * np.sqrt(left), prior.variances * left
+        under = _under(Thurstone(prior.weights, *arrays), ballots)
+        logs[at] = ballots.counts @ np.logaddexp.reduce(under + np.log(shares), 1)
+    common, answers = prior.means.var(), ballots.counts @ np.diff(ballots.starts) / 2
+    misfit = _MISFIT * answers * common / (common + 1 + NOISES[-2] / 2)
+    least = np.flatnonzero(logs >= logs.max() - _REJECTING - misfit)[-1]
+    # The deviation of Borda shares, up to a factor, if the means are normal.
+    spreads = np.sqrt(np.arcsin(0.5 / (1 + _DIFFERENCES / (common * scales**2 + 1e-9))))
+    return float((spreads[least] - spreads[0]) / (spreads[-1] - spreads[0]))
+
+
+def _few_of(ballots: Profile, rng: np.random.Generator) -> Profile:
+    """A sample that weighs no more than itself."""
+    drawn = sample(ballots.counts, _MOST_TOKENS_FOR_KIND, rng, np.diff(ballots.starts))
+    return ballots.take(drawn.rows, drawn.counts / max(drawn.unit, 1))
 
 
 def _clarity(noises: Floats) -> Floats:
@@ -108,6 +143,7 @@ def reliabilities(prior: Thurstone, shares: Floats, ballots: Profile) -> Floats:
 
 def own_prior(prior: Thurstone, size: int) -> Thurstone:
     """The prior for a dissenter: opinions as strong as the others', but any at all."""
+    prior = _as_one(prior)
     spread = prior.means[0].var() + prior.variances[0].mean() + prior.factors[0].var(0).sum()
     return Thurstone.independent(np.zeros(size), spread)
 
@@ -137,9 +173,18 @@ def _careful(logs: Floats, shares: Floats) -> Floats:
 
 
 def _under(prior: Thurstone, ballots: Profile) -> Floats:
-    """Log likelihoods under the first component, which is that of all voters."""
-    first = (prior.means[0], prior.factors[0], prior.variances[0])
-    return _log_evidences(*first, ballots.tokens, ballots.starts)
+    """[ballot, level]: log likelihoods under the Gaussian of all voters."""
+    one = _as_one(prior)
+    return _log_evidences(
+        one.means[0], one.factors[0], one.variances[0], ballots.tokens, ballots.starts
+    )
+
+
+def _as_one(prior: Thurstone) -> Thurstone:
+    """One Gaussian for all voters. Any one component may be a camp's, or the random clickers'."""
+    if len(prior.weights) == 1:
+        return prior
+    return Thurstone.matching(posterior(prior, np.zeros((0, 2), np.int64), TRUSTED))
 
 
 @kernel

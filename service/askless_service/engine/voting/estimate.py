@@ -15,8 +15,9 @@ from askless_service.engine.voting.counting import Count, PartialOrders, squared
 from askless_service.engine.voting.following import following
 from askless_service.engine.voting.fresh_fit import FreshFit
 from askless_service.engine.voting.posteriors import WHOLE_LIST, add_expected_wins, scopes
+from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rules import Outcome, Reads, Rule, apply
-from askless_service.engine.voting.standings import Scenarios
+from askless_service.engine.voting.standings import Scenarios, Standings
 from askless_service.engine.voting.votes import Among, Blend, TooLargeError, Votes
 
 # The most ballots whose posterior is worked out, and the most cells that they have.
@@ -46,13 +47,26 @@ ALL = Part()
 
 
 class Estimate(NamedTuple):
-    """`votes` are what the rule read."""
+    """`votes` are what the `rule` read. The `agreement` is as a fit's."""
 
+    rule: Rule
     pairwise: Votes
     votes: Votes
     outcome: Outcome
     scenarios: Scenarios
     fit: FreshFit | None = None
+    agreement: float = 0.0
+
+    def standings(self, top_k: int) -> Standings:
+        """Those of the scenarios, with room for voters who agree more than their answers do."""
+        found = self.scenarios.standings(self.outcome, top_k)
+        # The other rules' scores follow from the order alone.
+        if not self.agreement or self.rule.reads_each_margin:
+            return found
+        alike = Rankings(np.arange(self.pairwise.size)[None], np.array([self.pairwise.voters]))
+        return found.toward(
+            apply(self.rule, alike, seats=self.outcome.seats).scores, self.agreement
+        )
 
 
 def estimate(
@@ -84,7 +98,8 @@ def estimate(
     if not rule.is_pairwise:
         votes = Blend(size, counted.voters, [(1 - chance, found.votes), (chance, led.votes)])
     scenarios = standings.mixed(found.scenarios, led.scenarios, chance, rng)
-    return Estimate(pairwise, votes, apply(rule, votes, seats=seats), scenarios, fit)
+    outcome = apply(rule, votes, seats=seats)
+    return Estimate(rule, pairwise, votes, outcome, scenarios, fit, fit.agreement)
 
 
 def _under(
@@ -104,7 +119,7 @@ def _under(
     pairwise, whole = count.pairwise(), counted.where(~count.incomplete) if population else None
     if not rule.is_pairwise:
         found = _by_first_choices(rule, counted, count, incomplete, whole, fit, rng, seats, effort)
-        return Estimate(pairwise, *found, fit)
+        return Estimate(rule, pairwise, *found, fit, fit.agreement)
     outcome = apply(rule, pairwise)
     if asked is None:
         unasked = count.unasked
@@ -114,7 +129,7 @@ def _under(
         settled = Blend(size, counted.voters, [(1, asked), (-1, unsettled)])
         counts = chances.possible_counts(pairwise, settled, incomplete, fit, rng, whole, effort)
         scenarios = standings.recounted(rule, counts)
-    return Estimate(pairwise, pairwise, outcome, scenarios, fit)
+    return Estimate(rule, pairwise, pairwise, outcome, scenarios, fit, fit.agreement)
 
 
 def add_unasked(
@@ -187,7 +202,7 @@ def stated(
             f"a population's result by this rule takes at most {WHOLE_LIST} alternatives, "
             f"not {size:,}; ask for SCOPE_VOTERS or another rule"
         )
-    return Estimate(pairwise, votes, outcome, scenarios)
+    return Estimate(rule, pairwise, votes, outcome, scenarios)
 
 
 def recounted(

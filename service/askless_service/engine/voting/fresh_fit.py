@@ -10,6 +10,7 @@ from askless_service.engine.fitting import thurstone_dense
 from askless_service.engine.fitting.means import finish_means
 from askless_service.engine.fitting.noisiness import (
     fit_noise,
+    hidden_agreement,
     with_noisiness,
     with_usual_noisiness,
 )
@@ -42,7 +43,8 @@ class FreshFit:
     """A Thurstone prior fitted from cold, so that the ballots alone decide it.
 
     Its errors are those of Laplace's approximation. A `quick` fit is good enough to aim by: it is
-    one Gaussian, and may go on from an earlier one's prior and shares of noise.
+    one Gaussian, and may go on from an earlier one's prior and shares of noise. `agreement` is how
+    much of the way to unanimity the voters' noise may hide.
     """
 
     # The alternative that is everyone's favourite, in a fit that supposes one.
@@ -71,6 +73,7 @@ class FreshFit:
             self._levels = dict(zip(_hashes(ballots), noisy.noisiness.tolist(), strict=True))
             fit = _fit(noisy, fit.prior, quick)
         self.prior, self.means = finish_means(fit.prior, partial(information, ballots=noisy))
+        self.agreement = 0.0 if quick else hidden_agreement(self.prior, self.noise_shares, few)
         self.result = replace(
             fit, prior=self.prior, log_likelihood=fit.log_likelihood * said.voters / worth
         )

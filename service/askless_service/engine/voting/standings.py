@@ -23,6 +23,12 @@ class Standings(NamedTuple):
     worst_places: Ints
     top_probabilities: Floats
 
+    def toward(self, unanimous: Floats, share: float) -> "Standings":
+        """With intervals that reach a `share` of the way to each place's `unanimous` score."""
+        low = self.low + share * np.minimum(unanimous[self.worst_places - 1] - self.low, 0)
+        high = self.high + share * np.maximum(unanimous[self.best_places - 1] - self.high, 0)
+        return self._replace(low=low, high=high)
+
 
 class Scenarios(NamedTuple):
     """A row for each outcome that might be the true one, all equally likely.

@@ -167,13 +167,14 @@ class _WeightedSum:
         self._rule, self._size, self._voters, self._ballots = rule, size, 0.0, 0
         self.wins, self.unasked = np.zeros((size, size)), 0.0
         self._parts: list[tuple[float, Votes, Sequence[Votes]]] = []
-        self._firsts = np.zeros(size)
+        self._firsts, self._agreeing = np.zeros(size), 0.0
         # For each possible count its margins, its first round, or on a long list its Borda errors.
         self._possible: Floats = np.zeros(1)
 
     def add(self, weight: float, count: Count, found: Estimate, ballots: int) -> None:
         votes, (scores, *_, counts, proxies) = found.votes, found.scenarios
         self._voters += weight * found.pairwise.voters
+        self._agreeing += weight * found.pairwise.voters * found.agreement
         self.wins += weight * count.wins
         self.unasked += weight * float(count.unasked.sum())
         if self._rule.reads is Reads.FIRST_ROUND:
@@ -211,4 +212,4 @@ class _WeightedSum:
             scenarios = recounted(rule, outcome, votes, counts, max(self._ballots, 1))
         else:
             scenarios = long_lists.of_borda_errors(rule, outcome, votes, self._possible)
-        return Estimate(pairwise, votes, outcome, scenarios)
+        return Estimate(rule, pairwise, votes, outcome, scenarios, None, self._agreeing / voters)

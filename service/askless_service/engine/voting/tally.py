@@ -131,7 +131,7 @@ def summed_up(found: Estimate, wins: Floats, unasked: float, inquiry: Inquiry) -
         wins,
         condorcet_winner(found.pairwise),
         found.scenarios.win_probabilities,
-        found.scenarios.standings(found.outcome, inquiry.top_k),
+        found.standings(inquiry.top_k),
         unasked / (voters * size * max(size - 1, 1)),
         prior=found.fit.prior if found.fit else None,
     )
