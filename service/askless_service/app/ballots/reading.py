@@ -13,7 +13,7 @@ from askless_service.app.ballots import casting
 from askless_service.app.ballots.answers import answers_in
 from askless_service.app.ballots.conversion import Cast, cast_ballots, to_ballot
 from askless_service.app.polls.state import PollState, open_poll
-from askless_service.app.records import decoded, session_ids, times
+from askless_service.app.records import decoded, decoded_aside, session_ids, times
 from askless_service.app.records.records_pb2 import Entry, Voter
 from askless_service.app.runtime import heavy, limits
 from askless_service.app.runtime.context import Context
@@ -50,9 +50,7 @@ async def entries(
     async for keys, found in raw_entries(context, poll, start, step):
         pairs = zip(keys, found, strict=True)
         raws = [raw if key.startswith(records.ENTRY) else None for key, raw in pairs]
-        large = _bytes_of(raws) > _READ_BYTES
-        page = await asyncio.to_thread(decoded, Entry, raws) if large else decoded(Entry, raws)
-        yield list(zip(keys, page, strict=True))
+        yield list(zip(keys, await decoded_aside(Entry, raws), strict=True))
 
 
 def listed_casts(entry: Entry, unfinished: bool = False) -> Iterator[Cast]:
