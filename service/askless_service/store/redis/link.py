@@ -85,7 +85,7 @@ class Link:
 
 
 async def _pipeline(connection: AbstractConnection, commands: Sequence[Command]) -> list[Any]:
-    # redis-py's asyncio connection packs in Python, which took a tenth of an answer's CPU.
+    # redis-py would first pass each argument through Python.
     packed, size = list[bytes](), 0
     for command in commands:
         if size > _PART_BYTES:
