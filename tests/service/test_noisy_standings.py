@@ -7,6 +7,7 @@ from askless import Ballot, Choice
 from askless_service.engine.voting.rankings import Rankings
 from askless_service.engine.voting.rules import Rule, apply
 from benchmarks.noisy_intervals import WORLDS, noisy_answers
+from tests.service.voters import ranked
 
 pytestmark = pytest.mark.parametrize("addresses", ["redis"], indirect=True)
 
@@ -44,7 +45,13 @@ def test_judges_who_share_one_order_have_its_scores_within_their_intervals(clien
     assert held(by_room.group_details["0"].standings, rankings[::2]) >= 7 / 8
 
 
-def test_so_do_those_of_a_long_list(client, poll_id):
+def test_a_trusted_ranking_among_the_judges_does_not_narrow_them(client, poll_id):
+    rankings = fill(client, poll_id, "Judges", 200, 30, 8)
+    client.add_ballots(poll_id, [ranked([f"{number:03}" for number in rankings[0]])])
+    assert held(client.tally(poll_id).standings, np.vstack((rankings, rankings[0]))) >= 7 / 8
+
+
+def test_judges_of_a_long_list_have_them_too(client, poll_id):
     rankings = fill(client, poll_id, "Judges", 20, 300, 120)
     assert held(client.tally(poll_id).standings, rankings) >= 0.85
 

@@ -80,9 +80,10 @@ def hidden_agreement(prior: Thurstone, shares: Floats, ballots: Profile) -> floa
     Where most are at the highest level of noise short of random, a fit takes any more noise for
     difference of opinion. This is the least such difference that a profile likelihood allows.
     """
-    if not ballots.fallible.all() or 2 * shares[-2] < shares[:-1].sum():
+    fallible = ballots.where(ballots.fallible)
+    if 2 * fallible.voters <= ballots.voters or 2 * shares[-2] < shares[:-1].sum():
         return 0.0
-    prior, ballots = _as_one(prior), _few_of(ballots, np.random.default_rng(0))
+    prior, ballots = _as_one(prior), _few_of(fallible, np.random.default_rng(0))
     # These leave the odds of a single answer as they are.
     scales = np.sqrt((2 * _DIFFERENCES + NOISES[-2]) / (2 + NOISES[-2]))
     logs = np.zeros(len(scales))
